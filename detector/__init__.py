@@ -1,0 +1,1 @@
+"""Train an object detector from your own images, on a CPU."""

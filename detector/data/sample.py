@@ -1,0 +1,32 @@
+"""Images with what is known about their objects."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from detector.boxes import as_boxes
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """One image. Pixels stay on disk until they are needed; boxes refer to the upright image."""
+
+    image: Path | np.ndarray
+    name: str  # how messages and reports refer to it
+    size: tuple[int, int]  # upright width and height
+    boxes: np.ndarray = field(default_factory=as_boxes)
+    labels: tuple[str, ...] = ()  # one for each box
+    ignored: np.ndarray = field(default_factory=as_boxes)  # neither object nor background
+    ignored_labels: tuple[str | None, ...] = ()  # one for each region; None is every label
+    image_id: int | str | None = None  # from a COCO file
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """The samples of one annotation source or folder."""
+
+    samples: tuple[Sample, ...]
+    labels: tuple[str, ...] = ()  # those that have a box, in the source's own order
+    category_ids: dict[str, int] = field(default_factory=dict)  # from a COCO or YOLO source
+    skipped: tuple[str, ...] = ()  # images that were missing or unreadable

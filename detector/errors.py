@@ -1,0 +1,21 @@
+"""Failures that the user can mend. Each message names the file or setting, and the remedy."""
+
+
+class DetectorError(ValueError):
+    """Bad input of any kind. The command line prints these without a traceback."""
+
+
+class ImageError(DetectorError):
+    """An image or video that cannot be used."""
+
+
+class AnnotationError(DetectorError):
+    """An annotation file that cannot be understood."""
+
+
+class ModelError(DetectorError):
+    """A model file that is damaged, foreign or too new."""
+
+
+class SettingsError(DetectorError):
+    """An unknown setting, or a value that it cannot take."""
