@@ -1,0 +1,109 @@
+"""From what any reader found to a dataset: images located, boxes placed, faults named."""
+
+import logging
+from collections import defaultdict
+from pathlib import Path
+
+import numpy as np
+
+from detector.boxes import as_boxes, sizes
+from detector.data.annotations.entries import Entry, Listing
+from detector.data.annotations.locating import Locator, folded, is_named
+from detector.data.annotations.placing import place
+from detector.data.images import read_header
+from detector.data.sample import Dataset, Sample
+from detector.data.skipping import report_skipped
+from detector.data.wording import counted, first_few
+from detector.errors import ImageError
+
+log = logging.getLogger(__name__)
+
+# The places that each warning concerns, by its text and by what it counts.
+Notes = defaultdict[tuple[str, str], list[str]]
+
+
+def assemble(listing: Listing, images: Path | None, strict: bool) -> Dataset:
+    notes: Notes = defaultdict(list)
+    located, skipped = _locate(listing.entries, Locator(images))
+    for path in _unclaimed(listing.background, located, skipped):
+        located[path] = []
+        notes["No label file, so taken as background", "image"].append(str(path))
+    samples = []
+    for path, entries in located.items():
+        try:
+            samples.append(_sample(path, entries, notes))
+        except ImageError as error:
+            skipped.append((str(path), str(error)))
+    report_skipped([reason for _, reason in skipped], len(samples), strict)
+    for (text, noun), places in notes.items():
+        log.warning("%s (%s): %s", text, counted(len(places), noun), first_few(places, "; "))
+    used = dict.fromkeys(label for sample in samples for label in sample.labels)
+    labels = tuple(label for label in listing.category_ids | used if label in used)
+    return Dataset(tuple(samples), labels, listing.category_ids, tuple(name for name, _ in skipped))
+
+
+def _locate(
+    entries: list[Entry], locator: Locator
+) -> tuple[dict[Path, list[Entry]], list[tuple[str, str]]]:
+    """The entries of each image file, and the name of each other entry with the reason."""
+    located = defaultdict(list)
+    skipped = []
+    for entry in entries:
+        try:
+            if entry.fault:
+                raise ImageError(entry.fault)
+            located[locator.find(entry)].append(entry)
+        except ImageError as error:
+            skipped.append((entry.names[0], str(error)))
+    for path, claims in located.items():
+        if len({entry.names[0] for entry in claims}) > 1:  # a guess may have led to another's file
+            located[path] = [entry for entry in claims if is_named(path, entry.names[0])]
+            guessed = [entry.names[0] for entry in claims if not is_named(path, entry.names[0])]
+            reason = f"is missing, and {path} may belong to another annotation."
+            skipped += [(name, f"{name} {reason}") for name in guessed]
+    return {path: claims for path, claims in located.items() if claims}, skipped
+
+
+def _unclaimed(
+    background: list[Path], located: dict[Path, list[Entry]], skipped: list[tuple[str, str]]
+) -> list[Path]:
+    """An image that a skipped entry may have meant is no safe negative."""
+    doubtful = {folded(Path(name).name) for name, _ in skipped}
+    return [p for p in background if p not in located and folded(p.stem) not in doubtful]
+
+
+def _sample(path: Path, entries: list[Entry], notes: Notes) -> Sample:
+    header = read_header(path)
+    placed = [(entry, *place(entry, header, str(path))) for entry in entries]
+    # Keys of label and corners, so that duplicates merge.
+    objects: dict[tuple[str, tuple[float, ...]], None] = {}
+    regions: dict[tuple[str | None, tuple[float, ...]], None] = {}
+    for entry, boxes, remarks in placed:
+        for remark in remarks:
+            notes[remark.value, "image"].append(str(path))
+        has_area = (sizes(boxes) > 0).all(axis=1)
+        is_inside = np.all((boxes[:, :2] < header.size) & (boxes[:, 2:] > 0), axis=1)
+        for index, (mark, box) in enumerate(zip(entry.marks, boxes.tolist(), strict=True)):
+            if not has_area[index]:
+                notes["Left out for having no area", "box"].append(mark.where)
+            elif not is_inside[index]:
+                notes["Left out for lying outside the image", "box"].append(mark.where)
+            elif mark.ignored:
+                regions[mark.label or None, tuple(box)] = None
+            elif not mark.label:
+                notes["No known label, so neither object nor background", "box"].append(mark.where)
+                regions[None, tuple(box)] = None
+            elif (mark.label, tuple(box)) in objects:
+                notes["Merged with an identical box", "box"].append(mark.where)
+            else:
+                objects[mark.label, tuple(box)] = None
+    return Sample(
+        image=path,
+        name=str(path),
+        size=header.size,
+        boxes=as_boxes([box for _, box in objects]),
+        labels=tuple(label for label, _ in objects),
+        ignored=as_boxes([box for _, box in regions]),
+        ignored_labels=tuple(label for label, _ in regions),
+        image_id=entries[0].image_id if entries else None,
+    )

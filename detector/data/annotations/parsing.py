@@ -1,0 +1,167 @@
+"""From a file to text, XML, JSON or YAML within limits, with errors that name the place."""
+
+import re
+import unicodedata
+from pathlib import Path
+from typing import Any, TypeVar
+from xml.etree.ElementTree import Element, ParseError, TreeBuilder
+
+import msgspec
+import yaml
+from defusedxml import DefusedXmlException
+from defusedxml.ElementTree import XMLParser
+
+from detector.errors import AnnotationError
+
+MAX_MEGABYTES = {".json": 1000, ".yaml": 1, ".yml": 1}
+MAX_OTHER_MEGABYTES = 200
+MAX_NESTING = 100
+MAX_COORDINATE = 1e9
+
+Parsed = TypeVar("Parsed")
+
+
+def read_text(path: Path) -> str:
+    content = _read_bytes(path)
+    try:
+        text = content.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = content.count(b"\n", 0, error.start) + 1
+        raise AnnotationError(f"{path}, line {line}: not UTF-8 text. Save it as UTF-8.") from error
+    if "\0" in text:
+        raise AnnotationError(f"{path} is not UTF-8 text. Save it as UTF-8.")
+    return text
+
+
+def read_lines(path: Path) -> list[tuple[str, str]]:
+    """Each line that is neither blank nor a comment, after its place for messages."""
+    lines = enumerate(map(str.strip, read_text(path).splitlines()), start=1)
+    return [(f"{path}, line {n}", line) for n, line in lines if line and not line.startswith("# ")]
+
+
+def read_xml(path: Path) -> Element:
+    """The root element. Names of tags and attributes are in lower case, without a namespace."""
+    parser = XMLParser(target=_PlainTree())
+    try:
+        parser.feed(_read_bytes(path).lstrip(b" \t\r\n"))
+        return parser.close()
+    except AnnotationError:
+        raise
+    except DefusedXmlException as error:
+        raise AnnotationError(f"{path} declares XML entities. Write their values out.") from error
+    except RecursionError as error:
+        raise _too_deep(path) from error
+    except (ParseError, ValueError, LookupError) as error:  # the last two: unusable encodings
+        raise AnnotationError(f"{path} is not valid XML: {error}.") from error
+
+
+def read_json(path: Path, shape: type[Parsed], format_name: str) -> Parsed:
+    """Only the keys that `shape` names are kept in memory."""
+    text = read_text(path)
+    try:
+        return msgspec.json.decode(text, type=shape, strict=False)
+    except msgspec.ValidationError as error:
+        raise AnnotationError(f"{path} is not {format_name}: {error}.") from error
+    except msgspec.DecodeError as error:
+        offset = re.search(r"\(byte (\d+)\)", str(error))
+        line = text.encode().count(b"\n", 0, int(offset[1]) if offset else None) + 1
+        raise AnnotationError(f"{path}, line {line}: {error}.") from error
+    except RecursionError as error:
+        raise _too_deep(path) from error
+
+
+def read_yaml(path: Path) -> Any:
+    """Every value is text, so that a label such as `no` or `007` stays as it was typed."""
+    text = read_text(path)
+    try:
+        depth = 0
+        for event in yaml.parse(text, yaml.BaseLoader):
+            depth += isinstance(event, yaml.CollectionStartEvent)
+            depth -= isinstance(event, yaml.CollectionEndEvent)
+            if depth > MAX_NESTING:
+                raise _too_deep(path)
+        # An alias is shared, not expanded, and readers look no deeper than a list of text.
+        return yaml.load(text, yaml.BaseLoader)
+    except AnnotationError:
+        raise
+    except (yaml.YAMLError, ValueError, OverflowError) as error:  # the last two: bad escapes
+        mark = getattr(error, "problem_mark", None)
+        place = f"{path}, line {mark.line + 1}" if mark else path
+        problem = getattr(error, "problem", None) or error
+        raise AnnotationError(f"{place}: not valid YAML: {problem}.") from error
+
+
+def number(written: str | float | None, what: str, where: str) -> float:
+    """A coordinate or size. A decimal comma is understood unless it could mark thousands."""
+    if written is None or not (text := str(written).strip()):
+        raise AnnotationError(f"{where}: {what} is missing.")
+    if re.fullmatch(r"[-+]?[1-9]\d{0,2},\d{3}", text):
+        raise AnnotationError(
+            f"{where}: the comma in {what} {text!r} could mark decimals or thousands. "
+            "Write numbers with a decimal point and no grouping."
+        )
+    try:
+        value = float(text.replace(",", "."))
+    except ValueError:
+        raise AnnotationError(f"{where}: {what} is {text[:40]!r}, not a number.") from None
+    if not abs(value) <= MAX_COORDINATE:
+        raise AnnotationError(f"{where}: {what} is {text[:40]}, which no image can hold.")
+    return value
+
+
+def stated_size(
+    width: str | float | None, height: str | float | None, where: str
+) -> tuple[float, float] | None:
+    """Tools write nothing, or 0, when they do not know the size."""
+    if not all(str(side or "").strip() for side in (width, height)):
+        return None
+    size = number(width, "the image's width", where), number(height, "the image's height", where)
+    return size if min(size) >= 1 else None
+
+
+def flag(written: str | float | None, what: str, where: str) -> bool:
+    text = str(written or "").strip().lower()
+    if text in ("", "0", "0.0", "false", "no", "unspecified"):
+        return False
+    if text in ("1", "1.0", "true", "yes"):
+        return True
+    raise AnnotationError(f"{where}: {what} is {text[:40]!r}. Write 0 or 1.")
+
+
+def label_text(written: object) -> str:
+    """Labels that look the same are the same."""
+    return unicodedata.normalize("NFC", "" if written is None else str(written)).strip()
+
+
+def _read_bytes(path: Path) -> bytes:
+    limit = MAX_MEGABYTES.get(path.suffix.lower(), MAX_OTHER_MEGABYTES)
+    try:
+        if path.stat().st_size > limit * 10**6:
+            raise AnnotationError(f"{path} is past the limit of {limit} MB. Split it.")
+        if not path.is_file():
+            raise AnnotationError(f"Cannot read {path}: it is not a regular file.")
+        return path.read_bytes()
+    except OSError as error:
+        raise AnnotationError(f"Cannot read {path}: {error.strerror}.") from error
+
+
+def _too_deep(path: Path) -> AnnotationError:
+    return AnnotationError(f"{path} is nested more than {MAX_NESTING} deep, as no annotation is.")
+
+
+class _PlainTree(TreeBuilder):
+    depth = 0
+
+    def start(self, tag: str, attributes: dict[str, str], /) -> Element:  # type: ignore[override]
+        self.depth += 1
+        if self.depth > MAX_NESTING:
+            raise RecursionError
+        return super().start(_plain(tag), {_plain(key): text for key, text in attributes.items()})
+
+    def end(self, tag: str, /) -> Element:
+        self.depth -= 1
+        return super().end(_plain(tag))
+
+
+def _plain(name: str) -> str:
+    return name.rpartition("}")[2].lower()

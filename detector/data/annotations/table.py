@@ -1,0 +1,119 @@
+"""CSV: a row for each box, with columns recognised by name."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+
+from detector.data.annotations.entries import Entry, Listing, Mark
+from detector.data.annotations.locating import folders_for
+from detector.data.annotations.parsing import flag, label_text, number, read_text, stated_size
+from detector.errors import AnnotationError
+
+_SEPARATORS = ",;\t|"
+_MAX_TITLE_ROWS = 50
+
+# The headings of each column, best first, in lower case and without punctuation.
+_HEADINGS = {
+    "image": "filename imagepath filepath imagefile imagename image file path img imageid name",
+    "label": "label labelname classname class categoryname category classid categoryid name",
+    "x1": "x1 xmin minx left bboxx bboxleft x",
+    "y1": "y1 ymin miny top bboxy bboxtop y",
+    "x2": "x2 xmax maxx right",
+    "y2": "y2 ymax maxy bottom",
+    "centre_x": "cx xc xcenter xcentre centerx centrex",
+    "centre_y": "cy yc ycenter ycentre centery centrey",
+    "box_width": "bboxwidth boxwidth bboxw w width",
+    "box_height": "bboxheight boxheight bboxh h height",
+    "image_width": "imagewidth imgwidth width",
+    "image_height": "imageheight imgheight height",
+    "ignored": "ignore difficult iscrowd isgroupof",
+}
+_LAYOUTS = (
+    ("x1", "y1", "x2", "y2"),
+    ("centre_x", "centre_y", "box_width", "box_height"),
+    ("x1", "y1", "box_width", "box_height"),
+)
+
+Row = tuple[str, list[str]]  # its place for messages, and its cells
+
+
+def read_file(path: Path) -> Listing:
+    header, columns, rows = _find_header(read_text(path), path)
+    layout = next(layout for layout in _LAYOUTS if set(layout) <= set(columns))
+    folders = folders_for(path)
+    entries: dict[tuple[str, object], Entry] = {}
+    for where, cells in rows:
+        if _plain(cells) == header:  # files were joined end to end
+            continue
+        if any(cells[len(header) :]):
+            raise AnnotationError(
+                f"{where} has more cells than the header. Quote any that holds the separator."
+            )
+        row = {key: cells[index] if index < len(cells) else "" for key, index in columns.items()}
+        if not row["image"]:
+            raise AnnotationError(f"{where}: the image's name is missing.")
+        size = stated_size(row.get("image_width"), row.get("image_height"), where)
+        entry = entries.setdefault((row["image"], size), Entry([row["image"]], folders, [], size))
+        if any(row[key] for key in layout):  # else the row lists an image without objects
+            values = [number(row[key], header[columns[key]], where) for key in layout]
+            ignored = flag(row.get("ignored"), "the flag to ignore it", where)
+            label = label_text(row.get("label", "object"))
+            entry.marks.append(Mark(_corners(layout, *values), label, where, ignored))
+    return Listing(list(entries.values()))
+
+
+def _corners(layout: tuple[str, ...], x: float, y: float, a: float, b: float) -> list[float]:
+    if "x2" in layout:
+        return [x, y, a, b]
+    if "centre_x" in layout:
+        x, y = x - a / 2, y - b / 2
+    return [x, y, x + a, y + b]
+
+
+def _find_header(text: str, path: Path) -> tuple[list[str], dict[str, int], Iterator[Row]]:
+    """The separator is the one under which an early row names an image and a box."""
+    for separator in _SEPARATORS:
+        rows = _rows(text, separator, path)
+        for where, cells in islice(rows, _MAX_TITLE_ROWS):
+            if columns := _columns(_plain(cells), where):
+                return _plain(cells), columns, rows
+    raise AnnotationError(
+        f"{path} has no header that names an image and a box. "
+        "Begin it with a row such as: image,label,x1,y1,x2,y2"
+    )
+
+
+def _rows(text: str, separator: str, path: Path) -> Iterator[Row]:
+    reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
+    try:
+        for cells in reader:
+            if any(cells := [cell.strip() for cell in cells]):
+                yield f"{path}, line {reader.line_num}", cells
+    except csv.Error as error:
+        raise AnnotationError(f"{path}, line {reader.line_num}: {error}.") from error
+
+
+def _plain(cells: list[str]) -> list[str]:
+    """Headings without case, punctuation or a unit in brackets."""
+    return [re.sub(r"[(\[](px|pixels?)[)\]]|[\W_]", "", cell.lower()) for cell in cells]
+
+
+def _columns(header: list[str], where: str) -> dict[str, int] | None:
+    """Where each column that matters is, if this row is a header."""
+    for layout in _LAYOUTS:
+        columns: dict[str, int] = {}
+        # Each heading serves once, so `width` is the image's only if the box does not need it.
+        for key in ("image", *layout, "label", "image_width", "image_height", "ignored"):
+            taken = [header[index] for index in columns.values()]
+            for heading in _HEADINGS[key].split():
+                if heading in header and heading not in taken:
+                    columns[key] = header.index(heading)
+                    break
+        if {"image", *layout} <= set(columns):
+            if twice := [header[i] for i in columns.values() if header.count(header[i]) > 1]:
+                raise AnnotationError(f"{where}: two columns are called {twice[0]}. Rename one.")
+            return columns
+    return None

@@ -1,0 +1,52 @@
+"""EXIF orientation: how the stored pixels, and boxes drawn on them, are turned upright."""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+
+class Turn(NamedTuple):
+    """Exchange the axes, then mirror along each."""
+
+    transpose: bool = False
+    mirror_x: bool = False
+    mirror_y: bool = False
+
+    @classmethod
+    def from_exif(cls, orientation: object) -> "Turn":
+        return _BY_ORIENTATION.get(orientation, UPRIGHT)
+
+    def size(self, size: tuple[int, int]) -> tuple[int, int]:
+        """The upright size from the stored one, or the other way round."""
+        return (size[1], size[0]) if self.transpose else size
+
+    def pixels(self, pixels: np.ndarray) -> np.ndarray:
+        if self.transpose:
+            pixels = cv2.transpose(pixels)
+        if self.mirror_x:
+            pixels = cv2.flip(pixels, 1)
+        if self.mirror_y:
+            pixels = cv2.flip(pixels, 0)
+        return pixels
+
+    def boxes(self, boxes: np.ndarray, upright_size: tuple[int, int]) -> np.ndarray:
+        boxes = boxes[:, [1, 0, 3, 2]] if self.transpose else boxes.copy()
+        if self.mirror_x:
+            boxes[:, [0, 2]] = upright_size[0] - boxes[:, [2, 0]]
+        if self.mirror_y:
+            boxes[:, [1, 3]] = upright_size[1] - boxes[:, [3, 1]]
+        return boxes
+
+
+UPRIGHT = Turn()
+
+_BY_ORIENTATION: dict[object, Turn] = {
+    2: Turn(mirror_x=True),
+    3: Turn(mirror_x=True, mirror_y=True),
+    4: Turn(mirror_y=True),
+    5: Turn(transpose=True),
+    6: Turn(transpose=True, mirror_x=True),
+    7: Turn(transpose=True, mirror_x=True, mirror_y=True),
+    8: Turn(transpose=True, mirror_y=True),
+}
