@@ -1,0 +1,105 @@
+"""A trained decision function: f(x) = Σ coefficient · K(vector, x) + bias."""
+
+from contextlib import nullcontext
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from detector.errors import DetectorError
+from detector.runtime.compiled import compiled_sums
+from detector.runtime.threads import share
+from detector.svm.blas import serial_blas
+from detector.svm.kernels import Kernel
+from detector.svm.points import Form, Matrix, Points, Tile, common_form, is_sparse, spans
+
+_ROWS_AT_ONCE = 512
+_VECTORS_AT_ONCE = 512
+_BYTE_ROWS_AT_ONCE = 128
+_BYTE_VECTORS_AT_ONCE = 4096
+
+
+@dataclass(frozen=True, eq=False)
+class Expansion:
+    """Several functions may share the vectors: give `coefficients` a row for each."""
+
+    kernel: Kernel
+    vectors: Matrix  # (count, width)
+    coefficients: np.ndarray  # (count,) or (functions, count)
+    bias: float
+
+    def __post_init__(self) -> None:
+        shape = np.shape(self.coefficients)
+        if self.vectors.ndim != 2 or len(shape) > 2 or shape[-1:] != self.vectors.shape[:1]:
+            raise DetectorError(
+                f"Vectors of shape {self.vectors.shape} do not match coefficients of shape {shape}."
+            )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.kernel, self.vectors, self.coefficients, self.bias)
+
+    def decide(self, rows: Matrix, jobs: int | None = 1) -> np.ndarray:
+        """f for each row: float64 (rows,), or (rows, functions).
+
+        A row of bytes gets the same value, to the last bit, in any batch and on any thread.
+        """
+        if rows.ndim != 2 or rows.shape[1] != self.vectors.shape[1]:
+            raise DetectorError(
+                f"Rows of shape {rows.shape} do not fit a model of {self.vectors.shape[1]} features."
+            )
+        sums = np.zeros((rows.shape[0], len(self._weights)))
+        if self.kernel.name == "linear" and not (is_sparse(rows) or is_sparse(self.vectors)):
+            _add_weighted(rows, self._planes, sums)
+        else:
+            self._add_kernel_sums(Points.of(rows), sums, jobs)
+        sums += self.bias
+        return sums if np.ndim(self.coefficients) == 2 else sums[:, 0]
+
+    def _add_kernel_sums(self, rows: Points, sums: np.ndarray, jobs: int | None) -> None:
+        form = common_form(self.kernel, self._points, rows)
+        dtype = np.float32 if form is Form.SINGLE else np.float64
+        on_bytes = self.vectors.dtype == np.uint8
+
+        def add(span: slice) -> None:
+            tile = rows[span].tile(form)
+            for part, weights in self._parts:
+                vectors = self._bytes[part] if form is Form.BYTES else self._points[part].tile(form)
+                _add_weighted(tile.kernel(self.kernel, vectors, dtype), weights, sums[span])
+
+        with nullcontext() if form is Form.BYTES else serial_blas():
+            share(add, spans(len(rows), _BYTE_ROWS_AT_ONCE if on_bytes else _ROWS_AT_ONCE), jobs)
+
+    @cached_property
+    def _points(self) -> Points:
+        return Points.of(self.vectors)
+
+    @cached_property
+    def _bytes(self) -> Tile:
+        return self._points.tile(Form.BYTES)
+
+    @cached_property
+    def _weights(self) -> np.ndarray:
+        return np.atleast_2d(np.asarray(self.coefficients, np.float64))
+
+    @cached_property
+    def _parts(self) -> list[tuple[slice, np.ndarray]]:
+        """Runs of vectors, each with its coefficients."""
+        longest = _BYTE_VECTORS_AT_ONCE if self.vectors.dtype == np.uint8 else _VECTORS_AT_ONCE
+        return [(part, self._weights[:, part].copy()) for part in spans(len(self._points), longest)]
+
+    @cached_property
+    def _planes(self) -> np.ndarray:
+        """With the linear kernel the vectors add up to one."""
+        return np.einsum("fv,vw->fw", self._weights, self.vectors, order="C")
+
+
+@compiled_sums
+def _add_weighted(values: np.ndarray, weights: np.ndarray, sums: np.ndarray) -> None:
+    """sums += values @ weights.T. Unlike BLAS, it adds up every row in the same order."""
+    for row in range(len(values)):
+        for function in range(len(weights)):
+            line, weight, total = values[row], weights[function], 0.0
+            for column in range(len(line)):
+                total += line[column] * weight[column]
+            sums[row, function] += total

@@ -1,0 +1,162 @@
+"""The kernel matrix as the solver sees it: computed on demand, with a bounded cache of rows."""
+
+from typing import Protocol
+
+import numpy as np
+
+from detector.runtime.compiled import compiled
+from detector.runtime.threads import share
+from detector.svm.kernels import Kernel
+from detector.svm.points import Points, common_form, spans
+
+_TILE_ROWS = 512
+_TILE_COLUMNS = 512
+_BLOCK_TILE = 256
+
+
+class Gram(Protocol):
+    def block(self, members: np.ndarray) -> np.ndarray:
+        """K[members, members], in float32."""
+
+    def combine(self, members: np.ndarray, weights: np.ndarray, keep: np.ndarray) -> np.ndarray:
+        """weights @ K[members], in float64. `keep` marks the rows likely to be wanted again."""
+
+
+class StoredGram:
+    """Some rows and columns of a kernel matrix that is all in memory."""
+
+    def __init__(self, matrix: np.ndarray, members: np.ndarray) -> None:
+        self._matrix, self._members = matrix, members
+
+    def block(self, members: np.ndarray) -> np.ndarray:
+        chosen = self._members[members]
+        block = np.empty((len(chosen), len(chosen)), np.float32)
+        _copy_entries(self._matrix, chosen, chosen, np.arange(len(chosen)), block)
+        return block
+
+    def combine(self, members: np.ndarray, weights: np.ndarray, keep: np.ndarray) -> np.ndarray:
+        total = np.zeros(len(self._matrix))
+        _add_rows(self._matrix, self._members[members], weights, 0, total)
+        return total[self._members]
+
+
+class CachedGram:
+    """Rows are computed many at a time, as matrix products, and evicted least recent first.
+
+    Tiles do not depend on `jobs`, and each sum is taken in one order, so neither do results.
+    """
+
+    def __init__(self, kernel: Kernel, points: Points, cache_bytes: int, jobs: int | None) -> None:
+        self._kernel, self._points, self._jobs = kernel, points, jobs
+        self._form = common_form(kernel, points)
+        count = len(points)
+        slots = min(count, cache_bytes // (4 * count))
+        self._rows = np.empty((slots, count), np.float32)
+        self._slot_of = np.full(count, -1)
+        self._owner = np.full(slots, -1)
+        self._last_used = np.zeros(slots, np.int64)
+        self._clock = 0
+
+    def block(self, members: np.ndarray) -> np.ndarray:
+        block = np.empty((len(members), len(members)), np.float32)
+        slots = self._slot_of[members]
+        cached, missing = np.flatnonzero(slots >= 0), np.flatnonzero(slots < 0)
+        _copy_entries(self._rows, slots[cached], members, cached, block)
+        _mirror(block, cached, missing)
+        tile = self._points[members[missing]].tile(self._form)
+
+        def compute(pair: tuple[slice, slice]) -> None:
+            rows, columns = pair
+            values = tile[rows].kernel(self._kernel, tile[columns], np.float32)
+            _place(values, missing[rows], missing[columns], block)
+
+        cuts = spans(len(missing), _BLOCK_TILE)
+        share(compute, [(a, b) for i, a in enumerate(cuts) for b in cuts[i:]], self._jobs)
+        return block
+
+    def combine(self, members: np.ndarray, weights: np.ndarray, keep: np.ndarray) -> np.ndarray:
+        total = np.zeros(len(self._points))
+        slots = self._slot_of[members]
+        cached = slots >= 0
+        self._clock += 1
+        self._last_used[slots[cached]] = np.where(keep[cached], self._clock, 0)
+        _add_rows(self._rows, slots[cached], weights[cached], 0, total)
+        missing = np.flatnonzero(~cached)
+        for span in spans(len(missing), _TILE_ROWS):
+            batch = missing[span]
+            self._add_computed(members[batch], weights[batch], keep[batch], total)
+        return total
+
+    def _add_computed(
+        self, members: np.ndarray, weights: np.ndarray, keep: np.ndarray, total: np.ndarray
+    ) -> None:
+        rows = self._points[members].tile(self._form)
+        slots = self._admit(members, keep)
+        every_row = np.arange(len(members))
+
+        def compute(columns: slice) -> None:
+            values = rows.kernel(self._kernel, self._points[columns].tile(self._form), np.float32)
+            _add_rows(values, every_row, weights, 0, total[columns])
+            _store(values, slots, columns.start, self._rows)
+
+        share(compute, spans(len(total), _TILE_COLUMNS), self._jobs)
+
+    def _admit(self, members: np.ndarray, keep: np.ndarray) -> np.ndarray:
+        """A slot for each row worth keeping, while there are any not in use; −1 for the rest."""
+        oldest = np.argsort(self._last_used, kind="stable")[: keep.sum()]
+        vacated = oldest[self._last_used[oldest] < self._clock]
+        admitted = np.flatnonzero(keep)[: len(vacated)]
+        evicted = self._owner[vacated]
+        self._slot_of[evicted[evicted >= 0]] = -1
+        self._slot_of[members[admitted]] = vacated
+        self._owner[vacated] = members[admitted]
+        self._last_used[vacated] = self._clock
+        return self._slot_of[members]
+
+
+@compiled
+def _add_rows(
+    matrix: np.ndarray, rows: np.ndarray, weights: np.ndarray, start: int, total: np.ndarray
+) -> None:
+    """total += weights @ matrix[rows, start:]."""
+    for i in range(len(rows)):
+        row, weight = matrix[rows[i], start:], weights[i]
+        for j in range(len(total)):
+            total[j] += weight * row[j]
+
+
+@compiled
+def _store(values: np.ndarray, slots: np.ndarray, start: int, cache: np.ndarray) -> None:
+    for i in range(len(slots)):
+        if slots[i] >= 0:
+            source, target = values[i], cache[slots[i], start:]
+            for j in range(len(source)):
+                target[j] = source[j]
+
+
+@compiled
+def _copy_entries(
+    matrix: np.ndarray, rows: np.ndarray, columns: np.ndarray, places: np.ndarray, out: np.ndarray
+) -> None:
+    """out[places] = matrix[rows, columns]."""
+    for i in range(len(rows)):
+        source, target = matrix[rows[i]], out[places[i]]
+        for j in range(len(columns)):
+            target[j] = source[columns[j]]
+
+
+@compiled
+def _mirror(block: np.ndarray, known: np.ndarray, unknown: np.ndarray) -> None:
+    for i in unknown:
+        for j in known:
+            block[i, j] = block[j, i]
+
+
+@compiled
+def _place(values: np.ndarray, rows: np.ndarray, columns: np.ndarray, block: np.ndarray) -> None:
+    for i in range(len(rows)):
+        for j in range(len(columns)):
+            block[rows[i], columns[j]] = values[i, j]
+    for j in range(len(columns)):
+        for i in range(len(rows)):
+            block[columns[j], rows[i]] = values[i, j]

@@ -1,0 +1,88 @@
+"""The four kernels. Each is a function of x·z, ‖x‖² and ‖z‖², so one matrix product serves all.
+
+linear     x·z
+poly       (γ x·z + coef0) ^ degree
+gaussian   exp(−γ ‖x − z‖²)
+sigmoid    tanh(γ x·z + coef0)
+"""
+
+import math
+from dataclasses import dataclass
+from numbers import Integral, Real
+
+import numpy as np
+
+from detector.errors import SettingsError
+from detector.runtime.compiled import compiled
+
+KERNELS = ("linear", "poly", "gaussian", "sigmoid")
+MAX_DEGREE = 1000
+_LOWEST_EXPONENT = -60.0  # as good as −∞, and clear of the slow subnormal numbers
+
+
+@dataclass(frozen=True)
+class Kernel:
+    name: str
+    gamma: float = 1.0
+    degree: int = 3
+    coef0: float = 0.0
+
+    def __post_init__(self) -> None:
+        if self.name not in KERNELS:
+            raise SettingsError(f"kernel is {self.name!r}; choose from {', '.join(KERNELS)}.")
+        if not (isinstance(self.gamma, Real) and 0 <= float(self.gamma) < math.inf):
+            raise SettingsError(f"gamma is {self.gamma!r}; give a finite number, 0 or more.")
+        if not (isinstance(self.degree, Integral) and 0 <= int(self.degree) <= MAX_DEGREE):
+            raise SettingsError(
+                f"degree is {self.degree!r}; give a whole number from 0 to {MAX_DEGREE}."
+            )
+        if not (isinstance(self.coef0, Real) and math.isfinite(self.coef0)):
+            raise SettingsError(f"coef0 is {self.coef0!r}; give a finite number.")
+
+    def from_products(
+        self, products: np.ndarray, row_norms: np.ndarray, column_norms: np.ndarray, dtype: type
+    ) -> np.ndarray:
+        """K for every pair, given their products and squared norms. May overwrite `products`."""
+        values = products if products.dtype == dtype else np.empty(products.shape, dtype)
+        if self.name == "gaussian":
+            _exponents(products, row_norms, column_norms, float(self.gamma), values)
+            return np.exp(values, out=values)
+        if self.name == "linear":
+            _powers(products, 1.0, 0.0, 1, values)
+            return values
+        degree = int(self.degree) if self.name == "poly" else 1
+        _powers(products, float(self.gamma), float(self.coef0), degree, values)
+        return values if self.name == "poly" else np.tanh(values, out=values)
+
+
+@compiled
+def _exponents(
+    products: np.ndarray,
+    row_norms: np.ndarray,
+    column_norms: np.ndarray,
+    gamma: float,
+    out: np.ndarray,
+) -> None:
+    """−γ ‖x − z‖². For bytes the distance is an exact integer."""
+    scratch = np.empty(products.shape[1], out.dtype)  # `out` may be `products`
+    for i in range(len(products)):
+        row, norm = products[i], row_norms[i]
+        for j in range(len(row)):
+            distance = norm + column_norms[j] - 2.0 * row[j]
+            scratch[j] = max(-gamma * max(distance, 0.0), _LOWEST_EXPONENT)
+        for j in range(len(row)):
+            out[i, j] = scratch[j]
+
+
+@compiled
+def _powers(products: np.ndarray, scale: float, shift: float, degree: int, out: np.ndarray) -> None:
+    """(scale · product + shift) ^ degree."""
+    power = np.empty(products.shape[1])
+    for i in range(len(products)):
+        row = products[i]
+        power[:] = 1.0
+        for _ in range(degree):
+            for j in range(len(row)):
+                power[j] *= scale * row[j] + shift
+        for j in range(len(row)):
+            out[i, j] = power[j]

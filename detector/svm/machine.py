@@ -1,0 +1,85 @@
+"""A trained SVM for two or more classes, laid out as LIBSVM lays it out.
+
+Every pair of classes (i, j), i < j, has a decision function that is positive for i. Vectors are
+grouped by class. That pair's coefficients are in row j − 1 for the vectors of class i, and in
+row i for those of class j.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+
+import numpy as np
+
+from detector.errors import DetectorError
+from detector.svm.expansion import Expansion
+from detector.svm.kernels import Kernel
+from detector.svm.points import Matrix, spans
+from detector.svm.probability import couple
+
+_COUPLED_AT_ONCE = 2**20  # entries of the rows' systems
+
+
+@dataclass(frozen=True, eq=False)
+class Machine:
+    kernel: Kernel
+    labels: np.ndarray  # (classes,)
+    counts: np.ndarray  # (classes,) vectors of each class
+    vectors: Matrix  # (vectors, features)
+    coefficients: np.ndarray  # (classes − 1, vectors)
+    biases: np.ndarray  # (pairs,)
+    sigmoids: np.ndarray | None  # (pairs, 2) Platt's A and B
+
+    @property
+    def pairs(self) -> tuple[np.ndarray, ...]:
+        """The first and the second class of each pair."""
+        return np.triu_indices(len(self.labels), 1)
+
+    def decide(self, rows: Matrix, jobs: int | None) -> np.ndarray:
+        """Every pair's decision value: (rows, pairs)."""
+        sums = np.stack([part.decide(rows, jobs) for part in self._parts], axis=1)
+        if len(self._parts) == 1:
+            return sums[:, 0] + self.biases
+        first, second = self.pairs
+        return sums[:, first, second - 1] + sums[:, second, first] + self.biases
+
+    def votes(self, decisions: np.ndarray) -> np.ndarray:
+        """How many of its pairs each class wins: (rows, classes)."""
+        return self.tally(decisions > 0, decisions <= 0)
+
+    def tally(self, for_first: np.ndarray, for_second: np.ndarray) -> np.ndarray:
+        """Add up, for each class, what its pairs award it."""
+        totals = np.zeros((len(self.labels), len(for_first)))
+        for pair, (first, second) in enumerate(zip(*self.pairs, strict=True)):
+            totals[first] += for_first[:, pair]
+            totals[second] += for_second[:, pair]
+        return totals.T
+
+    def predict(self, rows: Matrix, jobs: int | None) -> np.ndarray:
+        """The label with most votes; of several, the earliest."""
+        return self.labels[self.votes(self.decide(rows, jobs)).argmax(axis=1)]
+
+    def probabilities(self, rows: Matrix, jobs: int | None) -> np.ndarray:
+        if self.sigmoids is None:
+            raise DetectorError("This model was trained without probabilities.")
+        decisions, classes = self.decide(rows, jobs), len(self.labels)
+        batches = spans(len(decisions), 1 + _COUPLED_AT_ONCE // classes**2)
+        return np.vstack([couple(decisions[span], self.sigmoids, classes) for span in batches])
+
+    def planes(self) -> np.ndarray:
+        """Each pair's Σ coefficient · vector, which is w for the linear kernel."""
+        sums = np.stack([part.coefficients @ part.vectors for part in self._parts])
+        if len(self._parts) == 1:
+            return sums[0]
+        first, second = self.pairs
+        return sums[first, second - 1] + sums[second, first]
+
+    @cached_property
+    def _parts(self) -> list[Expansion]:
+        """One for each class, so that a kernel value is computed once for all its pairs."""
+        if len(self.labels) <= 2:
+            return [Expansion(self.kernel, self.vectors, self.coefficients, 0.0)]
+        return [
+            Expansion(self.kernel, self.vectors[start:end], self.coefficients[:, start:end], 0.0)
+            for start, end in pairwise([0, *np.cumsum(self.counts)])
+        ]

@@ -1,0 +1,191 @@
+"""Feature vectors as the kernels need them: in tiles, in the fastest form that is accurate."""
+
+from dataclasses import dataclass, replace
+from enum import Enum
+from typing import Any, Self
+
+import numpy as np
+
+from detector.runtime.compiled import compiled, compiled_sums
+from detector.runtime.products import aligned_zeros, dot_products
+from detector.svm.kernels import Kernel
+
+Matrix = Any  # a 2-D array of uint8, float32 or float64, or a SciPy CSR matrix of floats
+
+_LARGEST_BYTE = 127
+_WIDEST_BYTES = (2**31 - 1) // _LARGEST_BYTE**2  # so that products fit int32
+_BYTE_LANES = 64
+_DENSE_SHARE = 0.02  # with more of its entries filled, a sparse tile multiplies faster as dense
+_SINGLE_REACH = 100  # past this γ‖x‖², float32 loses ‖x − z‖² among the norms
+
+
+class Form(Enum):
+    """The arithmetic in which products are taken."""
+
+    BYTES = "exact integers"
+    SINGLE = "float32"
+    DOUBLE = "float64"
+    SPARSE = "float64, over the stored entries only"
+
+
+@dataclass(frozen=True, eq=False)
+class Points:
+    """Some rows of a matrix, with their squared norms. Indexing copies none of the matrix."""
+
+    matrix: Matrix
+    members: np.ndarray
+    norms: np.ndarray
+    small_bytes: bool
+
+    @classmethod
+    def of(cls, matrix: Matrix) -> Self:
+        members = np.arange(matrix.shape[0])
+        if is_sparse(matrix):
+            return cls(matrix, members, _sparse_norms(matrix.indptr, matrix.data), False)
+        small_bytes = (
+            matrix.dtype == np.uint8
+            and matrix.shape[1] <= _WIDEST_BYTES
+            and matrix.max(initial=0) <= _LARGEST_BYTE
+        )
+        return cls(matrix, members, _dense_norms(matrix), small_bytes)
+
+    def __len__(self) -> int:
+        return len(self.members)
+
+    def __getitem__(self, which: slice | np.ndarray) -> Self:
+        return replace(self, members=self.members[which], norms=self.norms[which])
+
+    def tile(self, form: Form) -> "Tile":
+        """These rows, ready to multiply."""
+        if form is Form.SPARSE:
+            return Tile(self.matrix[self.members], self.norms)
+        count, width = len(self), self.matrix.shape[1]
+        dtype = {Form.BYTES: np.uint8, Form.SINGLE: np.float32, Form.DOUBLE: np.float64}[form]
+        if is_sparse(self.matrix):
+            values = np.zeros((count, width), dtype)
+            _scatter(
+                self.matrix.indptr, self.matrix.indices, self.matrix.data, self.members, values
+            )
+        elif form is Form.BYTES:
+            values = aligned_zeros((count, width + -width % _BYTE_LANES), dtype)
+            _gather(self.matrix, self.members, values)
+        elif count and (np.diff(self.members) == 1).all():
+            values = self.matrix[self.members[0] :][:count].astype(dtype, copy=False)
+        else:
+            values = self.matrix[self.members].astype(dtype, copy=False)
+        return Tile(values, self.norms)
+
+
+@dataclass(frozen=True, eq=False)
+class Tile:
+    values: Matrix
+    norms: np.ndarray
+
+    def __getitem__(self, which: slice) -> "Tile":
+        return Tile(self.values[which], self.norms[which])
+
+    def products(self, other: "Tile") -> np.ndarray:
+        """x·z for each of these rows and each of the other's."""
+        if is_sparse(self.values):
+            return _sparse_products(self.values, other.values)
+        if self.values.dtype == np.uint8:
+            return dot_products(self.values, other.values)
+        return self.values @ other.values.T
+
+    def kernel(self, kernel: Kernel, other: "Tile", dtype: type) -> np.ndarray:
+        return kernel.from_products(self.products(other), self.norms, other.norms, dtype)
+
+
+def is_sparse(matrix: object) -> bool:
+    return hasattr(matrix, "tocsr")
+
+
+def common_form(kernel: Kernel, *sides: Points) -> Form:
+    """The fastest form in which all these points give accurate kernel values."""
+    matrices = [side.matrix for side in sides]
+    if all(side.small_bytes for side in sides):
+        return Form.BYTES
+    if all(map(is_sparse, matrices)) and any(
+        matrix.nnz <= _DENSE_SHARE * matrix.shape[0] * matrix.shape[1] for matrix in matrices
+    ):
+        return Form.SPARSE
+    if any(matrix.dtype != np.float32 for matrix in matrices):
+        return Form.DOUBLE
+    reach = kernel.gamma * max(side.norms.max(initial=0) for side in sides)
+    return Form.DOUBLE if kernel.name == "gaussian" and reach > _SINGLE_REACH else Form.SINGLE
+
+
+def spans(count: int, longest: int) -> list[slice]:
+    """0..count, cut into the fewest equal pieces that are no longer than `longest`."""
+    pieces = -(-count // longest)
+    return [slice(count * i // pieces, count * (i + 1) // pieces) for i in range(pieces)]
+
+
+def _sparse_products(left: Matrix, right: Matrix) -> np.ndarray:
+    # SciPy's own product takes time and memory in proportion to the largest feature index.
+    by_feature = np.argsort(right.indices)
+    owners = np.repeat(np.arange(right.shape[0]), np.diff(right.indptr))
+    products = np.zeros((left.shape[0], right.shape[0]))
+    listed = right.indices[by_feature], owners[by_feature], right.data[by_feature]
+    _match(left.indptr, left.indices, left.data, *listed, products)
+    return products
+
+
+@compiled
+def _match(
+    starts: np.ndarray,
+    features: np.ndarray,
+    values: np.ndarray,
+    other_features: np.ndarray,
+    other_rows: np.ndarray,
+    other_values: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """Multiply each entry by the other side's entries for the same feature, which are sorted."""
+    for row in range(len(out)):
+        for entry in range(starts[row], starts[row + 1]):
+            other = np.searchsorted(other_features, features[entry])
+            while other < len(other_features) and other_features[other] == features[entry]:
+                out[row, other_rows[other]] += np.float64(values[entry]) * other_values[other]
+                other += 1
+
+
+@compiled
+def _gather(matrix: np.ndarray, members: np.ndarray, out: np.ndarray) -> None:
+    for row in range(len(members)):
+        source, target = matrix[members[row]], out[row]
+        for feature in range(len(source)):
+            target[feature] = source[feature]
+
+
+@compiled
+def _scatter(
+    starts: np.ndarray,
+    features: np.ndarray,
+    values: np.ndarray,
+    members: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    for row, member in enumerate(members):
+        for entry in range(starts[member], starts[member + 1]):
+            out[row, features[entry]] = values[entry]
+
+
+@compiled_sums
+def _dense_norms(matrix: np.ndarray) -> np.ndarray:
+    norms = np.empty(len(matrix))
+    for row in range(len(matrix)):
+        values, total = matrix[row], 0.0
+        for feature in range(len(values)):
+            total += np.float64(values[feature]) * np.float64(values[feature])
+        norms[row] = total
+    return norms
+
+
+@compiled
+def _sparse_norms(starts: np.ndarray, values: np.ndarray) -> np.ndarray:
+    norms = np.zeros(len(starts) - 1)
+    for row in range(len(norms)):
+        for entry in range(starts[row], starts[row + 1]):
+            norms[row] += np.float64(values[entry]) ** 2
+    return norms

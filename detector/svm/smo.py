@@ -1,0 +1,164 @@
+"""The SVM's dual problem, and the decomposition that solves it.
+
+With labels y = ±1 and signed multipliers β = yα, the problem is
+
+    maximise  y·β − ½ β'Kβ    subject to  Σβ = 0  and  low ≤ β ≤ high,
+
+where [low, high] is [0, C] for a positive and [−C, 0] for a negative. The gradient is the
+residual r = y − Kβ. At the optimum, no β that can rise has a larger residual than one that can
+fall; the gap is the amount by which that fails.
+
+Each round takes a block of the worst offenders, improves it by SMO (`pairs.py`), and then brings
+every residual up to date in one matrix product. docs/method.md has the derivation.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from detector.errors import DetectorError
+from detector.svm.gram import Gram
+from detector.svm.pairs import extremes, solve_block
+
+_BLOCK = 1024
+_REDUCTION = 0.1  # a block is solved only this far, since the rest of the problem will shift it
+_STEPS_PER_MEMBER = 50  # keeps a round short, so that Ctrl-C is heard
+_THINNEST_MARGIN = 1e-3  # of the data's radius; float32 kernel values resolve no less
+
+
+class NotSeparableError(DetectorError):
+    """A hard margin was asked for, and there is none."""
+
+
+@dataclass(frozen=True, eq=False)
+class Solution:
+    beta: np.ndarray  # yα for every row
+    bias: float
+    gap: float  # the largest violation of the KKT conditions
+    steps: int
+    squared_norm: float  # ‖w‖²
+    primal: float
+    dual: float
+
+
+def solve(
+    gram: Gram,
+    signs: np.ndarray,
+    costs: np.ndarray,
+    tolerance: float,
+    max_steps: int,
+    initial_alpha: np.ndarray | None = None,
+) -> Solution:
+    """Solve for labels `signs` and one cost per row, until the gap is within `tolerance`."""
+    dual = _Dual(gram, signs, costs)
+    if initial_alpha is not None:
+        dual.move(np.arange(len(signs)), signs * _feasible(initial_alpha, signs, costs))
+    members, steps = np.empty(0, np.intp), 0
+    while (gap := dual.gap()) > tolerance and steps < max_steps:
+        members = dual.choose_block(members)
+        kernel, beta = gram.block(members), dual.beta[members]
+        bounds = dual.low[members], dual.high[members]
+        reduction = max(_REDUCTION, 0.9 * tolerance / gap)
+        allowed = min(max_steps - steps, _STEPS_PER_MEMBER * max(len(members), 100))
+        steps += solve_block(kernel, dual.residuals[members], beta, *bounds, reduction, allowed)
+        if not dual.move(members, beta):
+            break  # the steps have become too small for the arithmetic
+        if np.isinf(costs).all():
+            dual.stretch(kernel.diagonal().max())
+    return dual.solution(steps)
+
+
+def _feasible(alpha: np.ndarray, signs: np.ndarray, costs: np.ndarray) -> np.ndarray:
+    """Clip to the box, then shrink the heavier class until the two weigh the same."""
+    alpha = np.clip(alpha, 0, costs)
+    surplus = signs @ alpha
+    heavier = signs == np.sign(surplus)
+    free = heavier & (alpha < costs)
+    # Multipliers at their cost mostly belong there, so the others give way if they can.
+    giving = free if alpha[free].sum() > 2 * abs(surplus) else heavier
+    if surplus:
+        alpha[giving] *= max(0, 1 - abs(surplus) / alpha[giving].sum())
+    return alpha
+
+
+class _Dual:
+    """A feasible β, with its residuals."""
+
+    def __init__(self, gram: Gram, signs: np.ndarray, costs: np.ndarray) -> None:
+        self.gram, self.signs, self.costs = gram, signs, costs
+        self.low, self.high = np.minimum(signs * costs, 0), np.maximum(signs * costs, 0)
+        self.beta = np.zeros(len(signs))
+        self.residuals = signs.astype(np.float64)
+        # Data often comes sorted. Ties, as at the start, are broken evenly across it.
+        self._order = np.random.default_rng(0).permutation(len(signs))
+
+    def gap(self) -> float:
+        top, bottom = extremes(self.residuals, self.beta, self.low, self.high)
+        return top - bottom
+
+    def is_free(self, members: np.ndarray | slice) -> np.ndarray:
+        beta = self.beta[members]
+        return (self.low[members] < beta) & (beta < self.high[members])
+
+    def choose_block(self, previous: np.ndarray) -> np.ndarray:
+        """The worst offenders from both ends, and free members of the last block."""
+        if len(self.beta) <= _BLOCK:
+            return np.arange(len(self.beta))
+        kept = previous[self.is_free(previous)][: _BLOCK // 2]
+        each_end = (_BLOCK - len(kept)) // 2
+        rising = self._largest(self.residuals, self.beta < self.high, each_end)
+        falling = self._largest(-self.residuals, self.beta > self.low, each_end)
+        return np.unique(np.concatenate([kept, rising, falling]))
+
+    def _largest(self, values: np.ndarray, allowed: np.ndarray, count: int) -> np.ndarray:
+        candidates = self._order[allowed[self._order]]
+        if len(candidates) <= count:
+            return candidates
+        return candidates[np.argpartition(values[candidates], -count)[-count:]]
+
+    def move(self, members: np.ndarray, beta: np.ndarray) -> bool:
+        """Give these members new coefficients. Says whether any changed."""
+        change = beta - self.beta[members]
+        self.beta[members] = beta
+        moved = members[change != 0]
+        with np.errstate(all="ignore"):
+            self.residuals -= self.gram.combine(moved, change[change != 0], self.is_free(moved))
+        if not np.isfinite(self.residuals).all():
+            raise DetectorError("The kernel overflows. Scale the features, or lower gamma.")
+        return len(moved) > 0
+
+    def squared_norm(self) -> float:
+        return float(np.sum(self.beta * (self.signs - self.residuals)))
+
+    def stretch(self, squared_radius: float) -> None:
+        """With no costs, scale β to its best length, or find that it can grow for ever.
+
+        2‖w‖/Σα is the distance between a point in each class's convex hull, so no margin is wider.
+        """
+        squared_norm, total = self.squared_norm(), np.abs(self.beta).sum()
+        if 4 * squared_norm <= (_THINNEST_MARGIN * total) ** 2 * abs(squared_radius):
+            raise NotSeparableError(
+                "The classes cannot be separated with this kernel, so there is no hard margin. "
+                "Give a finite C."
+            )
+        scale = total / squared_norm
+        self.beta *= scale
+        self.residuals = self.signs - scale * (self.signs - self.residuals)
+
+    def solution(self, steps: int) -> Solution:
+        top, bottom = extremes(self.residuals, self.beta, self.low, self.high)
+        free = self.is_free(slice(None))
+        # With no free vector, every bias from `top` to `bottom` is optimal.
+        bias = self.residuals[free].mean() if free.any() else (top + bottom) / 2
+        slack = np.maximum(self.signs * (self.residuals - bias), 0)
+        penalty = np.sum(np.where(np.isinf(self.costs), 0, self.costs) * slack)
+        squared_norm = self.squared_norm()
+        return Solution(
+            beta=self.beta,
+            bias=float(bias),
+            gap=max(top - bottom, 0.0),
+            steps=steps,
+            squared_norm=squared_norm,
+            primal=float(squared_norm / 2 + penalty),
+            dual=float(np.abs(self.beta).sum() - squared_norm / 2),
+        )

@@ -1,0 +1,183 @@
+"""The support vector classifier, with scikit-learn's interface."""
+
+import warnings
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from detector.errors import SettingsError
+from detector.svm.checks import (
+    ConvergenceWarning,
+    as_classes,
+    as_matrix,
+    as_per_row,
+    as_weights,
+    check_positive,
+)
+from detector.svm.estimator import Classifier
+from detector.svm.kernels import Kernel
+from detector.svm.one_against_one import Problem, train
+from detector.svm.points import Matrix, Points
+from detector.svm.smo import Solution
+
+
+@dataclass(eq=False, kw_only=True)
+class SVC(Classifier):
+    """A soft- or hard-margin SVM for two or more classes. docs/svm.md lists what `fit` learns."""
+
+    C: float = 1.0  # the cost of a unit of slack; inf asks for a hard margin
+    kernel: str = "gaussian"  # or "rbf", its other name; "linear", "poly" or "sigmoid"
+    gamma: float | str = "scale"  # "scale" is 1 / (features × variance), "auto" 1 / features
+    degree: int = 3
+    coef0: float = 0.0
+    class_weight: Mapping[Any, float] | str | None = None  # multiplies C; or "balanced"
+    tol: float = 1e-3  # the largest violation of the KKT conditions that may remain
+    cache_size: float = 200  # megabytes of kernel rows
+    shrinking: bool = True
+    max_iter: int = -1  # SMO steps for each pair of classes; −1 is 100 a row, at least 10 million
+    probability: bool = False
+    decision_function_shape: str = "ovr"  # past two classes, a column per class; "ovo", per pair
+    random_state: int | None = 0  # for the folds behind probabilities; None is 0
+    n_jobs: int | None = None  # threads; None is every core
+
+    _multi_class: ClassVar[bool] = True
+
+    def fit(
+        self,
+        X: Matrix,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        initial_alpha: ArrayLike | None = None,
+    ) -> Self:
+        """Learn from the rows of X. `initial_alpha`, a guess at each multiplier, saves time."""
+        self._check_settings()
+        points = Points.of(as_matrix(X))
+        count = len(points)
+        classes, codes = as_classes(y, count)
+        weights = as_weights(sample_weight, classes, codes)
+        scales = weights * self._class_weights(classes, np.bincount(codes, weights))[codes]
+        weighed = np.bincount(codes, scales) > 0  # a class with no weight is as good as absent
+        if initial_alpha is not None:
+            initial_alpha = as_per_row("initial_alpha", initial_alpha, count)
+        problem = Problem(
+            points=points,
+            codes=np.cumsum(weighed)[codes] - 1,
+            costs=np.multiply(self.C, scales, out=np.zeros(count), where=scales > 0),
+            weights=weights,
+            initial_alpha=initial_alpha,
+            kernel=self._kernel(points, weights),
+            tolerance=self.tol,
+            max_steps=max(10**7, 100 * count) if self.max_iter == -1 else self.max_iter,
+            cache_bytes=int(self.cache_size * 2**20),
+            shrinking=self.shrinking,
+            jobs=self.n_jobs,
+        )
+        seed = (self.random_state or 0) if self.probability else None
+        self.machine_, self.support_, solutions = train(problem, classes[weighed], seed)
+        self.n_features_in_ = points.matrix.shape[1]
+        self._describe(solutions)
+        return self
+
+    def decision_function(self, X: Matrix) -> np.ndarray:
+        """With two classes, f(x), which is positive for `classes_[1]`."""
+        rows = self._as_fitted(X)
+        decisions = self.machine_.decide(rows, self.n_jobs)
+        if len(self.classes_) == 2:
+            return -decisions[:, 0]
+        if self.decision_function_shape == "ovo":
+            return decisions
+        # Votes, with ties broken by a term too small to outweigh one.
+        strength = self.machine_.tally(decisions, -decisions)
+        return self.machine_.votes(decisions) + strength / (3 * (np.abs(strength) + 1))
+
+    def predict(self, X: Matrix) -> np.ndarray:
+        rows = self._as_fitted(X)
+        return self.machine_.predict(rows, self.n_jobs)
+
+    @property
+    def predict_proba(self) -> Callable[[Matrix], np.ndarray]:
+        """`predict_proba(X)` is each class's probability. It exists with `probability=True`."""
+        if not self.probability:
+            raise AttributeError("predict_proba needs SVC(probability=True).")
+        return self._predict_proba
+
+    def _predict_proba(self, X: Matrix) -> np.ndarray:
+        rows = self._as_fitted(X)
+        return self.machine_.probabilities(rows, self.n_jobs)
+
+    @property
+    def coef_(self) -> np.ndarray:
+        """w for each pair of classes, with the linear kernel."""
+        if self.kernel_.name != "linear":
+            raise AttributeError("coef_ exists only with the linear kernel.")
+        return self._sign * self.machine_.planes()
+
+    @property
+    def _sign(self) -> int:
+        # A machine's pairs favour their first class; scikit-learn's lone pair, its second.
+        return -1 if len(self.classes_) == 2 else 1
+
+    def _describe(self, solutions: list[Solution]) -> None:
+        machine = self.machine_
+        self.classes_, self.kernel_ = machine.labels, machine.kernel
+        self.support_vectors_, self.n_support_ = machine.vectors, machine.counts
+        self.dual_coef_ = self._sign * machine.coefficients
+        self.intercept_ = self._sign * machine.biases
+        self.n_iter_ = np.array([solution.steps for solution in solutions])
+        self.primal_objective_ = np.array([solution.primal for solution in solutions])
+        self.dual_objective_ = np.array([solution.dual for solution in solutions])
+        self.kkt_violation_ = np.array([solution.gap for solution in solutions])
+        with np.errstate(divide="ignore", invalid="ignore"):
+            self.margin_ = 2 / np.sqrt([solution.squared_norm for solution in solutions])
+        if (gap := self.kkt_violation_.max()) > self.tol:
+            warnings.warn(
+                f"The solver stopped after {self.n_iter_.max():,} steps with a gap of {gap:.3g}, "
+                f"above the tolerance of {self.tol:g}. Scale the features, lower C or raise max_iter.",
+                ConvergenceWarning,
+                stacklevel=3,
+            )
+
+    def _check_settings(self) -> None:
+        check_positive("C", self.C, infinite=True)
+        check_positive("tol", self.tol)
+        check_positive("cache_size", self.cache_size)
+        if not isinstance(self.max_iter, Integral) or not (
+            self.max_iter > 0 or self.max_iter == -1
+        ):
+            raise SettingsError(f"max_iter is {self.max_iter!r}; give a count above 0, or -1.")
+        if self.decision_function_shape not in ("ovr", "ovo"):
+            raise SettingsError(
+                f"decision_function_shape is {self.decision_function_shape!r}; choose ovr or ovo."
+            )
+
+    def _kernel(self, points: Points, weights: np.ndarray) -> Kernel:
+        gamma, width = self.gamma, points.matrix.shape[1]
+        if gamma == "auto":
+            gamma = 1 / width
+        elif gamma == "scale":
+            sums = np.asarray(points.matrix.sum(axis=1, dtype=np.float64)).ravel()
+            square = np.average(points.norms, weights=weights)
+            spread = square - np.average(sums, weights=weights) ** 2 / width
+            gamma = float(1 / spread) if spread > 1e-14 * square else 1.0
+        elif isinstance(gamma, str):
+            raise SettingsError(f"gamma is {gamma!r}; give a number, 'scale' or 'auto'.")
+        name = "gaussian" if self.kernel == "rbf" else self.kernel
+        return Kernel(name, gamma, self.degree, self.coef0)
+
+    def _class_weights(self, classes: np.ndarray, totals: np.ndarray) -> np.ndarray:
+        given = {} if self.class_weight is None else self.class_weight
+        if given == "balanced":
+            share = totals.sum() / np.count_nonzero(totals)
+            return np.divide(share, totals, out=np.zeros(len(totals)), where=totals > 0)
+        if not isinstance(given, Mapping):
+            raise SettingsError(f"class_weight is {given!r}; give a dict, 'balanced' or None.")
+        labels = classes.tolist()
+        for label, weight in given.items():
+            check_positive(f"The weight of class {label}", weight)
+            if label not in labels and not set(labels) <= set(given):
+                raise SettingsError(f"class_weight names {label!r}, but the classes are {labels}.")
+        return np.array([given.get(label, 1.0) for label in labels], np.float64)
