@@ -42,7 +42,7 @@ def as_pixels(array: np.ndarray, colour: bool) -> np.ndarray:
     if array.ndim == 3 and not colour:
         return cv2.cvtColor(np.ascontiguousarray(array), cv2.COLOR_RGB2GRAY)
     # Compiled loops would be compiled again for a read-only array.
-    return np.require(array, requirements="CWE")
+    return np.require(array, requirements=["C", "W", "E"])
 
 
 def _eight_bits(array: np.ndarray) -> np.ndarray:

@@ -4,12 +4,13 @@ import os
 from pathlib import Path
 
 from detector.data.annotations.assembly import assemble
+from detector.data.annotations.export import AnnotationWriter
 from detector.data.annotations.recognising import read_listing
 from detector.data.annotations.splits import Purpose, Split
 from detector.data.sample import Dataset
 from detector.errors import AnnotationError
 
-__all__ = ["read_annotations"]
+__all__ = ["AnnotationWriter", "read_annotations"]
 
 
 def read_annotations(

@@ -4,8 +4,6 @@ import logging
 from collections import defaultdict
 from pathlib import Path
 
-import numpy as np
-
 from detector.boxes import as_boxes, sizes
 from detector.data.annotations.entries import Entry, Listing
 from detector.data.annotations.locating import Locator, folded, is_named
@@ -25,7 +23,7 @@ Notes = defaultdict[tuple[str, str], list[str]]
 def assemble(listing: Listing, images: Path | None, strict: bool) -> Dataset:
     notes: Notes = defaultdict(list)
     located, skipped = _locate(listing.entries, Locator(images))
-    for path in _unclaimed(listing.background, located, skipped):
+    for path in _unclaimed(listing.background, located, skipped, images):
         located[path] = []
         notes["No label file, so taken as background", "image"].append(str(path))
     samples = []
@@ -65,11 +63,18 @@ def _locate(
 
 
 def _unclaimed(
-    background: list[Path], located: dict[Path, list[Entry]], skipped: list[tuple[str, str]]
+    background: list[Path],
+    located: dict[Path, list[Entry]],
+    skipped: list[tuple[str, str]],
+    images: Path | None,
 ) -> list[Path]:
-    """An image that a skipped entry may have meant is no safe negative."""
+    """The safe negatives: not what a skipped entry may have meant, nor another split's images."""
     doubtful = {folded(Path(name).name) for name, _ in skipped}
-    return [p for p in background if p not in located and folded(p.stem) not in doubtful]
+    claimed = {path.resolve() for path in located} if background else set()
+    if images:  # it may hold every split, so keep to the folders that this one uses
+        folders = {path.parent for path in located}
+        background = [path for path in background if path.parent in folders]
+    return [p for p in background if p.resolve() not in claimed and folded(p.stem) not in doubtful]
 
 
 def _sample(path: Path, entries: list[Entry], notes: Notes) -> Sample:
@@ -82,7 +87,7 @@ def _sample(path: Path, entries: list[Entry], notes: Notes) -> Sample:
         for remark in remarks:
             notes[remark.value, "image"].append(str(path))
         has_area = (sizes(boxes) > 0).all(axis=1)
-        is_inside = np.all((boxes[:, :2] < header.size) & (boxes[:, 2:] > 0), axis=1)
+        is_inside = (boxes[:, :2] < header.size).min(axis=1) & (boxes[:, 2:] > 0).min(axis=1)
         for index, (mark, box) in enumerate(zip(entry.marks, boxes.tolist(), strict=True)):
             if not has_area[index]:
                 notes["Left out for having no area", "box"].append(mark.where)

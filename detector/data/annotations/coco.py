@@ -67,7 +67,7 @@ def read_file(path: Path) -> Listing:
     entries = []
     for (key, name), image in {(str(i.id), i.file_name): i for i in content.images}.items():
         size = stated_size(image.width, image.height, f"{path}, image {key}")
-        entry = Entry([name], folders, marks[key], size, image_id=image.id)
+        entry = Entry([name.strip()], folders, marks[key], size, image_id=image.id)
         if len(files[key]) > 1:
             entry.fault = f"{name} shares the id {key} with another image in {path}. Renumber it."
         entries.append(entry)

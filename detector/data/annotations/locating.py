@@ -41,7 +41,8 @@ def parent_of(folder: Path) -> Path:
 
 def path_parts(name: str) -> list[str]:
     """Of a path written on any system."""
-    return [part for part in re.split(r"[\\/]", name.strip()) if part not in ("", ".")]
+    parts = [part for part in re.split(r"[\\/]", name) if part not in ("", ".")]
+    return parts[-_MAX_PATH_PARTS:]
 
 
 def folded(name: str) -> str:
@@ -77,8 +78,8 @@ class Locator:
 
     def _guesses(self, name: str, folders: Iterable[Path]) -> Iterator[list[Path]]:
         """The name as written, then with ever fewer of its folders, then deeper in `images`."""
-        parts = path_parts(name)[-_MAX_PATH_PARTS:]
-        written = Path(name.strip().replace("\\", "/"))
+        parts = path_parts(name)
+        written = Path(name.replace("\\", "/"))
         if written.is_absolute() and not self._images:
             yield self._matches(written.parent, parts[-1])
         for start in range(len(parts)):

@@ -10,6 +10,7 @@ from detector.data.annotations.entries import Listing
 from detector.data.annotations.locating import parent_of
 from detector.data.annotations.parsing import read_json, read_xml
 from detector.data.annotations.splits import USUAL_NAMES, Split
+from detector.data.annotations.yolo_labels import YAML_NAMES
 from detector.data.folders import files_under
 from detector.data.wording import first_few
 from detector.errors import AnnotationError
@@ -60,7 +61,7 @@ def _read_file(path: Path) -> Listing:
 
 
 def _read_folder(folder: Path, split: Split, images: Path | None) -> Listing:
-    for name in yolo.YAML_NAMES:
+    for name in YAML_NAMES:
         if (folder / name).is_file():
             return yolo.read_dataset(folder / name, split, images)
     if split.name and (lists := _child(folder, "imagesets")):

@@ -4,6 +4,7 @@ Corners are taken as written, which is how labelImg and most other tools mean th
 challenge counted from 1, so its boxes begin one pixel late here.
 """
 
+import re
 from collections.abc import Iterable
 from pathlib import Path, PurePosixPath
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
@@ -23,6 +24,7 @@ from detector.data.folders import IMAGE_SUFFIXES, files_under
 from detector.errors import AnnotationError
 
 _CORNERS = ("xmin", "ymin", "xmax", "ymax")
+_NOT_IN_XML = re.compile(r"[\x00-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
 def read_files(files: Iterable[Path], folder: Path) -> Listing:
@@ -39,15 +41,15 @@ def read_split(path: Path, folder: Path) -> Listing:
     files = {
         _key(file.relative_to(folder).as_posix()): file for file in files_under(folder, {".xml"})
     }
-    chosen, absent = {}, []
+    chosen, absent = [], []
     for where, line in read_lines(path):
         # Lists for one class end each line with 1, 0 or -1.
         keys = [_key(line), _key(line.rsplit(maxsplit=1)[0]), _key(line).rpartition("/")[2]]
         if file := next((files[key] for key in keys if key in files), None):
-            chosen[file] = None
+            chosen.append(file)
         else:
             absent.append(Entry([line], [], fault=f"{where}: {line} has no XML file in {folder}."))
-    return Listing(read_files(chosen, folder).entries + absent)
+    return Listing(read_files(dict.fromkeys(chosen), folder).entries + absent)
 
 
 def as_xml(image: Path, size: tuple[int, int], found: Detections) -> bytes:
@@ -67,9 +69,7 @@ def as_xml(image: Path, size: tuple[int, int], found: Detections) -> bytes:
 
 def _add(parent: Element, **children: object) -> None:
     for tag, value in children.items():
-        # XML cannot hold control characters, nor the stray bytes of a file name.
-        text = "".join(c if c.isprintable() or (c > " " and c.isspace()) else "?" for c in str(value))
-        SubElement(parent, tag).text = text
+        SubElement(parent, tag).text = _NOT_IN_XML.sub("?", str(value))
 
 
 def _key(name: str) -> str:
@@ -85,12 +85,12 @@ def _entry(root: Element, file: Path, folder: Path, near: list[Path]) -> Entry:
     size = stated_size(root.findtext("size/width"), root.findtext("size/height"), str(file))
     # Files get renamed in pairs, so the XML's own name outranks the <filename> inside it.
     own = file.relative_to(folder).with_suffix("")
-    written = own.parent.joinpath(*path_parts(root.findtext("filename", ""))[-1:])
+    written = own.parent.joinpath(*path_parts(root.findtext("filename", "").strip())[-1:])
     names = [written] if written.stem == own.name else [own, written]
     if file.parent != folder:
         near = [*near, *folders_near(file.parent)]
     return Entry(
-        names=[*(name.as_posix() for name in names), root.findtext("path", "")],
+        names=[*(name.as_posix() for name in names), root.findtext("path", "").strip()],
         folders=[*near, parent_of(folder)],
         marks=marks,
         stated_size=size,

@@ -1,0 +1,119 @@
+"""YOLO label files: rows of `class x y width height` in fractions of the image, or polygons."""
+
+import logging
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import yaml
+
+from detector.boxes import Detections, centres, sizes
+from detector.data.annotations.entries import Mark, enclosing
+from detector.data.annotations.locating import parent_of
+from detector.data.annotations.parsing import label_text, number, read_lines, read_yaml
+from detector.errors import AnnotationError
+
+log = logging.getLogger(__name__)
+
+YAML_NAMES = ("data.yaml", "data.yml", "dataset.yaml", "dataset.yml")
+CLASS_LISTS = ("classes.txt", "classes.names", "obj.names", "_darknet.labels")
+_MAX_FRACTION = 2  # a box may reach past the edge, but larger numbers are pixels
+
+
+@dataclass(frozen=True)
+class Classes:
+    """What the numbers in a label file stand for."""
+
+    names: dict[int, str] | None  # None if nothing names them
+    has_keypoints: bool = False
+
+    @classmethod
+    def from_settings(cls, settings: dict[str, Any], path: Path) -> Self:
+        names = settings.get("names")
+        if not names:
+            log.warning("%s has no `names`, so labels are numbers.", path)
+            return cls(None, "kpt_shape" in settings)
+        if isinstance(names, list):
+            names = {str(index): name for index, name in enumerate(names)}
+        if not isinstance(names, dict) or not all(
+            re.fullmatch("[0-9]{1,9}", key) and isinstance(name, str) for key, name in names.items()
+        ):
+            raise AnnotationError(f"{path}: write `names` as a list, such as [cat, dog].")
+        labels = {int(key): label_text(name) for key, name in names.items()}
+        return cls(dict(sorted(labels.items())), "kpt_shape" in settings)
+
+    @classmethod
+    def near(cls, folder: Path) -> Self:
+        """From a data.yaml or a list of classes in this folder or the two above it."""
+        above = parent_of(folder)
+        for place in (folder, above, parent_of(above)):
+            for file in filter(Path.is_file, (place / name for name in YAML_NAMES + CLASS_LISTS)):
+                if file.name in YAML_NAMES:
+                    return cls.from_settings(read_settings(file), file)
+                return cls(dict(enumerate(label_text(line) for _, line in read_lines(file))))
+        log.warning("There is no data.yaml or classes.txt near %s, so labels are numbers.", folder)
+        return cls(None)
+
+    def label(self, index: int) -> str | None:
+        return str(index) if self.names is None else self.names.get(index)
+
+    def ids(self) -> dict[str, int]:
+        return {name: index for index, name in (self.names or {}).items()}
+
+
+def read_settings(path: Path) -> dict[str, Any]:
+    settings = read_yaml(path)
+    if not isinstance(settings, dict):
+        raise AnnotationError(f"{path} is not a YOLO data.yaml: it needs `names:` and `train:`.")
+    return {key.strip().lower(): value for key, value in settings.items()}
+
+
+def read_marks(file: Path, classes: Classes) -> Iterator[Mark]:
+    for where, line in read_lines(file):
+        fields = _fields(line.partition("#")[0])
+        if not fields:
+            continue
+        index = number(fields[0], "the class", where)
+        if not index.is_integer():
+            raise AnnotationError(f"{where}: the class is {fields[0]}, not a whole number.")
+        values = [number(field, "a coordinate", where) for field in fields[1:]]
+        if len(values) == 5 or classes.has_keypoints:  # a score or keypoints follow the box
+            values = values[:4]
+        yield Mark(_corners(values, where), classes.label(int(index)), where)
+
+
+def as_rows(size: tuple[int, int], found: Detections, labels: Sequence[str]) -> bytes:
+    """One image's label file."""
+    boxes = found.boxes / (*size, *size)
+    rows = zip(map(labels.index, found.labels), centres(boxes), sizes(boxes), strict=True)
+    lines = (f"{index} {x:.8f} {y:.8f} {w:.8f} {h:.8f}\n" for index, (x, y), (w, h) in rows)
+    return "".join(lines).encode()
+
+
+def as_yaml(labels: Sequence[str]) -> bytes:
+    settings = {"nc": len(labels), "names": [str(label) for label in labels]}
+    return yaml.safe_dump(settings, allow_unicode=True, encoding="utf-8")
+
+
+def _fields(line: str) -> list[str]:
+    """A comma is a decimal mark if something else separates the values."""
+    fields = [field.rstrip(",") for field in line.replace(";", " ").split()]
+    return fields[0].split(",") if len(fields) == 1 else fields
+
+
+def _corners(values: list[float], where: str) -> tuple[float, float, float, float]:
+    if len(values) < 4 or len(values) % 2:
+        raise AnnotationError(
+            f"{where} has {len(values) + 1} values. Write `class x y width height`, "
+            "or the class and a polygon's points."
+        )
+    if max(map(abs, values)) > _MAX_FRACTION:
+        raise AnnotationError(
+            f"{where}: these are not fractions from 0 to 1. Divide by the image's size."
+        )
+    if len(values) > 4:
+        return enclosing(values)
+    x, y, width, height = values
+    return x - width / 2, y - height / 2, x + width / 2, y + height / 2

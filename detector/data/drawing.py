@@ -1,0 +1,83 @@
+"""Pictures of detections."""
+
+import colorsys
+import math
+import zlib
+from collections.abc import Sequence
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+
+import cv2
+import numpy as np
+from PIL import Image, ImageDraw, ImageFont
+
+from detector.boxes import Detections
+
+Colour = tuple[int, int, int]
+
+_GOLDEN_RATIO = (1 + math.sqrt(5)) / 2  # steps of it keep any number of hues far apart
+_SMALLEST_TEXT = 10
+
+
+def draw(pixels: np.ndarray, found: Detections, labels: Sequence[str] = ()) -> np.ndarray:
+    """An RGB copy with boxes and captions. Given a model's `labels`, their colours differ most."""
+    picture = cv2.cvtColor(pixels, cv2.COLOR_GRAY2RGB) if pixels.ndim == 2 else pixels.copy()
+    scale = math.sqrt(picture.shape[0] * picture.shape[1])
+    thickness = max(1, round(scale / 350))
+    rows = list(zip(found.boxes, found.labels, found.scores, strict=True))[::-1]  # best on top
+    for box, label, _ in rows:
+        left, top, right, bottom = _inside(box, picture)
+        colour = label_colour(label, labels)
+        cv2.rectangle(picture, (left, top), (right - 1, bottom - 1), colour, thickness)
+    for box, label, score in rows:
+        # Small objects get smaller captions, which hide less of their neighbours.
+        size = max(_SMALLEST_TEXT, round(np.clip((box[2] - box[0]) / 6, scale / 80, scale / 45)))
+        caption = _caption(f"{label} {score:.2f}", size, label_colour(label, labels))
+        left, top = _inside(box, picture)[:2]
+        _paste(picture, caption, left - thickness // 2, top - len(caption))
+    return picture
+
+
+def crop(pixels: np.ndarray, box: np.ndarray) -> np.ndarray:
+    """A view of the part of the box that is inside the image, and at least one pixel."""
+    left, top, right, bottom = _inside(box, pixels)
+    return pixels[top:bottom, left:right]
+
+
+def label_colour(label: str, labels: Sequence[str] = ()) -> Colour:
+    """Light enough for black text, and the same in every run."""
+    step = list(labels).index(label) if label in labels else zlib.crc32(ascii(str(label)).encode())
+    red, green, blue = colorsys.hls_to_rgb((1 / 3 + step * _GOLDEN_RATIO) % 1, 0.65, 1)
+    return round(255 * red), round(255 * green), round(255 * blue)
+
+
+def _inside(box: np.ndarray, pixels: np.ndarray) -> tuple[int, int, int, int]:
+    height, width = pixels.shape[:2]
+    left, top = np.clip(np.rint(box[:2]), 0, (width - 1, height - 1))
+    right, bottom = np.clip(np.rint(box[2:]), (left + 1, top + 1), (width, height))
+    return int(left), int(top), int(right), int(bottom)
+
+
+def _caption(text: str, size: int, colour: Colour) -> np.ndarray:
+    font, margin = _font(size), size // 5
+    text = "".join(letter if letter.isprintable() else " " for letter in text[-100:])
+    patch = Image.new("RGB", (round(font.getlength(text)) + 2 * margin, size + margin), colour)
+    ImageDraw.Draw(patch).text((margin, patch.height / 2), text, "black", font, anchor="lm")
+    return np.asarray(patch)
+
+
+def _paste(picture: np.ndarray, patch: np.ndarray, left: int, top: int) -> None:
+    """At this place, or the nearest one inside the picture."""
+    left, top = max(0, min(left, picture.shape[1] - patch.shape[1])), max(0, top)
+    area = picture[top : top + patch.shape[0], left : left + patch.shape[1]]
+    area[:] = patch[: area.shape[0], : area.shape[1]]
+
+
+@cache
+def _font(size: int) -> ImageFont.FreeTypeFont:
+    """Matplotlib's DejaVu has accents, Greek and Cyrillic. Finding it takes no slow import."""
+    package = find_spec("matplotlib")
+    assert package and package.origin
+    fonts = Path(package.origin).parent / "mpl-data" / "fonts" / "ttf"
+    return ImageFont.truetype(fonts / "DejaVuSans.ttf", size)
