@@ -7,13 +7,28 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from detector.svm.expansion import Expansion
-    from detector.svm.kernels import Kernel
-    from detector.svm.svc import SVC
+    from detector.svm.baselines.fisher import Fisher as Fisher
+    from detector.svm.baselines.linear_program import LinearProgram as LinearProgram
+    from detector.svm.baselines.logistic import LogisticRegression as LogisticRegression
+    from detector.svm.baselines.perceptron import Perceptron as Perceptron
+    from detector.svm.checks import ConvergenceWarning as ConvergenceWarning
+    from detector.svm.checks import NotSeparableError as NotSeparableError
+    from detector.svm.expansion import Expansion as Expansion
+    from detector.svm.kernels import Kernel as Kernel
+    from detector.svm.svc import SVC as SVC
 
-__all__ = ["SVC", "Expansion", "Kernel"]
-
-_MODULES = {"Expansion": "expansion", "Kernel": "kernels", "SVC": "svc"}
+_MODULES = {
+    "SVC": "svc",
+    "ConvergenceWarning": "checks",
+    "Expansion": "expansion",
+    "Fisher": "baselines.fisher",
+    "Kernel": "kernels",
+    "LinearProgram": "baselines.linear_program",
+    "LogisticRegression": "baselines.logistic",
+    "NotSeparableError": "checks",
+    "Perceptron": "baselines.perceptron",
+}
+__all__ = list(_MODULES)
 
 
 def __getattr__(name: str) -> Any:

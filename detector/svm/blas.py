@@ -1,5 +1,6 @@
-"""Our threads each multiply their own tiles, so BLAS must start none of its own."""
+"""BLAS's own threads, held to a number so that they and ours never outnumber the cores."""
 
+import sys
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -13,17 +14,19 @@ _holders = 0
 
 
 @cache
-def _controller() -> ThreadpoolController:
-    return ThreadpoolController()  # finding the libraries takes milliseconds
+def _controller(with_scipy: bool) -> ThreadpoolController:
+    # Finding the libraries takes milliseconds. SciPy brings a second BLAS when it is imported.
+    return ThreadpoolController()
 
 
 @contextmanager
-def serial_blas() -> Iterator[None]:
-    """BLAS on one thread. The setting is the process's, so the last thread out restores it."""
+def blas_threads(count: int) -> Iterator[None]:
+    """The limit is the whole process's: the first thread in sets it, and the last out lifts it."""
     global _holders
     with _lock:
         if not _holders:
-            _limit.enter_context(_controller().limit(limits=1, user_api="blas"))
+            controller = _controller("scipy.linalg" in sys.modules)
+            _limit.enter_context(controller.limit(limits=count, user_api="blas"))
         _holders += 1
     try:
         yield

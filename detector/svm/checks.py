@@ -5,7 +5,7 @@ Some messages hold the phrases by which scikit-learn's estimator checks recognis
 
 import sys
 import warnings
-from numbers import Real
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -19,6 +19,10 @@ class ConvergenceWarning(UserWarning):
     """A fit stopped short of its tolerance."""
 
 
+class NotSeparableError(DetectorError):
+    """A hard margin was asked for, and there is none."""
+
+
 def scikit_learn_class(name: str, otherwise: type) -> Any:
     """scikit-learn's exception or warning of this name, if the program is using that library."""
     return getattr(sys.modules.get("sklearn.exceptions"), name, otherwise)
@@ -27,6 +31,11 @@ def scikit_learn_class(name: str, otherwise: type) -> Any:
 def check_positive(name: str, value: object, *, infinite: bool = False) -> None:
     if not (isinstance(value, Real) and float(value) > 0 and (infinite or float(value) < np.inf)):
         raise SettingsError(f"{name} is {value!r}; give a number above 0.")
+
+
+def check_count(name: str, value: object) -> None:
+    if not (isinstance(value, Integral) and int(value) > 0):
+        raise SettingsError(f"{name} is {value!r}; give a whole number above 0.")
 
 
 def as_matrix(X: Matrix) -> Matrix:

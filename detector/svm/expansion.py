@@ -10,7 +10,7 @@ import numpy as np
 from detector.errors import DetectorError
 from detector.runtime.compiled import compiled_sums
 from detector.runtime.threads import share
-from detector.svm.blas import serial_blas
+from detector.svm.blas import blas_threads
 from detector.svm.kernels import Kernel
 from detector.svm.points import Form, Matrix, Points, Tile, common_form, is_sparse, spans
 
@@ -46,7 +46,7 @@ class Expansion:
         """
         if rows.ndim != 2 or rows.shape[1] != self.vectors.shape[1]:
             raise DetectorError(
-                f"Rows of shape {rows.shape} do not fit a model of {self.vectors.shape[1]} features."
+                f"Rows of shape {rows.shape} do not match vectors of shape {self.vectors.shape}."
             )
         sums = np.zeros((rows.shape[0], len(self._weights)))
         if self.kernel.name == "linear" and not (is_sparse(rows) or is_sparse(self.vectors)):
@@ -67,7 +67,7 @@ class Expansion:
                 vectors = self._bytes[part] if form is Form.BYTES else self._points[part].tile(form)
                 _add_weighted(tile.kernel(self.kernel, vectors, dtype), weights, sums[span])
 
-        with nullcontext() if form is Form.BYTES else serial_blas():
+        with nullcontext() if form is Form.BYTES else blas_threads(1):
             share(add, spans(len(rows), _BYTE_ROWS_AT_ONCE if on_bytes else _ROWS_AT_ONCE), jobs)
 
     @cached_property

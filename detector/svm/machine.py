@@ -5,6 +5,7 @@ grouped by class. That pair's coefficients are in row j − 1 for the vectors of
 row i for those of class j.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -17,7 +18,8 @@ from detector.svm.kernels import Kernel
 from detector.svm.points import Matrix, spans
 from detector.svm.probability import couple
 
-_COUPLED_AT_ONCE = 2**20  # entries of the rows' systems
+MAX_CLASSES = 1000
+_DECISIONS_AT_ONCE = 2**22
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,14 +59,14 @@ class Machine:
 
     def predict(self, rows: Matrix, jobs: int | None) -> np.ndarray:
         """The label with most votes; of several, the earliest."""
-        return self.labels[self.votes(self.decide(rows, jobs)).argmax(axis=1)]
+        winners = [self.votes(batch).argmax(axis=1) for batch in self._batches(rows, jobs)]
+        return self.labels[np.concatenate(winners)]
 
     def probabilities(self, rows: Matrix, jobs: int | None) -> np.ndarray:
         if self.sigmoids is None:
             raise DetectorError("This model was trained without probabilities.")
-        decisions, classes = self.decide(rows, jobs), len(self.labels)
-        batches = spans(len(decisions), 1 + _COUPLED_AT_ONCE // classes**2)
-        return np.vstack([couple(decisions[span], self.sigmoids, classes) for span in batches])
+        batches = self._batches(rows, jobs)
+        return np.vstack([couple(batch, self.sigmoids, len(self.labels)) for batch in batches])
 
     def planes(self) -> np.ndarray:
         """Each pair's Σ coefficient · vector, which is w for the linear kernel."""
@@ -73,6 +75,11 @@ class Machine:
             return sums[0]
         first, second = self.pairs
         return sums[first, second - 1] + sums[second, first]
+
+    def _batches(self, rows: Matrix, jobs: int | None) -> Iterator[np.ndarray]:
+        """Decisions for a few rows at a time, since each row has classes² of them."""
+        for span in spans(rows.shape[0], _DECISIONS_AT_ONCE // len(self.labels) ** 2):
+            yield self.decide(rows[span], jobs)
 
     @cached_property
     def _parts(self) -> list[Expansion]:

@@ -6,7 +6,7 @@ from itertools import combinations
 import numpy as np
 
 from detector.runtime.threads import share, thread_count
-from detector.svm.blas import serial_blas
+from detector.svm.blas import blas_threads
 from detector.svm.expansion import Expansion
 from detector.svm.folds import assign_folds
 from detector.svm.gram import CachedGram
@@ -76,7 +76,7 @@ def train(
             rows, signs, sigmoid_seed
         )
 
-    with serial_blas():
+    with blas_threads(1):
         solutions, sigmoids = zip(*share(train_pair, pairs, problem.jobs), strict=True)
     support = np.flatnonzero(coefficients.any(axis=0))
     support = support[np.argsort(codes[support], kind="stable")]

@@ -17,6 +17,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from detector.errors import DetectorError
+from detector.svm.checks import NotSeparableError
 from detector.svm.gram import Gram
 from detector.svm.pairs import extremes, solve_block
 
@@ -24,10 +25,6 @@ _BLOCK = 1024
 _REDUCTION = 0.1  # a block is solved only this far, since the rest of the problem will shift it
 _STEPS_PER_MEMBER = 50  # keeps a round short, so that Ctrl-C is heard
 _THINNEST_MARGIN = 1e-3  # of the data's radius; float32 kernel values resolve no less
-
-
-class NotSeparableError(DetectorError):
-    """A hard margin was asked for, and there is none."""
 
 
 @dataclass(frozen=True, eq=False)

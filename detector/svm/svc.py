@@ -3,23 +3,24 @@
 import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from numbers import Integral
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from detector.errors import SettingsError
+from detector.errors import DetectorError, SettingsError
 from detector.svm.checks import (
     ConvergenceWarning,
     as_classes,
     as_matrix,
     as_per_row,
     as_weights,
+    check_count,
     check_positive,
 )
 from detector.svm.estimator import Classifier
 from detector.svm.kernels import Kernel
+from detector.svm.machine import MAX_CLASSES
 from detector.svm.one_against_one import Problem, train
 from detector.svm.points import Matrix, Points
 from detector.svm.smo import Solution
@@ -58,6 +59,8 @@ class SVC(Classifier):
         points = Points.of(as_matrix(X))
         count = len(points)
         classes, codes = as_classes(y, count)
+        if len(classes) > MAX_CLASSES:
+            raise DetectorError(f"y has {len(classes):,} classes; the limit is {MAX_CLASSES:,}.")
         weights = as_weights(sample_weight, classes, codes)
         scales = weights * self._class_weights(classes, np.bincount(codes, weights))[codes]
         weighed = np.bincount(codes, scales) > 0  # a class with no weight is as good as absent
@@ -136,7 +139,8 @@ class SVC(Classifier):
         if (gap := self.kkt_violation_.max()) > self.tol:
             warnings.warn(
                 f"The solver stopped after {self.n_iter_.max():,} steps with a gap of {gap:.3g}, "
-                f"above the tolerance of {self.tol:g}. Scale the features, lower C or raise max_iter.",
+                f"above the tolerance of {self.tol:g}. "
+                "Scale the features, lower C or raise max_iter.",
                 ConvergenceWarning,
                 stacklevel=3,
             )
@@ -145,10 +149,8 @@ class SVC(Classifier):
         check_positive("C", self.C, infinite=True)
         check_positive("tol", self.tol)
         check_positive("cache_size", self.cache_size)
-        if not isinstance(self.max_iter, Integral) or not (
-            self.max_iter > 0 or self.max_iter == -1
-        ):
-            raise SettingsError(f"max_iter is {self.max_iter!r}; give a count above 0, or -1.")
+        if self.max_iter != -1:
+            check_count("max_iter", self.max_iter)
         if self.decision_function_shape not in ("ovr", "ovo"):
             raise SettingsError(
                 f"decision_function_shape is {self.decision_function_shape!r}; choose ovr or ovo."

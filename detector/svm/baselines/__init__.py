@@ -1,0 +1,1 @@
+"""The linear classifiers that lead up to the SVM."""
