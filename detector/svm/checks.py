@@ -40,7 +40,7 @@ def check_count(name: str, value: object) -> None:
 
 def as_matrix(X: Matrix) -> Matrix:
     """A finite C-ordered array or CSR matrix. Bytes, float32 and float64 are not copied."""
-    matrix = X if is_sparse(X) else np.asarray(X)
+    matrix: Matrix = X if is_sparse(X) else np.asarray(X)
     if matrix.dtype.kind == "c":
         raise DetectorError("Complex data not supported.")
     if matrix.ndim != 2:
