@@ -1,0 +1,1 @@
+"""Byte features of images: HOG, colour and pixel patches. Knows nothing of classifiers."""

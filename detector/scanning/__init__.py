@@ -1,0 +1,1 @@
+"""Finding objects: the linear screen, rescoring, suppression, and the public Detector."""

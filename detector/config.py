@@ -1,0 +1,115 @@
+"""Training settings. Whatever is left at None is worked out from the data."""
+
+import difflib
+import os
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any, Literal, get_args
+
+import msgspec
+from msgspec import Meta
+
+from detector.errors import SettingsError
+
+Feature = Literal["hog", "colour", "pixels"]
+Classifier = Literal[
+    "gaussian", "linear", "poly", "sigmoid", "fisher", "perceptron", "logistic", "lp"
+]
+FEATURES: tuple[Feature, ...] = get_args(Feature)
+CLASSIFIERS: tuple[Classifier, ...] = get_args(Classifier)
+MAX_FILE_BYTES = 1 << 20
+
+Positive = Annotated[float, Meta(gt=0, le=1e9)]
+Margin = Annotated[float, Meta(ge=0, le=1e6)]
+Share = Annotated[float, Meta(ge=0, le=1)]
+Count = Annotated[int, Meta(ge=100, le=1_000_000)]
+
+
+class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
+    """Everything that shapes a model. `docs/settings.md` explains each one."""
+
+    features: Annotated[tuple[Feature, ...], Meta(min_length=1)] | None = None
+    classifier: Classifier | None = None
+    mirror: bool | None = None
+    fit_boxes: bool | None = None
+    margin: tuple[Margin, Margin] = (0.0, 0.0)
+
+    cell: Literal[2, 4, 6, 8, 10, 12, 16] | None = None
+    object_cells: Annotated[int, Meta(ge=4, le=400)] | None = None
+    min_size: Positive | None = None
+    max_size: Positive | None = None
+    levels_per_octave: Annotated[int, Meta(ge=1, le=12)] = 4
+
+    cost: Positive = 10.0
+    gamma: Positive = 2.0  # over the mean squared distance between examples
+    degree: Annotated[int, Meta(ge=1, le=10)] = 3
+    tune: bool = False
+
+    rounds: Annotated[int, Meta(ge=0, le=20)] = 2
+    max_positives: Count = 16_000
+    max_negatives: Count = 16_000
+    cache_mb: Annotated[int, Meta(ge=10, le=1_000_000)] = 200
+    threshold: Share | None = None
+    seed: Annotated[int, Meta(ge=0)] = 0
+
+
+def make_settings(
+    base: Settings | str | os.PathLike[str] | None = None, **changes: Any
+) -> Settings:
+    """Checked settings: `base`, which may be a TOML file, with each change that is not None."""
+    if isinstance(base, str | os.PathLike):
+        base = _checked(_read_toml(Path(base)), f"{base}: ")
+    given = {name: value for name, value in changes.items() if value is not None}
+    return _checked(msgspec.structs.asdict(base or Settings()) | given, "")
+
+
+def _read_toml(path: Path) -> dict[str, Any]:
+    try:
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise SettingsError(f"{path} is over 1 MB, so it is not a settings file.")
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise SettingsError(f"Cannot read the settings {path}: {error.strerror}.") from error
+    except UnicodeDecodeError as error:
+        raise SettingsError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise SettingsError(f"{path} is not valid TOML: {error}.") from error
+
+
+def _checked(given: dict[str, Any], source: str) -> Settings:
+    fields = {field.name: field.type for field in msgspec.structs.fields(Settings)}
+    values: dict[str, Any] = {}
+    for typed, value in given.items():
+        name = typed.strip().lower().replace("-", "_")
+        if name not in fields:
+            close = difflib.get_close_matches(name, fields, n=1)
+            hint = f"Did you mean {close[0]!r}?" if close else f"Known: {', '.join(fields)}."
+            raise SettingsError(f"{source}unknown setting {typed!r}. {hint}")
+        if name in values:
+            raise SettingsError(f"{source}the setting {name!r} is given twice.")
+        try:
+            values[name] = msgspec.convert(_tidied(name, value), fields[name], strict=False)
+        except msgspec.ValidationError as error:
+            choices = {"features": FEATURES, "classifier": CLASSIFIERS}.get(name)
+            reason = f"Choose from {', '.join(choices)}" if choices else error
+            raise SettingsError(f"{source}{name} cannot be {value!r}. {reason}.") from error
+    settings = Settings(**values)
+    if settings.min_size and settings.max_size and settings.min_size > settings.max_size:
+        raise SettingsError(f"{source}min_size is larger than max_size.")
+    return settings
+
+
+def _tidied(name: str, value: Any) -> Any:
+    """Values as people type them: "HOG, color" for a list, one number for both margins."""
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if isinstance(value, str):
+        value = value.strip().lower()
+        if name in ("features", "margin"):
+            value = value.replace(",", " ").split()
+    if name == "features" and isinstance(value, list | tuple):
+        return sorted({str(word).lower().replace("color", "colour") for word in value})
+    if name == "margin":
+        sides = list(value) if isinstance(value, list | tuple) else [value]
+        return sides * 2 if len(sides) == 1 else sides
+    return value

@@ -1,0 +1,161 @@
+"""Histograms of oriented gradients, as 32 bytes for each cell.
+
+    0–15   gradient directions, 22.5° apart        24–27  texture under each of four normalisers
+    16–23  the same, without their sign            28–31  zero: room for colour
+
+These are Felzenszwalb's features with two departures: 16 directions instead of 18, so that a cell
+and its colour fill half a cache line, and each gradient is shared between its two nearest
+directions.
+"""
+
+import numpy as np
+
+from detector.runtime.compiled import compiled
+from detector.runtime.lanes import every_fourth, fold, load, minimum, store, total
+from detector.runtime.products import aligned_zeros
+
+CHANNELS = 32
+HOG_CHANNELS = 28
+DIRECTIONS = 16
+CLIP = np.float32(0.2)  # no single edge outweighs this share of its neighbourhood
+NOISE = 0.5  # a gradient of this many grey levels counts as flat
+_GAIN = np.float32(127 / (4 * CLIP))
+_TEXTURE_GAIN = np.float32(127 / (8 * CLIP))
+_ROUND = np.float32(0.5)
+_SLOTS = 4 * (DIRECTIONS + 1)  # of a block: four cells for each direction, the first one twice
+
+
+def border(cell: int) -> int:
+    """Pixels on each side of a cell that its features depend on."""
+    return 3 * cell // 2 + 1
+
+
+def hog(grey: np.ndarray, cell: int) -> np.ndarray:
+    """The (rows, columns, 32) map of an image that has `border(cell)` pixels to spare all round."""
+    (rows, spare_rows), (columns, spare_columns) = (
+        divmod(extent - 2 * border(cell), cell) for extent in grey.shape
+    )
+    if cell % 2 or spare_rows or spare_columns or min(rows, columns) < 1:
+        raise ValueError(f"an image of shape {grey.shape} is no whole number of {cell}-pixel cells")
+    cells = aligned_zeros((rows, columns, CHANNELS))
+    _describe(np.ascontiguousarray(grey), cell, cells)
+    return cells
+
+
+@compiled
+def _describe(grey: np.ndarray, cell: int, cells: np.ndarray) -> None:
+    """Stream down the image, keeping three rows of histograms.
+
+    A block is the square between four cell centres; its pixels vote for those four cells.
+    """
+    blocks = cells.shape[1] + 3
+    shares = _bilinear_shares(cell)
+    block_slot = (np.arange(blocks * cell) // cell * _SLOTS).astype(np.int32)
+    slot, weights = np.empty_like(block_slot), np.empty((2, blocks * cell), np.float32)
+    votes = np.empty(blocks * _SLOTS, np.float32)
+    histograms = np.zeros((3, blocks - 1, DIRECTIONS), np.float32)
+    energies = np.zeros((2, blocks - 1), np.float32)
+    norms = np.zeros((2, blocks - 2), np.float32)
+    flat = np.float32(4 * (NOISE * cell * cell) ** 2)
+    for row in range(cells.shape[0] + 3):
+        votes[:] = 0
+        for y in range(cell):
+            _gradients(grey, row * cell + y + 1, block_slot, slot, weights[0], weights[1])
+            _vote(slot, weights[0], weights[1], shares[y], votes)
+        finished, now, before = histograms[(row + 2) % 3], row % 2, (row + 1) % 2
+        _collect(votes, finished, histograms[row % 3], energies[now])
+        _block_norms(energies[before], energies[now], flat, norms[now])
+        if row >= 3:
+            _normalise(histograms[(row + 1) % 3], norms[before], norms[now], cells[row - 3])
+
+
+@compiled
+def _bilinear_shares(cell: int) -> np.ndarray:
+    """[y, x, k]: a pixel's shares for its four cells, laid out for the k-th of two directions."""
+    shares = np.zeros((cell, cell, 2, 8), np.float32)
+    for y in range(cell):
+        for x in range(cell):
+            down, right = (y + 0.5) / cell, (x + 0.5) / cell
+            for corner in range(4):
+                share = (down if corner // 2 else 1 - down) * (right if corner % 2 else 1 - right)
+                shares[y, x, 0, corner] = shares[y, x, 1, 4 + corner] = share
+    return shares
+
+
+@compiled
+def _gradients(
+    grey: np.ndarray,
+    y: int,
+    block_slot: np.ndarray,
+    slot: np.ndarray,
+    lower: np.ndarray,
+    upper: np.ndarray,
+) -> None:
+    """One row, free of branches: where each pixel votes, and how much for each direction."""
+    above, here, below = grey[y - 1], grey[y], grey[y + 1]
+    real = np.float32
+    for x in range(len(slot)):
+        dx, dy = real(here[x + 2]) - real(here[x]), real(below[x + 1]) - real(above[x + 1])
+        # The angle in units of 22.5°, from a parabola that follows arctan within 0.3°.
+        slope = min(abs(dx), abs(dy)) / max(abs(dx), abs(dy), real(1))
+        angle = slope * (real(2.695) - real(0.695) * slope)
+        angle = real(4) - angle if abs(dy) > abs(dx) else angle
+        angle = real(8) - angle if dx < 0 else angle
+        angle = real(16) - angle if dy < 0 else angle
+        direction, magnitude = np.floor(angle), np.sqrt(dx * dx + dy * dy)
+        slot[x] = block_slot[x] + np.int32(real(4) * direction)
+        share = magnitude * (angle - direction)
+        lower[x], upper[x] = magnitude - share, share
+
+
+@compiled
+def _vote(
+    slot: np.ndarray, lower: np.ndarray, upper: np.ndarray, shares: np.ndarray, votes: np.ndarray
+) -> None:
+    """One vector add for each pixel. Going block by block, no add waits for the one before."""
+    cell = len(shares)
+    for first in range(cell):
+        for_lower, for_upper = load(shares, 16 * first, 8), load(shares, 16 * first + 8, 8)
+        for block in range(len(slot) // cell):
+            x = np.uintp(first + block * cell)
+            vote = for_lower * lower[x] + for_upper * upper[x]
+            store(votes, slot[x], load(votes, slot[x], 8) + vote)
+
+
+@compiled
+def _collect(votes: np.ndarray, above: np.ndarray, below: np.ndarray, energy: np.ndarray) -> None:
+    """A row of blocks finishes the row of histograms above it, and starts the one below."""
+    for at in range(0, len(votes), _SLOTS):
+        store(votes, at, load(votes, at, 4) + load(votes, at + 4 * DIRECTIONS, 4))
+    for column in range(len(energy)):
+        left, right, at = column * _SLOTS, (column + 1) * _SLOTS, column * DIRECTIONS
+        from_left, from_right = load(votes, left, 64), load(votes, right, 64)
+        whole = load(above, at, 16) + every_fourth(from_left, 1) + every_fourth(from_right, 0)
+        store(above, at, whole)
+        store(below, at, every_fourth(from_left, 3) + every_fourth(from_right, 2))
+        energy[column] = total(fold(whole) * fold(whole))
+
+
+@compiled
+def _block_norms(above: np.ndarray, below: np.ndarray, flat: float, norms: np.ndarray) -> None:
+    for x in range(len(norms)):
+        norms[x] = np.float32(1) / np.sqrt(above[x] + above[x + 1] + below[x] + below[x + 1] + flat)
+
+
+@compiled
+def _normalise(
+    histograms: np.ndarray, above: np.ndarray, below: np.ndarray, out: np.ndarray
+) -> None:
+    """Normalise each cell by each of the four 2×2 groups that hold it, clip, and sum."""
+    for x in range(len(out)):
+        signed = load(histograms, (x + 1) * DIRECTIONS, 16)
+        unsigned = fold(signed)
+        signed_sum, unsigned_sum = signed * 0, unsigned * 0
+        for k in range(4):
+            norm = above[x + k % 2] if k < 2 else below[x + k % 2]
+            clipped = minimum(unsigned * norm, CLIP)
+            signed_sum = signed_sum + minimum(signed * norm, CLIP)
+            unsigned_sum = unsigned_sum + clipped
+            out[x, 24 + k] = np.uint8(total(clipped) * _TEXTURE_GAIN + _ROUND)
+        store(out, x * CHANNELS, signed_sum * _GAIN + _ROUND)
+        store(out, x * CHANNELS + DIRECTIONS, unsigned_sum * _GAIN + _ROUND)

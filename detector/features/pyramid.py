@@ -1,0 +1,82 @@
+"""An image at any scale.
+
+A *pitch* is the distance between samples, in source pixels. The scanned pitches are binary
+fractions, so that resizing rounds alike wherever it starts: any band of a level has exactly the
+pixels that the whole level has there.
+"""
+
+import math
+
+import cv2
+import numpy as np
+
+_DENOMINATOR = 32
+
+
+def ladder(step: int, per_octave: int) -> float:
+    """The pitch of a level, about 2 ** (step / per_octave). Below step 0 it upsamples."""
+    octave, rung = divmod(step, per_octave)
+    return round(_DENOMINATOR * 2 ** (rung / per_octave)) / _DENOMINATOR * 2.0**octave
+
+
+class Octaves:
+    """A grey or RGB image and its halvings, made as they are needed."""
+
+    def __init__(self, image: np.ndarray) -> None:
+        self._halvings = {0: image}
+
+    def _halved(self, times: int) -> np.ndarray:
+        if times not in self._halvings:
+            larger = self._halved(times - 1)
+            odd_rows, odd_columns = larger.shape[0] % 2, larger.shape[1] % 2
+            if odd_rows or odd_columns:
+                larger = cv2.copyMakeBorder(
+                    larger, 0, odd_rows, 0, odd_columns, cv2.BORDER_REPLICATE
+                )
+            half = cv2.resize(larger, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+            self._halvings[times] = half
+        return self._halvings[times]
+
+    def _nearest(self, pitch: float) -> tuple[np.ndarray, float]:
+        """The smallest halving that is still fine enough, and its own pitch."""
+        times = max(0, math.floor(math.log2(pitch)))
+        return self._halved(times), 2.0**times
+
+    def grid(self, pitch: float, top: int, left: int, height: int, width: int) -> np.ndarray:
+        """A region of the image resized to `pitch`. Past the edge, the edge is repeated."""
+        image, own_pitch = self._nearest(pitch)
+        ratio = pitch / own_pitch
+        source_rows, rows = ratio.as_integer_ratio()
+        periods = max(0, top - math.ceil(1 / ratio)) // rows
+        image = image[periods * source_rows : math.ceil((top + height) * ratio) + 1]
+        top -= periods * rows
+        if ratio != 1:
+            image = cv2.resize(image, None, fx=1 / ratio, fy=1 / ratio)
+        inside = image[max(top, 0) : top + height, max(left, 0) : left + width]
+        above, before = max(-top, 0), max(-left, 0)
+        below, after = height - above - inside.shape[0], width - before - inside.shape[1]
+        return cv2.copyMakeBorder(inside, above, below, before, after, cv2.BORDER_REPLICATE)
+
+    def patch(
+        self, centre: np.ndarray, axes: np.ndarray, height: int, width: int, edge: int
+    ) -> np.ndarray:
+        """A region around `centre`. The columns of `axes` are its steps in x and y."""
+        (xx, xy), (yx, yy) = axes.tolist()
+        image, own_pitch = self._nearest(math.sqrt(abs(xx * yy - xy * yx)))
+        across, down = (width - 1) / 2, (height - 1) / 2
+        x, y = centre - own_pitch / 2
+        matrix = [[xx, xy, x - xx * across - xy * down], [yx, yy, y - yx * across - yy * down]]
+        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        return cv2.warpAffine(
+            image, np.array(matrix) / own_pitch, (width, height), flags=flags, borderMode=edge
+        )
+
+
+class Pyramid:
+    """One image, ready to be sampled in grey and in colour. Threads may share it."""
+
+    def __init__(self, image: np.ndarray) -> None:
+        self.height, self.width = image.shape[:2]
+        self.colour = Octaves(image)
+        is_grey = image.ndim == 2
+        self.grey = self.colour if is_grey else Octaves(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY))

@@ -1,0 +1,95 @@
+"""The learned stages of a template."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from detector.boxes import around, centres, sizes
+from detector.runtime.compiled import compiled_sums
+from detector.runtime.products import aligned_zeros, dot_products
+
+MAX_CORRECTION = 0.7  # a box moves by at most this share of its size, or this log of a ratio
+
+
+@dataclass(frozen=True, eq=False)
+class Screen:
+    """A linear SVM rounded to signed bytes. Its decision is `scale * (weights · x) + bias`."""
+
+    weights: np.ndarray  # int8, one for each byte of the window
+    scale: float
+    bias: float
+
+    @classmethod
+    def rounded(cls, weights: np.ndarray, bias: float, mean: np.ndarray) -> Self:
+        """The nearest screen that still gives the `mean` window the same decision."""
+        scale = float(np.abs(weights).max()) / 127 or 1.0
+        whole = aligned_zeros(len(weights), np.int8)
+        whole[:] = np.round(weights / scale)
+        return cls(whole, scale, bias + float((weights - scale * whole) @ mean))
+
+    def decide(self, vectors: np.ndarray) -> np.ndarray:
+        return dot_products(vectors, self.weights[None])[:, 0] * self.scale + self.bias
+
+
+@dataclass(frozen=True, eq=False)
+class Plane:
+    """A linear function of a window: a linear classifier, or one of a box's four corrections."""
+
+    weights: np.ndarray  # float32
+    bias: float
+
+    def decide(self, vectors: np.ndarray) -> np.ndarray:
+        if vectors.shape[1] != len(self.weights):
+            raise ValueError(f"{len(self.weights)} weights for {vectors.shape[1]} features")
+        return _weighted_sums(vectors, self.weights) + self.bias
+
+
+@compiled_sums
+def _weighted_sums(vectors: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    # Unlike BLAS, this gives a row the same sum whichever rows come with it.
+    sums = np.empty(len(vectors))
+    for row in range(len(vectors)):
+        total = np.float32(0)
+        for k in range(len(weights)):
+            total += np.float32(vectors[row, k]) * weights[k]
+        sums[row] = total
+    return sums
+
+
+@dataclass(frozen=True, eq=False)
+class BoxFit:
+    """Predicts an object's box from its window: shifts in x and y, and log width and height."""
+
+    planes: tuple[Plane, ...]
+
+    @staticmethod
+    def corrections(found: np.ndarray, truth: np.ndarray) -> np.ndarray:
+        """What `apply` should predict, to turn `found` into `truth`."""
+        shift = (centres(truth) - centres(found)) / sizes(found)
+        return np.hstack([shift, np.log(sizes(truth) / sizes(found))])
+
+    def apply(self, vectors: np.ndarray, boxes: np.ndarray) -> np.ndarray:
+        change = np.column_stack([plane.decide(vectors) for plane in self.planes])
+        change = change.clip(-MAX_CORRECTION, MAX_CORRECTION)
+        size = sizes(boxes)
+        return around(centres(boxes) + change[:, :2] * size, size * np.exp(change[:, 2:]))
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """Turns a decision value into a score between 0 and 1."""
+
+    slope: float
+    offset: float
+
+    def score(self, decisions: np.ndarray) -> np.ndarray:
+        return 1 / (1 + np.exp(-np.clip(self.slope * decisions + self.offset, -700, 700)))
+
+
+@dataclass(frozen=True)
+class Overlap:
+    """How far two objects of one label may overlap and still count as two."""
+
+    iou: float = 0.3
+    cover: float = 0.6  # the share of the smaller box

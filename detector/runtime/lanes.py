@@ -1,0 +1,143 @@
+"""Short float32 vectors for compiled code, where a loop is too short for numba to vectorise.
+
+They are LLVM's generic vectors, so they run on any processor. `+` and `*` take two vectors, or a
+vector and a number. Offsets count elements from the start of a contiguous array, unchecked.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils, config
+from numba.extending import intrinsic, models, overload, register_model
+
+
+class Lanes(types.Type):
+    def __init__(self, count: int) -> None:
+        self.count = count
+        super().__init__(name=f"Lanes({count})")
+
+
+@register_model(Lanes)
+class _LanesModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, lanes: Lanes) -> None:
+        super().__init__(manager, lanes, ir.VectorType(ir.FloatType(), lanes.count))
+
+
+def _pointer(context: Any, builder: Any, signature: Any, arguments: Any, count: int) -> ir.Value:
+    array = context.make_array(signature.args[0])(context, builder, arguments[0])
+    if config.BOUNDSCHECK:
+        for index in (arguments[1], builder.add(arguments[1], arguments[1].type(count - 1))):
+            cgutils.do_boundscheck(context, builder, index, array.nitems)
+    vector = ir.VectorType(context.get_data_type(signature.args[0].dtype), count)
+    return builder.bitcast(builder.gep(array.data, [arguments[1]]), vector.as_pointer())
+
+
+@intrinsic(prefer_literal=True)
+def load(typing: Any, array: Any, offset: Any, count: Any) -> Any:
+    """`count` floats from `offset` on. `count` is a constant."""
+    if not isinstance(count, types.IntegerLiteral) or array.dtype != types.float32:
+        return None
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> ir.Value:
+        pointer = _pointer(context, builder, signature, arguments, count.literal_value)
+        return builder.load(pointer, align=4)
+
+    return Lanes(count.literal_value)(array, types.intp, count), generate
+
+
+@intrinsic
+def store(typing: Any, array: Any, offset: Any, lanes: Any) -> Any:
+    """Write to a float32 array, or, dropping fractions, to a byte array."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        values = arguments[2]
+        if array.dtype == types.uint8:
+            whole = builder.fptosi(values, ir.VectorType(ir.IntType(32), lanes.count))
+            values = builder.trunc(whole, ir.VectorType(ir.IntType(8), lanes.count))
+        pointer = _pointer(context, builder, signature, arguments, lanes.count)
+        builder.store(values, pointer, align=1)
+
+    return types.void(array, types.intp, lanes), generate
+
+
+def _pick(builder: Any, vector: ir.Value, lanes: list[int]) -> ir.Value:
+    return builder.shuffle_vector(vector, vector, ir.VectorType(ir.IntType(32), len(lanes))(lanes))
+
+
+def _add_halves(builder: Any, vector: ir.Value) -> ir.Value:
+    lanes, half = list(range(vector.type.count)), vector.type.count // 2
+    return builder.fadd(_pick(builder, vector, lanes[:half]), _pick(builder, vector, lanes[half:]))
+
+
+@intrinsic
+def fold(typing: Any, lanes: Any) -> Any:
+    """The first half plus the second."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> ir.Value:
+        return _add_halves(builder, arguments[0])
+
+    return Lanes(lanes.count // 2)(lanes), generate
+
+
+@intrinsic(prefer_literal=True)
+def every_fourth(typing: Any, lanes: Any, first: Any) -> Any:
+    """`lanes[first::4]`. `first` is a constant."""
+    if not isinstance(first, types.IntegerLiteral):
+        return None
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> ir.Value:
+        return _pick(builder, arguments[0], list(range(first.literal_value, lanes.count, 4)))
+
+    return Lanes(lanes.count // 4)(lanes, first), generate
+
+
+@intrinsic
+def total(typing: Any, lanes: Any) -> Any:
+    """The sum of the lanes, in a fixed order."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> ir.Value:
+        vector = arguments[0]
+        while vector.type.count > 1:
+            vector = _add_halves(builder, vector)
+        return builder.extract_element(vector, ir.IntType(32)(0))
+
+    return types.float32(lanes), generate
+
+
+def _lane_by_lane(operation: Callable[[Any, ir.Value, ir.Value], ir.Value]) -> Any:
+    @intrinsic
+    def apply(typing: Any, lanes: Any, other: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> ir.Value:
+            left, right = arguments
+            if other != lanes:
+                first = builder.insert_element(left, right, ir.IntType(32)(0))
+                right = _pick(builder, first, [0] * lanes.count)
+            return operation(builder, left, right)
+
+        return lanes(lanes, lanes if other == lanes else types.float32), generate
+
+    return apply
+
+
+minimum = _lane_by_lane(lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))
+_add = _lane_by_lane(lambda builder, a, b: builder.fadd(a, b))
+_multiply = _lane_by_lane(lambda builder, a, b: builder.fmul(a, b))
+
+
+@overload(operator.add)
+def _plus(left: Any, right: Any) -> Any:
+    def plus(left: Any, right: Any) -> Any:
+        return _add(left, right)
+
+    return plus if isinstance(left, Lanes) else None
+
+
+@overload(operator.mul)
+def _times(left: Any, right: Any) -> Any:
+    def times(left: Any, right: Any) -> Any:
+        return _multiply(left, right)
+
+    return times if isinstance(left, Lanes) else None

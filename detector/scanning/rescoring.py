@@ -1,0 +1,72 @@
+"""From an image to candidates: the windows that pass the screen, scored by the classifier."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+
+import numpy as np
+
+from detector.boxes import as_boxes
+from detector.features.pyramid import Pyramid
+from detector.model.record import Template
+from detector.runtime.threads import share, thread_count
+from detector.scanning.screening import Hits, Search, screen
+
+_CHUNK = 256  # windows cut and rescored at once
+
+
+@dataclass(frozen=True, eq=False)
+class Candidates:
+    """Scored windows of one image, before suppression."""
+
+    templates: np.ndarray  # the index of each one's template
+    boxes: np.ndarray
+    scores: np.ndarray
+    decisions: np.ndarray
+    passed: np.ndarray  # whether the screen let it through
+
+    @classmethod
+    def joined(cls, parts: Sequence["Candidates"]) -> "Candidates":
+        if len(parts) == 1:
+            return parts[0]
+        none = cls(np.empty(0, np.int64), as_boxes(), np.empty(0), np.empty(0), np.empty(0, bool))
+        names = [column.name for column in fields(cls)]
+        return cls(*(np.concatenate([getattr(p, name) for p in (none, *parts)]) for name in names))
+
+    def __getitem__(self, which: np.ndarray) -> "Candidates":
+        return Candidates(*(column[which] for column in vars(self).values()))
+
+
+def rescore(
+    template: Template, index: int, vectors: np.ndarray, boxes: np.ndarray, screened: np.ndarray
+) -> Candidates:
+    """Candidates from windows, their boxes and the screen's decisions."""
+    decisions = template.classifier.decide(vectors)
+    if template.box_fit is not None:
+        boxes = template.box_fit.apply(vectors, boxes)
+    scores = template.score(decisions, screened)
+    return Candidates(
+        np.full(len(boxes), index), boxes, scores, decisions, screened >= template.cut
+    )
+
+
+def find_candidates(
+    pyramid: Pyramid, templates: Sequence[Template], searches: Sequence[Search], jobs: int | None
+) -> Candidates:
+    """Rescore the hits of each template's search."""
+
+    def rescore_chunk(chunk: tuple[int, Hits]) -> Candidates:
+        index, hits = chunk
+        return rescore(templates[index], index, hits.vectors(), hits.boxes(), hits.decisions)
+
+    parts = []
+    for batch in screen(pyramid, searches, jobs):
+        # Each chunk reads every support vector, so make no more than the threads need.
+        per_thread = -(-sum(map(len, batch)) // (4 * thread_count(jobs))) * 4
+        size = min(max(per_thread, 4), _CHUNK)
+        chunks = [
+            (index, hits[start : start + size])
+            for index, hits in enumerate(batch)
+            for start in range(0, len(hits), size)
+        ]
+        parts += share(rescore_chunk, chunks, jobs)
+    return Candidates.joined(parts)
