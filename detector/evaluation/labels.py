@@ -1,0 +1,44 @@
+"""Pairing a model's labels with those of the annotations that it is scored on."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import replace
+
+from detector.data.sample import Dataset
+from detector.data.wording import first_few
+from detector.errors import SettingsError
+from detector.model.record import Model
+
+log = logging.getLogger(__name__)
+
+
+def pair_labels(
+    model: Model, truth: Dataset, wanted: Sequence[str]
+) -> tuple[Model, tuple[str, ...]]:
+    """The model, renamed if its one label goes by another name here, and the labels to score."""
+    known = {*truth.labels, *truth.category_ids}
+    if unknown := [label for label in wanted if label not in {*known, *model.labels}]:
+        raise SettingsError(
+            f"There is no label {unknown[0]!r}. The annotations have: {first_few(truth.labels)}."
+        )
+    names = tuple(dict.fromkeys(wanted)) or truth.labels
+    if len(model.labels) == len(names) == 1 and names != model.labels:
+        own = model.labels[0]
+        if own not in truth.labels and (wanted or own not in known):
+            log.info("Scoring the model's label %r as %r.", own, names[0])
+            renamed = tuple(replace(each, label=names[0]) for each in model.templates)
+            model = replace(model, templates=renamed)
+
+    if unlearned := [label for label in wanted if label not in model.labels]:
+        raise SettingsError(
+            f"The model has no label {unlearned[0]!r}. It finds: {first_few(model.labels)}."
+        )
+    if not truth.labels:
+        log.warning("The annotations hold no objects, so only false alarms can be counted.")
+    elif not wanted and not set(model.labels) & set(truth.labels):
+        remedy = "Say which one it finds with `--label`" if len(model.labels) == 1 else "Rename them"
+        raise SettingsError(
+            f"The model finds {first_few(model.labels)}, but the annotations have only "
+            f"{first_few(truth.labels)}. {remedy}."
+        )
+    return model, names if wanted else model.labels
