@@ -24,7 +24,7 @@ def draw(pixels: np.ndarray, found: Detections, labels: Sequence[str] = ()) -> n
     """An RGB copy with boxes and captions. Given a model's `labels`, their colours differ most."""
     picture = cv2.cvtColor(pixels, cv2.COLOR_GRAY2RGB) if pixels.ndim == 2 else pixels.copy()
     scale = math.sqrt(picture.shape[0] * picture.shape[1])
-    thickness = max(1, round(scale / 350))
+    thickness = max(2, round(scale / 350))
     rows = list(zip(found.boxes, found.labels, found.scores, strict=True))[::-1]  # best on top
     for box, label, _ in rows:
         left, top, right, bottom = _inside(box, picture)
@@ -48,7 +48,7 @@ def crop(pixels: np.ndarray, box: np.ndarray) -> np.ndarray:
 def label_colour(label: str, labels: Sequence[str] = ()) -> Colour:
     """Light enough for black text, and the same in every run."""
     step = list(labels).index(label) if label in labels else zlib.crc32(ascii(str(label)).encode())
-    red, green, blue = colorsys.hls_to_rgb((1 / 3 + step * _GOLDEN_RATIO) % 1, 0.65, 1)
+    red, green, blue = colorsys.hls_to_rgb((1 / 3 + step * _GOLDEN_RATIO) % 1, 0.7, 1)
     return round(255 * red), round(255 * green), round(255 * blue)
 
 

@@ -4,7 +4,7 @@ import math
 import os
 import uuid
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,6 +17,7 @@ from detector.errors import ImageError
 from detector.runtime.files import check_writable
 
 _USUAL_FRAME_RATE = 25.0
+_MAX_FRAME_RATE = 600  # MPEG-4 states a rate as a ratio of 16-bit numbers, here in hundredths
 
 # FFmpeg also follows playlists, whatever they are called, so it is shown only these containers:
 # AVI, Matroska, ASF and MPEG from the first byte; MP4, QuickTime and AVCHD from the fifth.
@@ -86,29 +87,27 @@ def writing_video(
         frame = cv2.copyMakeBorder(frame, 0, height % 2, 0, width % 2, cv2.BORDER_REPLICATE)
         if not count:
             codec, size = cv2.VideoWriter.fourcc(*"mp4v"), (frame.shape[1], frame.shape[0])
-            # It also needs a rate that is a ratio of small numbers.
-            rate = round(frame_rate, 2)
+            rate = round(min(frame_rate, _MAX_FRAME_RATE), 2)
             if not writer.open(_for_opencv(partial), cv2.CAP_FFMPEG, codec, rate, size):
                 raise ImageError(f"Cannot write {path} as MPEG-4 video of {width}×{height}.")
         writer.write(cv2.cvtColor(frame, cv2.COLOR_RGB2BGR))
         count += 1
 
-    with ExitStack() as cleanup:
-        cleanup.callback(partial.unlink, missing_ok=True)
-        try:
-            yield append
-        finally:
-            writer.release()
-            if count:
-                _check_complete(partial, count, path)
-                partial.replace(path)
+    try:
+        yield append
+    finally:
+        writer.release()
+        if count:
+            _publish(partial, path, count)
 
 
-def _check_complete(partial: Path, count: int, path: Path) -> None:
-    """OpenCV's writer says nothing when the disk fills."""
+def _publish(partial: Path, path: Path, count: int) -> None:
+    """Only once it reads back whole, since OpenCV's writer says nothing when the disk fills."""
     with suppress(ImageError):
         if open_video(partial).frame_count >= count:
+            partial.replace(path)
             return
+    partial.unlink(missing_ok=True)
     raise ImageError(f"Cannot write all of {path}. Check that the disk has room.")
 
 

@@ -4,7 +4,7 @@ import logging
 from collections import defaultdict
 from pathlib import Path
 
-from detector.boxes import as_boxes, sizes
+from detector.boxes import as_boxes
 from detector.data.annotations.entries import Entry, Listing
 from detector.data.annotations.locating import Locator, folded, is_named
 from detector.data.annotations.placing import place
@@ -79,6 +79,7 @@ def _unclaimed(
 
 def _sample(path: Path, entries: list[Entry], notes: Notes) -> Sample:
     header = read_header(path)
+    width, height = header.size
     placed = [(entry, *place(entry, header, str(path))) for entry in entries]
     # Keys of label and corners, so that duplicates merge.
     objects: dict[tuple[str, tuple[float, ...]], None] = {}
@@ -86,12 +87,11 @@ def _sample(path: Path, entries: list[Entry], notes: Notes) -> Sample:
     for entry, boxes, remarks in placed:
         for remark in remarks:
             notes[remark.value, "image"].append(str(path))
-        has_area = (sizes(boxes) > 0).all(axis=1)
-        is_inside = (boxes[:, :2] < header.size).min(axis=1) & (boxes[:, 2:] > 0).min(axis=1)
-        for index, (mark, box) in enumerate(zip(entry.marks, boxes.tolist(), strict=True)):
-            if not has_area[index]:
+        for mark, box in zip(entry.marks, boxes.tolist(), strict=True):
+            left, top, right, bottom = box
+            if left == right or top == bottom:
                 notes["Left out for having no area", "box"].append(mark.where)
-            elif not is_inside[index]:
+            elif left >= width or top >= height or right <= 0 or bottom <= 0:
                 notes["Left out for lying outside the image", "box"].append(mark.where)
             elif mark.ignored:
                 regions[mark.label or None, tuple(box)] = None

@@ -10,7 +10,8 @@ import msgspec
 
 from detector.data.annotations.entries import Entry, Listing, Mark, enclosing
 from detector.data.annotations.locating import folders_for
-from detector.data.annotations.parsing import flag, label_text, number, read_json, stated_size
+from detector.data.annotations.parsing import read_json
+from detector.data.annotations.values import flag, label_text, number, stated_size
 from detector.data.wording import counted, first_few
 from detector.errors import AnnotationError
 
@@ -47,7 +48,7 @@ class _File(msgspec.Struct):
 
 
 def read_file(path: Path) -> Listing:
-    content = read_json(path, _File, "COCO annotations")
+    content: _File = read_json(path, _File, "COCO annotations")
     names = _category_names(content, path)
     marks = defaultdict(list)  # by image id as text, since scripts mix 7 and "7"
     for index, item in enumerate(content.annotations):

@@ -5,7 +5,7 @@ from xml.etree.ElementTree import Element
 
 from detector.data.annotations.entries import Entry, Frame, Listing, Mark
 from detector.data.annotations.locating import folders_for
-from detector.data.annotations.parsing import flag, label_text, number, stated_size
+from detector.data.annotations.values import flag, label_text, number, stated_size
 from detector.errors import AnnotationError
 
 
@@ -22,12 +22,20 @@ def read_tree(root: Element, path: Path) -> Listing:
         marks = [_mark(box, default, f"{where}, box {count}") for count, box in boxes]
         size = stated_size(image.get("width"), image.get("height"), where)
         # dlib pays no heed to EXIF.
-        entries.append(Entry([name], folders, marks, size, Frame.STORED_PIXELS))
+        entries.append(Entry([_as_typed(name)], folders, marks, size, Frame.STORED_PIXELS))
     return Listing(entries)
 
 
 def _label(box: Element) -> str:
-    return label_text(box.findtext("label"))
+    return label_text(_as_typed(box.findtext("label", "")))
+
+
+def _as_typed(text: str) -> str:
+    """dlib declares every file to be Latin-1, and then writes the UTF-8 that it was given."""
+    try:
+        return text.encode("latin-1").decode("utf-8")
+    except UnicodeError:
+        return text
 
 
 def _mark(box: Element, default: str | None, where: str) -> Mark:

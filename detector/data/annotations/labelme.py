@@ -9,7 +9,8 @@ import msgspec
 
 from detector.data.annotations.entries import Entry, Listing, Mark, enclosing
 from detector.data.annotations.locating import folders_near, path_parts
-from detector.data.annotations.parsing import label_text, number, read_json, stated_size
+from detector.data.annotations.parsing import read_json
+from detector.data.annotations.values import label_text, number, stated_size
 from detector.data.wording import counted, first_few
 from detector.errors import AnnotationError
 
@@ -37,8 +38,8 @@ def read_files(files: Iterable[Path], folder: Path) -> Listing:
     """The JSON files under `folder`. Those without `shapes` are passed over."""
     entries, open_shapes = [], []
     for file in files:
-        content = read_json(file, _File, "LabelMe annotations")
-        if content.shapes is None:
+        content = read_json(file, _File | list[msgspec.Raw], "LabelMe annotations")
+        if not isinstance(content, _File) or content.shapes is None:
             continue
         marks = []
         for index, shape in enumerate(content.shapes):

@@ -34,6 +34,12 @@ def folders_for(file: Path) -> list[Path]:
     return list(dict.fromkeys(filter(Path.is_dir, [file.parent, *named, *near])))
 
 
+def child_named(folder: Path, *names: str) -> Path | None:
+    """The file or subfolder with the first of these lower-case names, in any letter case."""
+    children = {child.name.lower(): child for child in sorted(folder.glob("*"))}
+    return next((children[name] for name in names if name in children), None)
+
+
 def parent_of(folder: Path) -> Path:
     """Unlike `Path.parent`, also right for `.` and `..`."""
     return folder.resolve().parent if folder.name in ("", "..") else folder.parent

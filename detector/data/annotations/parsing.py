@@ -1,9 +1,8 @@
 """From a file to text, XML, JSON or YAML within limits, with errors that name the place."""
 
 import re
-import unicodedata
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 from xml.etree.ElementTree import Element, ParseError, TreeBuilder
 
 import msgspec
@@ -14,11 +13,9 @@ from defusedxml.ElementTree import XMLParser
 from detector.errors import AnnotationError
 
 MAX_MEGABYTES = {".json": 1000, ".yaml": 1, ".yml": 1}
-MAX_OTHER_MEGABYTES = 200
+MAX_OTHER_MEGABYTES = 100
 MAX_NESTING = 100
-MAX_COORDINATE = 1e9
-
-Parsed = TypeVar("Parsed")
+MAX_ALIASES = 100
 
 
 def read_text(path: Path) -> str:
@@ -29,7 +26,7 @@ def read_text(path: Path) -> str:
         line = content.count(b"\n", 0, error.start) + 1
         raise AnnotationError(f"{path}, line {line}: not UTF-8 text. Save it as UTF-8.") from error
     if "\0" in text:
-        raise AnnotationError(f"{path} is not UTF-8 text. Save it as UTF-8.")
+        raise AnnotationError(f"{path} holds NUL bytes, so is not plain text. Save it as UTF-8.")
     return text
 
 
@@ -55,8 +52,8 @@ def read_xml(path: Path) -> Element:
         raise AnnotationError(f"{path} is not valid XML: {error}.") from error
 
 
-def read_json(path: Path, shape: type[Parsed], format_name: str) -> Parsed:
-    """Only the keys that `shape` names are kept in memory."""
+def read_json(path: Path, shape: object, format_name: str) -> Any:
+    """As the msgspec type `shape`. Keys that it does not name take no memory."""
     text = read_text(path)
     try:
         return msgspec.json.decode(text, type=shape, strict=False)
@@ -72,14 +69,17 @@ def read_json(path: Path, shape: type[Parsed], format_name: str) -> Parsed:
 
 def read_yaml(path: Path) -> Any:
     """Every value is text, so that a label such as `no` or `007` stays as it was typed."""
-    text = read_text(path)
+    text = read_text(path).replace("\N{NO-BREAK SPACE}", " ")  # as copied from a web page
     try:
-        depth = 0
+        depth = aliases = 0
         for event in yaml.parse(text, yaml.BaseLoader):
             depth += isinstance(event, yaml.CollectionStartEvent)
             depth -= isinstance(event, yaml.CollectionEndEvent)
+            aliases += isinstance(event, yaml.AliasEvent)
             if depth > MAX_NESTING:
                 raise _too_deep(path)
+            if aliases > MAX_ALIASES:
+                raise AnnotationError(f"{path} has over {MAX_ALIASES} aliases. Write them out.")
         # An alias is shared, not expanded, and readers look no deeper than a list of text.
         return yaml.load(text, yaml.BaseLoader)
     except AnnotationError:
@@ -89,48 +89,6 @@ def read_yaml(path: Path) -> Any:
         place = f"{path}, line {mark.line + 1}" if mark else path
         problem = getattr(error, "problem", None) or error
         raise AnnotationError(f"{place}: not valid YAML: {problem}.") from error
-
-
-def number(written: str | float | None, what: str, where: str) -> float:
-    """A coordinate or size. A decimal comma is understood unless it could mark thousands."""
-    if written is None or not (text := str(written).strip()):
-        raise AnnotationError(f"{where}: {what} is missing.")
-    if re.fullmatch(r"[-+]?[1-9]\d{0,2},\d{3}", text):
-        raise AnnotationError(
-            f"{where}: the comma in {what} {text!r} could mark decimals or thousands. "
-            "Write numbers with a decimal point and no grouping."
-        )
-    try:
-        value = float(text.replace(",", "."))
-    except ValueError:
-        raise AnnotationError(f"{where}: {what} is {text[:40]!r}, not a number.") from None
-    if not abs(value) <= MAX_COORDINATE:
-        raise AnnotationError(f"{where}: {what} is {text[:40]}, which no image can hold.")
-    return value
-
-
-def stated_size(
-    width: str | float | None, height: str | float | None, where: str
-) -> tuple[float, float] | None:
-    """Tools write nothing, or 0, when they do not know the size."""
-    if not all(str(side or "").strip() for side in (width, height)):
-        return None
-    size = number(width, "the image's width", where), number(height, "the image's height", where)
-    return size if min(size) >= 1 else None
-
-
-def flag(written: str | float | None, what: str, where: str) -> bool:
-    text = str(written or "").strip().lower()
-    if text in ("", "0", "0.0", "false", "no", "unspecified"):
-        return False
-    if text in ("1", "1.0", "true", "yes"):
-        return True
-    raise AnnotationError(f"{where}: {what} is {text[:40]!r}. Write 0 or 1.")
-
-
-def label_text(written: object) -> str:
-    """Labels that look the same are the same."""
-    return unicodedata.normalize("NFC", "" if written is None else str(written)).strip()
 
 
 def _read_bytes(path: Path) -> bytes:
@@ -146,7 +104,7 @@ def _read_bytes(path: Path) -> bytes:
 
 
 def _too_deep(path: Path) -> AnnotationError:
-    return AnnotationError(f"{path} is nested more than {MAX_NESTING} deep, as no annotation is.")
+    return AnnotationError(f"{path} is nested too deeply to be an annotation file.")
 
 
 class _PlainTree(TreeBuilder):

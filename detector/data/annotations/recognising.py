@@ -7,7 +7,7 @@ import msgspec
 
 from detector.data.annotations import coco, dlib, labelme, table, voc, yolo
 from detector.data.annotations.entries import Listing
-from detector.data.annotations.locating import parent_of
+from detector.data.annotations.locating import child_named, parent_of
 from detector.data.annotations.parsing import read_json, read_xml
 from detector.data.annotations.splits import USUAL_NAMES, Split
 from detector.data.annotations.yolo_labels import YAML_NAMES
@@ -17,6 +17,7 @@ from detector.errors import AnnotationError
 
 _FORMATS = "Pascal VOC, COCO, YOLO, dlib, LabelMe or CSV"
 _TABLES = (".csv", ".tsv")
+_SUFFIXES = (".xml", ".json", ".txt", *_TABLES)
 
 
 class _Keys(msgspec.Struct):
@@ -30,7 +31,11 @@ def read_listing(path: Path, split: Split, images: Path | None) -> Listing:
     if path.is_dir():
         return _read_folder(path, split, images)
     if path.suffix.lower() in (".yaml", ".yml"):
-        return yolo.read_dataset(path, split, images)
+        if yolo.lists_splits(path):
+            return yolo.read_dataset(path, split, images)
+        if path.name.lower() not in YAML_NAMES:
+            raise AnnotationError(f"{path} lists no splits. Add `train:` and its folder of images.")
+        return _read_folder(path.parent, split, images)
     split.refuse_if_named(path)
     return _read_file(path)
 
@@ -55,29 +60,28 @@ def _read_file(path: Path) -> Listing:
         for folder in (path.parent, parent_of(path.parent)):
             if folder.resolve().name.lower() == "imagesets":
                 root_folder = parent_of(folder)
-                return voc.read_split(path, _child(root_folder, "annotations") or root_folder)
+                return voc.read_split(path, child_named(root_folder, "annotations") or root_folder)
         return yolo.read_list(path)
     raise AnnotationError(f"{path} is not a known kind of annotation file. Give {_FORMATS}.")
 
 
 def _read_folder(folder: Path, split: Split, images: Path | None) -> Listing:
-    for name in YAML_NAMES:
-        if (folder / name).is_file():
-            return yolo.read_dataset(folder / name, split, images)
-    if split.name and (lists := _child(folder, "imagesets")):
+    if (settings := child_named(folder, *YAML_NAMES)) and yolo.lists_splits(settings):
+        return yolo.read_dataset(settings, split, images)
+    if split.name and (lists := child_named(folder, "imagesets")):
         offered = {
-            file.stem: file for file in files_under(_child(lists, "main") or lists, {".txt"})
+            file.stem: file for file in files_under(child_named(lists, "main") or lists, {".txt"})
         }
         return _read_file(offered[split.choose(offered, folder)])
     if part := _split_folder(folder, split, images):
         return _read_folder(part, Split(None, split.purpose), images)
 
-    files = files_under(folder, {".xml", ".json", ".txt", *_TABLES})
+    files = files_under(folder, _SUFFIXES)
     xml, json = ([f for f in files if f.suffix.lower() == end] for end in (".xml", ".json"))
     for kind, candidates, reader in (("voc", xml, voc), ("labelme", json, labelme)):
         if any(_kind(file) == kind for file in candidates):
             split.refuse_if_named(folder)
-            inner = _child(folder, "annotations")
+            inner = child_named(folder, "annotations")
             root = inner if inner and all(inner in f.parents for f in candidates) else folder
             return reader.read_files(candidates, root)
     # Of the files that each hold a whole set, a table is the likeliest to be something else.
@@ -95,13 +99,13 @@ def _read_folder(folder: Path, split: Split, images: Path | None) -> Listing:
 
 def _split_folder(folder: Path, split: Split, images: Path | None) -> Path | None:
     """The subfolder of a set laid out as train/ and val/, or labels/train/ and labels/val/."""
-    parent = _child(folder, "labels") or folder
-    offered = {child.name: child for child in _subfolders(parent)}
+    parent = child_named(folder, "labels") or folder
+    offered = {child.name: child for child in sorted(parent.glob("*")) if child.is_dir()}
     is_laid_out = sum(name.lower() in USUAL_NAMES for name in offered) > 1 and not images
     if split.name not in offered and not is_laid_out:
         return None
     part = offered[split.choose(offered, folder)]
-    return part if files_under(part, {".xml", ".json", ".txt", *_TABLES}) else None
+    return part if files_under(part, _SUFFIXES) else None
 
 
 def _choose_file(files: list[Path], split: Split, folder: Path) -> Path:
@@ -124,16 +128,7 @@ def _choose_file(files: list[Path], split: Split, folder: Path) -> Path:
 def _kind(file: Path) -> str | None:
     if file.suffix.lower() == ".xml":
         return {"annotation": "voc", "dataset": "dlib"}.get(read_xml(file).tag)
-    keys = read_json(file, _Keys | list[msgspec.Raw], "annotations")  # type: ignore[arg-type]
+    keys = read_json(file, _Keys | list[msgspec.Raw], "annotations")
     if not isinstance(keys, _Keys):
         return None
     return "labelme" if keys.shapes else "coco" if keys.images else None
-
-
-def _subfolders(folder: Path) -> list[Path]:
-    return sorted(child for child in folder.glob("[!.]*") if child.is_dir())
-
-
-def _child(folder: Path, name: str) -> Path | None:
-    """The subfolder with this name in any letter case."""
-    return next((child for child in _subfolders(folder) if child.name.lower() == name), None)

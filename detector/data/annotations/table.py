@@ -2,6 +2,7 @@
 
 import csv
 import io
+import logging
 import re
 from collections.abc import Iterator
 from itertools import islice
@@ -9,8 +10,11 @@ from pathlib import Path
 
 from detector.data.annotations.entries import Entry, Listing, Mark
 from detector.data.annotations.locating import folders_for
-from detector.data.annotations.parsing import flag, label_text, number, read_text, stated_size
+from detector.data.annotations.parsing import read_text
+from detector.data.annotations.values import decimal_mark, flag, label_text, number, stated_size
 from detector.errors import AnnotationError
+
+log = logging.getLogger(__name__)
 
 _SEPARATORS = ",;\t|"
 _MAX_TITLE_ROWS = 50
@@ -41,28 +45,41 @@ Row = tuple[str, list[str]]  # its place for messages, and its cells
 
 
 def read_file(path: Path) -> Listing:
-    header, columns, rows = _find_header(read_text(path), path)
+    separator, header, columns, rows = _find_header(read_text(path), path)
     layout = next(layout for layout in _LAYOUTS if set(layout) <= set(columns))
+    if "label" not in columns and len(list(filter(None, header))) > len(columns):
+        log.warning("%s has no column called label or class, so every box is an 'object'.", path)
+    records = list(_records(rows, header, columns))
+    # Spreadsheets that separate with commas write decimal points; the others may write either.
+    decimal = decimal_mark(row[key] for _, row in records for key in layout)
+    decimal = decimal or ("" if separator == "," else "?")
     folders = folders_for(path)
     entries: dict[tuple[str, object], Entry] = {}
+    for where, row in records:
+        size = stated_size(row.get("image_width"), row.get("image_height"), where, decimal)
+        entry = entries.setdefault((row["image"], size), Entry([row["image"]], folders, [], size))
+        if any(row[key] for key in layout):  # else the row lists an image without objects
+            values = [number(row[key], header[columns[key]], where, decimal) for key in layout]
+            ignored = flag(row.get("ignored"), "the flag to ignore it", where)
+            label = label_text(row.get("label", "object"))
+            entry.marks.append(Mark(_corners(layout, *values), label, where, ignored))
+    return Listing(list(entries.values()))
+
+
+def _records(
+    rows: Iterator[Row], header: list[str], columns: dict[str, int]
+) -> Iterator[tuple[str, dict[str, str]]]:
     for where, cells in rows:
-        if _plain(cells) == header:  # files were joined end to end
-            continue
         if any(cells[len(header) :]):
             raise AnnotationError(
                 f"{where} has more cells than the header. Quote any that holds the separator."
             )
         row = {key: cells[index] if index < len(cells) else "" for key, index in columns.items()}
-        if not row["image"]:
+        if row["image"] and _plain([row["image"]]) != [header[columns["image"]]]:
+            # An apostrophe keeps a spreadsheet from taking a name for a formula.
+            yield where, {key: re.sub(r"^'(?=[-+=@])", "", cell) for key, cell in row.items()}
+        elif any(cell[:1].isdigit() for cell in row.values()):  # else units, or a second header
             raise AnnotationError(f"{where}: the image's name is missing.")
-        size = stated_size(row.get("image_width"), row.get("image_height"), where)
-        entry = entries.setdefault((row["image"], size), Entry([row["image"]], folders, [], size))
-        if any(row[key] for key in layout):  # else the row lists an image without objects
-            values = [number(row[key], header[columns[key]], where) for key in layout]
-            ignored = flag(row.get("ignored"), "the flag to ignore it", where)
-            label = label_text(row.get("label", "object"))
-            entry.marks.append(Mark(_corners(layout, *values), label, where, ignored))
-    return Listing(list(entries.values()))
 
 
 def _corners(layout: tuple[str, ...], x: float, y: float, a: float, b: float) -> list[float]:
@@ -73,13 +90,13 @@ def _corners(layout: tuple[str, ...], x: float, y: float, a: float, b: float) ->
     return [x, y, x + a, y + b]
 
 
-def _find_header(text: str, path: Path) -> tuple[list[str], dict[str, int], Iterator[Row]]:
+def _find_header(text: str, path: Path) -> tuple[str, list[str], dict[str, int], Iterator[Row]]:
     """The separator is the one under which an early row names an image and a box."""
     for separator in _SEPARATORS:
         rows = _rows(text, separator, path)
         for where, cells in islice(rows, _MAX_TITLE_ROWS):
             if columns := _columns(_plain(cells), where):
-                return _plain(cells), columns, rows
+                return separator, _plain(cells), columns, rows
     raise AnnotationError(
         f"{path} has no header that names an image and a box. "
         "Begin it with a row such as: image,label,x1,y1,x2,y2"

@@ -12,14 +12,8 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 from detector.boxes import Detections
 from detector.data.annotations.entries import Entry, Listing, Mark
 from detector.data.annotations.locating import folded, folders_near, parent_of, path_parts
-from detector.data.annotations.parsing import (
-    flag,
-    label_text,
-    number,
-    read_lines,
-    read_xml,
-    stated_size,
-)
+from detector.data.annotations.parsing import read_lines, read_xml
+from detector.data.annotations.values import flag, label_text, number, stated_size
 from detector.data.folders import IMAGE_SUFFIXES, files_under
 from detector.errors import AnnotationError
 

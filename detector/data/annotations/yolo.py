@@ -9,7 +9,7 @@ from pathlib import Path
 from detector.data.annotations.entries import Entry, Frame, Listing
 from detector.data.annotations.locating import folded, folders_near, parent_of, path_parts
 from detector.data.annotations.parsing import read_lines, read_text
-from detector.data.annotations.splits import Split
+from detector.data.annotations.splits import USUAL_NAMES, Split
 from detector.data.annotations.yolo_labels import CLASS_LISTS, Classes, read_marks, read_settings
 from detector.data.folders import IMAGE_SUFFIXES, files_under
 from detector.errors import AnnotationError
@@ -17,18 +17,15 @@ from detector.errors import AnnotationError
 _NOT_SPLITS = ("path", "names", "nc", "download", "kpt_shape", "flip_idx", "channels")
 
 
+def lists_splits(path: Path) -> bool:
+    """Whether a data.yaml says where the images are, rather than only naming the classes."""
+    return bool(_splits(read_settings(path)))
+
+
 def read_dataset(path: Path, split: Split, images: Path | None) -> Listing:
-    """One split of a data.yaml or, if it lists none, the folder that it lies in."""
+    """One split of a data.yaml."""
     settings = read_settings(path)
-    classes = Classes.from_settings(settings, path)
-    splits = {
-        key: places
-        for key, value in settings.items()
-        if key not in _NOT_SPLITS and (places := _texts(value))
-    }
-    if not splits:
-        split.refuse_if_named(path)
-        return read_folder(path.parent, images, classes)
+    classes, splits = Classes.from_settings(settings, path), _splits(settings)
     listing = Listing([], classes.ids())
     written = dict.fromkeys(splits[split.choose(splits, path)])
     root = "".join(_texts(settings.get("path"))[:1])
@@ -47,7 +44,7 @@ def read_folder(folder: Path, images: Path | None, classes: Classes | None = Non
     stems = {folded(name) for picture in pictures for name in (picture.stem, picture.name)}
     entries = []
     for file in files_under(labels, {".txt"}):
-        if file.name in CLASS_LISTS:
+        if file.name.lower() in CLASS_LISTS:
             continue
         try:
             marks = list(read_marks(file, classes))
@@ -132,9 +129,16 @@ def _resolve(written: str, path: Path, root: str, images: Path | None) -> Path:
 def _places(written: str, roots: list[Path]) -> list[Path]:
     """The path from each root: inside it, as written, and then without its leading folders."""
     parts = [part for part in path_parts(written) if part != ".."]
-    inside = [[root.joinpath(*parts[start:]) for root in roots] for start in range(len(parts))]
+    # Without the split's own name, the path could lead to another split.
+    last = max((i for i, part in enumerate(parts) if part in USUAL_NAMES), default=len(parts) - 1)
+    inside = [[root.joinpath(*parts[start:]) for root in roots] for start in range(last + 1)]
     as_written = [root / written.replace("\\", "/") for root in roots]
     return list(chain(*inside[:1], as_written, *inside[1:]))
+
+
+def _splits(settings: dict[str, object]) -> dict[str, list[str]]:
+    places = {key: _texts(value) for key, value in settings.items() if key not in _NOT_SPLITS}
+    return {key: texts for key, texts in places.items() if texts}
 
 
 def _texts(value: object) -> list[str]:

@@ -11,8 +11,9 @@ import yaml
 
 from detector.boxes import Detections, centres, sizes
 from detector.data.annotations.entries import Mark, enclosing
-from detector.data.annotations.locating import parent_of
-from detector.data.annotations.parsing import label_text, number, read_lines, read_yaml
+from detector.data.annotations.locating import child_named, parent_of
+from detector.data.annotations.parsing import read_lines, read_yaml
+from detector.data.annotations.values import label_text, number
 from detector.errors import AnnotationError
 
 log = logging.getLogger(__name__)
@@ -49,9 +50,9 @@ class Classes:
         """From a data.yaml or a list of classes in this folder or the two above it."""
         above = parent_of(folder)
         for place in (folder, above, parent_of(above)):
-            for file in filter(Path.is_file, (place / name for name in YAML_NAMES + CLASS_LISTS)):
-                if file.name in YAML_NAMES:
-                    return cls.from_settings(read_settings(file), file)
+            if file := child_named(place, *YAML_NAMES):
+                return cls.from_settings(read_settings(file), file)
+            if file := child_named(place, *CLASS_LISTS):
                 return cls(dict(enumerate(label_text(line) for _, line in read_lines(file))))
         log.warning("There is no data.yaml or classes.txt near %s, so labels are numbers.", folder)
         return cls(None)

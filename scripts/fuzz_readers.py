@@ -1,0 +1,121 @@
+"""Fuzz one reader with atheris (pip install atheris). Any error but a DetectorError is a bug.
+
+python scripts/fuzz_readers.py coco -max_total_time=20
+
+Further arguments go to libFuzzer, which saves a failing input as crash-* in the working folder.
+Give that file as an argument to run it again.
+"""
+
+import argparse
+import io
+import logging
+import sys
+import tempfile
+import warnings
+from contextlib import suppress
+from pathlib import Path
+
+import atheris
+import cv2
+import numpy as np
+from PIL import Image
+
+with atheris.instrument_imports(include=["detector"]):
+    from detector.data.annotations import read_annotations
+    from detector.data.images import check_decodes, image_size, read_image
+    from detector.errors import DetectorError
+
+VOC = b"""<annotation><filename>a.jpg</filename><path>C:\\a.jpg</path>
+<size><width>80</width><height>60</height></size><object><name>cat</name><difficult>0</difficult>
+<bndbox><xmin>1</xmin><ymin>2</ymin><xmax>30.5</xmax><ymax>40</ymax></bndbox></object></annotation>"""
+DLIB = b"""<?xml version='1.0' encoding='ISO-8859-1'?><dataset><images><image file='a.jpg'>
+<box top='1' left='2' width='30' height='40' ignore='0'><label>cat</label></box>
+</image></images></dataset>"""
+COCO = b"""{"images": [{"id": 1, "file_name": "x/a.jpg", "width": 80, "height": 60}],
+"categories": [{"id": 1, "name": "cat"}], "annotations": [
+{"image_id": 1, "category_id": 1, "bbox": [1, 2, 30, 40], "iscrowd": 0},
+{"image_id": 1, "category_id": 1, "segmentation": [[1, 2, 3, 4, 5, 9]]}]}"""
+LABELME = b"""{"shapes": [{"label": "cat", "shape_type": "circle", "points": [[9, 8], [3, 4]],
+"flags": {}}], "imagePath": "a.jpg", "imageWidth": 80, "imageHeight": 60}"""
+TABLE = b"filename;width;height;class;xmin;ymin;xmax;ymax\na.jpg;80;60;cat;1;2,5;30;40\n"
+ROWS = b"0 0.5 0.5 0.2 0.2\n1 0.1 0.1 0.2 0.3 0.4 0.1\n"
+
+# The file that is fuzzed, the path that is read, and a valid example.
+READERS = {
+    "voc": ("a.xml", "a.xml", VOC),
+    "voc-split": ("ImageSets/Main/train.txt", "ImageSets/Main/train.txt", b"a\nb -1\n"),
+    "dlib": ("set.xml", "set.xml", DLIB),
+    "coco": ("set.json", "set.json", COCO),
+    "labelme": ("a.json", "a.json", LABELME),
+    "csv": ("set.csv", "set.csv", TABLE),
+    "yolo": ("labels/a.txt", "labels", ROWS),
+    "yolo-list": ("list.txt", "list.txt", b"./images/a.jpg\nC:\\set\\images\\b.jpg\n"),
+    "yaml": ("data.yaml", "data.yaml", b"path: .\ntrain: [images]\nnames: {0: cat, 1: 'dog'}\n"),
+}
+
+
+def image_examples() -> list[bytes]:
+    pixels = np.random.default_rng(0).integers(0, 256, (6, 8, 3), dtype=np.uint8)
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    examples = []
+    for kind in ("JPEG", "PNG", "PPM", "BMP", "GIF", "TIFF", "WEBP"):
+        Image.fromarray(pixels).save(stream := io.BytesIO(), kind, exif=exif)
+        examples.append(stream.getvalue())
+    deep = [(".png", np.uint16), (".ppm", np.uint16), (".tif", np.uint16), (".tif", np.float32)]
+    return examples + [cv2.imencode(end, pixels.astype(kind))[1].tobytes() for end, kind in deep]
+
+
+def try_image(path: Path) -> None:
+    width, height = image_size(path)
+    if width * height < 10**6:  # larger ones only slow the search
+        check_decodes(path)
+        pixels = read_image(path, colour=True)
+        assert pixels.dtype == np.uint8 and pixels.shape[:2] == (height, width)
+
+
+def try_annotations(path: Path) -> None:
+    for sample in read_annotations(path).samples:
+        assert len(sample.boxes) == len(sample.labels) and all(sample.labels)
+        assert np.isfinite(sample.boxes).all() and (sample.boxes[:, 2:] > sample.boxes[:, :2]).all()
+
+
+def save(path: Path, content: bytes) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(content)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(usage=__doc__)
+    parser.add_argument("reader", choices=[*READERS, "image"])
+    arguments, for_libfuzzer = parser.parse_known_args()
+    logging.disable()
+    warnings.simplefilter("ignore")
+
+    scratch = Path(tempfile.mkdtemp(prefix="fuzz-"))  # libFuzzer exits without unwinding
+    root, corpus = scratch / "set", scratch / "corpus"
+    save(root / "labels" / "a.txt", ROWS)
+    save(root / "Annotations" / "a.xml", VOC)
+    save(root / "images" / "a.jpg", cv2.imencode(".jpg", np.zeros((60, 80), np.uint8))[1].tobytes())
+    if arguments.reader == "image":
+        fuzzed, read, examples, attempt = "a.png", "a.png", image_examples(), try_image
+    else:
+        fuzzed, read, *examples = READERS[arguments.reader]
+        attempt = try_annotations
+    for index, example in enumerate(examples):
+        save(corpus / str(index), example)
+        save(root / fuzzed, example)
+        attempt(root / read)  # an example that is refused would test little
+
+    def run(content: bytes) -> None:
+        (root / fuzzed).write_bytes(content)
+        with suppress(DetectorError):
+            attempt(root / read)
+
+    has_inputs = any(not argument.startswith("-") for argument in for_libfuzzer)
+    atheris.Setup([sys.argv[0], *for_libfuzzer, *([] if has_inputs else [str(corpus)])], run)
+    atheris.Fuzz()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,31 @@
+from dataclasses import replace
+
+import pytest
+
+from detector.data.folders import read_folder
+from detector.data.sample import Dataset
+from detector.data.skipping import readable
+from detector.errors import ImageError
+from tests.data.helpers import cut_off, noise, save_image
+
+
+@pytest.fixture
+def dataset(tmp_path):
+    short = cut_off(save_image(tmp_path / "short.jpg"), 0.95)
+    samples = read_folder([save_image(tmp_path / "good.jpg"), short, noise(4, 4)]).samples
+    labelled = [replace(s, labels=(label,)) for s, label in zip(samples, "aba", strict=True)]
+    return Dataset(tuple(labelled), labels=("a", "b"), skipped=("earlier.jpg",))
+
+
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_files_that_fail_only_on_decoding_are_dropped(dataset, jobs, caplog):
+    kept = readable(dataset, strict=False, jobs=jobs)
+    assert kept.samples == dataset.samples[::2]
+    assert kept.skipped == ("earlier.jpg", dataset.samples[1].name)
+    assert kept.labels == ("a",)
+    assert "short.jpg" in caplog.text
+
+
+def test_strict_stops(dataset):
+    with pytest.raises(ImageError, match=r"short\.jpg"):
+        readable(dataset, strict=True, jobs=1)
