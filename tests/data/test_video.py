@@ -59,3 +59,16 @@ def test_frames_written_before_a_failure_are_kept(tmp_path):
         append(noise(16, 16, 3))
         raise KeyboardInterrupt
     assert len(list(open_video(tmp_path / "a.mp4").frames())) == 1
+
+
+def test_a_full_disk_leaves_the_earlier_video_whole(tmp_path):
+    resource = pytest.importorskip("resource")
+    earlier = save_video(tmp_path / "a.mp4", [noise(16, 16, 3)]).read_bytes()
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, limits[1]))
+    try:
+        with pytest.raises(ImageError, match="disk has room"):
+            save_video(tmp_path / "a.mp4", (noise(240, 320, 3, seed=seed) for seed in range(20)))
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert [path.read_bytes() for path in tmp_path.iterdir()] == [earlier]
