@@ -2,6 +2,9 @@ from pathlib import Path
 
 import pytest
 
+import detector
+from tests import scenes
+
 SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 
 
@@ -10,3 +13,29 @@ def shared_data():
     if not SHARED_DATA.is_dir():
         pytest.skip("the public data sets are not in ../shared/data")
     return SHARED_DATA
+
+
+@pytest.fixture(scope="session")
+def crop_folders(tmp_path_factory):
+    """`train/pos`, `train/neg`, `test/pos` and `test/neg`."""
+    folder = tmp_path_factory.mktemp("crops")
+    scenes.write_crops(folder / "train", seed=1)
+    scenes.write_crops(folder / "test", seed=2)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def box_files(tmp_path_factory):
+    """The COCO files of a training and a test set, with a target and a flag in each image."""
+    folder = tmp_path_factory.mktemp("boxes")
+    return scenes.write_boxes(folder / "train", 3), scenes.write_boxes(folder / "test", 4, count=8)
+
+
+@pytest.fixture(scope="session")
+def crop_model(crop_folders):
+    return detector.train(crop_folders / "train/pos", crop_folders / "train/neg")
+
+
+@pytest.fixture(scope="session")
+def box_model(box_files):
+    return detector.train(boxes=box_files[0])

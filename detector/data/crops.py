@@ -44,8 +44,8 @@ def read_crops(
     for sample in objects.samples:
         if sample.size[0] - 2 * margin[0] < 1 or sample.size[1] - 2 * margin[1] < 1:
             raise SettingsError(
-                f"A margin of {margin[0]:g},{margin[1]:g} leaves nothing of {sample.name}, which is "
-                f"{sample.size[0]}×{sample.size[1]}. The margin is the background on each side."
+                f"A margin of {margin[0]:g},{margin[1]:g} leaves nothing of {sample.name} "
+                f"({sample.size[0]}×{sample.size[1]}). The margin is the background on each side."
             )
     is_window = _about_as_large(np.array([sample.size for sample in background.samples]), sizes)
     inset = np.array(margin) / np.median(sizes, axis=0)

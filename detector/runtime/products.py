@@ -33,6 +33,13 @@ def aligned_zeros(shape: int | tuple[int, ...], dtype: DTypeLike = np.uint8) -> 
     return memory[start : start + size].view(dtype).reshape(shape)
 
 
+def aligned(array: np.ndarray) -> np.ndarray:
+    """A copy that starts on a cache line."""
+    copy = aligned_zeros(array.shape, array.dtype)
+    copy[...] = array
+    return copy
+
+
 @compiled
 def _address(array: np.ndarray) -> int:
     return np.intp(array.ctypes.data)  # type: ignore[return-value]

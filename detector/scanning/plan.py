@@ -23,6 +23,20 @@ class Sweep(NamedTuple):
     max_size: float | None
     per_octave: int
 
+    def limited(self, min_size: float | None, max_size: float | None) -> "Sweep":
+        """With the bounds that are given. Where one contradicts the other, learned one, it wins."""
+        low = min_size or min(self.min_size, max_size or math.inf)
+        high = max_size or (self.max_size if self.max_size and self.max_size >= low else None)
+        return self._replace(min_size=low, max_size=high)
+
+    def __str__(self) -> str:
+        window = self.window
+        largest = f"to {self.max_size:.0f} pixels" if self.max_size else "pixels and up"
+        return (
+            f"a window of {window.columns}×{window.rows} cells of {window.cell} pixels, "
+            f"for heights of {self.min_size:.0f} {largest}"
+        )
+
 
 class Corners(NamedTuple):
     """The top left cells of one sweep's windows."""

@@ -51,14 +51,10 @@ def searches_of(
         raise SettingsError(f"min_size ({min_size:g}) is larger than max_size ({max_size:g}).")
     searches = []
     for template in model.templates:
-        # A bound that is asked for wins over the other, learned one.
-        low = min_size or min(template.min_size, max_size or math.inf)
-        high = max_size or template.max_size
-        if not max_size and high and low > high:
-            high = None
-        sweep = Sweep(template.window, low, high, model.settings.levels_per_octave)
+        per_octave = model.settings.levels_per_octave
+        sweep = Sweep(template.window, template.min_size, template.max_size, per_octave)
         cut = {"cut": template.cut, "floor": template.floor, "all": -math.inf}[depth]
-        searches.append(Search(sweep, template.screen, cut))
+        searches.append(Search(sweep.limited(min_size, max_size), template.screen, cut))
     return tuple(searches)
 
 

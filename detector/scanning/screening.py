@@ -1,7 +1,7 @@
 """Slide linear screens over an image. Detection and mining both start here."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import pairwise
 
@@ -71,6 +71,21 @@ class Hits:
         return Hits(
             self.window, self.levels, self.places[which], self.decisions[which], self.scanned
         )
+
+    @classmethod
+    def union(cls, parts: Sequence["Hits"]) -> "Hits":
+        """The windows that any of several screens passed in one batch, each once."""
+        places = np.concatenate([part.places for part in parts])
+        places, first = np.unique(places, axis=0, return_index=True)
+        decisions = np.concatenate([part.decisions for part in parts])[first]
+        return replace(parts[0], places=places, decisions=decisions)
+
+    def best(self, count: int) -> "Hits":
+        """The `count` highest, in falling order."""
+        hits = self
+        if len(self) > count:
+            hits = self[self.decisions >= np.partition(self.decisions, -count)[-count]]
+        return hits[np.argsort(-hits.decisions, kind="stable")[:count]]
 
     def boxes(self) -> np.ndarray:
         pitches = np.array([level.pitch for level in self.levels])

@@ -1,6 +1,7 @@
 """From many overlapping candidates to one detection for each object."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -21,21 +22,38 @@ def suppress(
     rival_iou: float,
     size: tuple[int, int],
 ) -> Detections:
-    """The best candidate of each cluster, with its box averaged and cut to an image's `size`."""
+    """One detection for each object in an image of this `size`."""
     if not (candidates.scores >= threshold).any():
         return Detections.empty()
     labels = [template.label for template in templates]
-    groups = np.array([labels.index(label) for label in labels])[candidates.templates]
-    boxes = np.clip(candidates.boxes, 0, size * 2)
+    groups = [labels.index(label) for label in labels]
+    best = merge(candidates, groups, [each.overlap for each in templates], threshold, size)
+    found = Detections(best.boxes, best.scores, np.array(labels)[best.templates])
+    return _demote_rivals(found, threshold, rival_iou) if any(groups) else found
+
+
+def merge(
+    candidates: Candidates,
+    groups: Sequence[int],
+    overlaps: Sequence[Overlap],
+    threshold: float,
+    size: tuple[int, int],
+) -> Candidates:
+    """The best of each cluster, with its box averaged and cut to the image.
+
+    A template's candidates compete with those of every template that has the same group.
+    """
+    ranked = replace(candidates, boxes=candidates.boxes.clip(0, size * 2))
     # Ties go by place, so that neither threads nor bands change the result.
-    order = np.lexsort((groups, *boxes.T, -candidates.decisions, -candidates.scores))
-    boxes, groups, scores = boxes[order], groups[order], candidates.scores[order]
-    limits = np.array([(each.overlap.iou, each.overlap.cover) for each in templates])
-    owners = cluster(boxes, groups, limits, np.count_nonzero(scores >= threshold))
-    winners = np.flatnonzero(owners == np.arange(len(owners)))
-    voted = _voted(boxes, owners, candidates.decisions[order], candidates.passed[order])
-    found = Detections(voted[winners], scores[winners], np.array(labels)[groups[winners]])
-    return _demote_rivals(found, threshold, rival_iou) if len(set(labels)) > 1 else found
+    ranked = ranked[
+        np.lexsort((ranked.templates, *ranked.boxes.T, -ranked.decisions, -ranked.scores))
+    ]
+    limits = np.array([(overlap.iou, overlap.cover) for overlap in overlaps])
+    eligible = int(np.count_nonzero(ranked.scores >= threshold))
+    owners = cluster(ranked.boxes, np.array(groups)[ranked.templates], limits, eligible)
+    voted = _voted(ranked.boxes, owners, ranked.decisions, ranked.passed)
+    has_area = (voted[:, 2:] > voted[:, :2]).all(axis=1)
+    return replace(ranked, boxes=voted)[has_area & (owners == np.arange(len(owners)))]
 
 
 def strongest(boxes: np.ndarray, overlap: Overlap) -> np.ndarray:

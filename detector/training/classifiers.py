@@ -1,0 +1,89 @@
+"""Fitting the stages of a template to examples."""
+
+import numpy as np
+import scipy.linalg
+
+from detector import svm
+from detector.config import Classifier, Settings
+from detector.model.parts import BoxFit, Plane, Screen
+from detector.runtime.products import aligned
+from detector.svm.coordinate import fit_plane, moments
+from detector.svm.expansion import Expansion
+from detector.svm.kernels import Kernel
+
+SCREEN_COST = 1.0
+RIDGE = 0.5  # times the mean squared distance between windows
+_TOLERANCE = 0.02  # of the margin: far finer than the spread between held-out windows
+_BASELINE_ROWS = 8000
+
+
+def fit_screen(vectors: np.ndarray, signs: np.ndarray) -> Screen:
+    weights, bias = fit_plane(vectors, signs, np.full(len(signs), SCREEN_COST))
+    return Screen.rounded(weights, bias, moments(vectors)[0])
+
+
+def kernel_for(name: str, vectors: np.ndarray, settings: Settings) -> Kernel:
+    """A kernel scaled to the data, so that one `gamma` suits any window."""
+    mean, squared_distance = moments(vectors)
+    if name == "gaussian":
+        return Kernel(name, settings.gamma / squared_distance)
+    gamma, usual = settings.gamma / squared_distance, float(mean @ mean)
+    if name == "poly":  # γ x·z + coef0 is about 1 for unrelated windows
+        return Kernel(name, gamma / 2, settings.degree, max(0.0, 1 - gamma / 2 * usual))
+    return Kernel(name, gamma / 8, coef0=-1 - gamma / 8 * usual)  # where tanh curves upwards
+
+
+def fit_classifier(
+    name: Classifier, vectors: np.ndarray, signs: np.ndarray, settings: Settings, jobs: int | None
+) -> Expansion | Plane:
+    if name == "linear":
+        screen = fit_screen(vectors, signs)
+        return Plane((screen.weights * screen.scale).astype(np.float32), screen.bias)
+    if name not in ("gaussian", "poly", "sigmoid"):
+        return _fit_baseline(name, vectors, signs)
+    kernel = kernel_for(name, vectors, settings)
+    machine = svm.SVC(
+        C=settings.cost,
+        kernel=name,
+        gamma=kernel.gamma,
+        degree=kernel.degree,
+        coef0=kernel.coef0,
+        tol=_TOLERANCE,
+        cache_size=settings.cache_mb,
+        n_jobs=jobs,
+    ).fit(vectors, signs)
+    support = aligned(machine.support_vectors_)
+    return Expansion(kernel, support, machine.dual_coef_[0].copy(), float(machine.intercept_[0]))
+
+
+def _fit_baseline(name: str, vectors: np.ndarray, signs: np.ndarray) -> Plane:
+    if len(signs) > _BASELINE_ROWS:  # these work on a dense float copy
+        some = np.linspace(0, len(signs) - 1, _BASELINE_ROWS).astype(int)
+        vectors, signs = vectors[some], signs[some]
+    estimator = {
+        "fisher": svm.Fisher(),
+        "perceptron": svm.Perceptron(),
+        "logistic": svm.LogisticRegression(C=10 / moments(vectors)[1], solver="gradient", tol=1e-3),
+        "lp": svm.LinearProgram(soft=True),
+    }[name].fit(vectors, signs)
+    # Their scales are arbitrary. Calibration expects an SVM's, with the classes around ±1.5.
+    decisions = estimator.decision_function(vectors)
+    scale = 3 / max(decisions[signs > 0].mean() - decisions[signs < 0].mean(), 1e-12)
+    return Plane(
+        (estimator.coef_[0] * scale).astype(np.float32), float(estimator.intercept_[0] * scale)
+    )
+
+
+def fit_box(vectors: np.ndarray, corrections: np.ndarray) -> BoxFit:
+    """Ridge regression, through whichever of its two systems is smaller."""
+    rows = vectors.astype(np.float32)
+    mean, usual = rows.mean(axis=0), corrections.mean(axis=0)
+    rows -= mean
+    wanted = (corrections - usual).astype(np.float32)
+    is_wide = len(rows) < rows.shape[1]
+    system = rows @ rows.T if is_wide else rows.T @ rows
+    system[np.diag_indices(len(system))] += RIDGE * moments(vectors)[1]
+    factor = scipy.linalg.cho_factor(system, overwrite_a=True, check_finite=False)
+    solved = scipy.linalg.cho_solve(factor, wanted if is_wide else rows.T @ wanted)
+    weights = np.ascontiguousarray((rows.T @ solved if is_wide else solved).T, np.float32)
+    return BoxFit(tuple(map(Plane, weights, (usual - weights @ mean).tolist())))

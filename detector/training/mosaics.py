@@ -1,0 +1,54 @@
+"""Scenes made of crops side by side.
+
+Crops alone never show half an object, or a part of one enlarged, so a scan would take those for
+objects. Mining a mosaic supplies them, along with the negative crops at every offset and scale.
+"""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from detector.boxes import as_boxes
+from detector.data.images import read_image
+from detector.data.sample import Sample
+from detector.training.sources import Kind, Source
+from detector.training.target import Target
+
+_SIDE = 4  # crops along each side
+_MOST = 96  # mosaics in all
+_ENLARGED = 2.0  # at most, beyond the smallest size that is scanned
+
+
+def make_mosaics(sources: Sequence[Source], target: Target, seed: int) -> list[Source]:
+    """Each mosaic draws on one fold, and belongs to it."""
+    random = np.random.default_rng(seed)
+    crops = [source for source in sources if source.kind is Kind.CROP]
+    folds = sorted({crop.fold for crop in crops})
+    mosaics: list[Source] = []
+    for fold in folds:
+        members = [crop.sample for crop in crops if crop.fold == fold]
+        order = random.permutation(len(members))[: max(1, _MOST // len(folds)) * _SIDE**2]
+        for start in range(0, len(order), _SIDE**2):
+            chosen = [members[index] for index in np.resize(order[start:], _SIDE**2)]
+            height = target.sweep.min_size * _ENLARGED ** random.random()
+            sample = _mosaic(chosen, height, "colour" in target.window.features)
+            mosaics.append(Source(sample, Kind.MOSAIC, len(sources) + len(mosaics), fold))
+    return mosaics
+
+
+def _mosaic(crops: Sequence[Sample], object_height: float, colour: bool) -> Sample:
+    scaled = [np.array(c.size) * object_height / (c.boxes[0, 3] - c.boxes[0, 1]) for c in crops]
+    width, height = np.median(scaled, axis=0).round().clip(1).astype(int).tolist()
+    canvas = np.empty((_SIDE * height, _SIDE * width, 3 if colour else 1), np.uint8)
+    boxes = []
+    for place, crop in enumerate(crops):
+        top, left = place // _SIDE * height, place % _SIDE * width
+        how = cv2.INTER_AREA if crop.size[1] > height else cv2.INTER_LINEAR
+        tile = cv2.resize(read_image(crop.image, colour), (width, height), interpolation=how)
+        canvas[top : top + height, left : left + width] = np.atleast_3d(tile)
+        boxes.append(
+            crop.boxes[0] * (width, height, width, height) / (crop.size * 2) + (left, top) * 2
+        )
+    labels = tuple(crop.labels[0] for crop in crops)
+    return Sample(canvas, "mosaic", (_SIDE * width, _SIDE * height), as_boxes(boxes), labels)
