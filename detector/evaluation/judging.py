@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
 import numpy as np
 
@@ -33,8 +33,9 @@ class Judged:
 
     @classmethod
     def joined(cls, parts: Sequence["Judged"]) -> "Judged":
-        *columns, confusions = zip(*(vars(part).values() for part in parts), strict=True)
-        return cls(*map(np.concatenate, columns), sum(confusions, Counter()))  # type: ignore[call-arg]
+        names = [column.name for column in fields(cls) if column.name != "confusions"]
+        columns = {name: np.concatenate([getattr(part, name) for part in parts]) for name in names}
+        return cls(**columns, confusions=sum((part.confusions for part in parts), Counter()))
 
 
 def judge(

@@ -36,7 +36,9 @@ def pair_labels(
     if not truth.labels:
         log.warning("The annotations hold no objects, so only false alarms can be counted.")
     elif not wanted and not set(model.labels) & set(truth.labels):
-        remedy = "Say which one it finds with `--label`" if len(model.labels) == 1 else "Rename them"
+        remedy = (
+            "Say which one it finds with `--label`" if len(model.labels) == 1 else "Rename them"
+        )
         raise SettingsError(
             f"The model finds {first_few(model.labels)}, but the annotations have only "
             f"{first_few(truth.labels)}. {remedy}."

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from statistics import fmean
+from typing import Any
 
 import numpy as np
 
@@ -99,10 +100,10 @@ class JudgedImages:
     def figures(self) -> BoxEvaluation:
         labels = {label: self._label_figures(label) for label in self.trial.labels}
         names = ("ap50", "ap75", "ap", "ap_at_iou", "log_average_miss_rate")
-        means = {name: _mean(each[name] for each in labels.values()) for name in names}
+        pooled = self._counts(self.tally)
+        pooled.update({name: _mean(each[name] for each in labels.values()) for name in names})
         return BoxEvaluation(
-            **means,
-            **self._counts(self.tally),  # type: ignore[arg-type]
+            **pooled,
             threshold=self.trial.detector.threshold,
             iou=self.trial.iou,
             images=len(self.judged),
@@ -133,7 +134,7 @@ class JudgedImages:
             **self._counts(tally),
         )
 
-    def _counts(self, tally: Tally) -> dict:
+    def _counts(self, tally: Tally) -> dict[str, Any]:
         point = tally.at(self.trial.detector.threshold).to_dict()
         del point["threshold"], point["false_alarm_rate"]
         return point

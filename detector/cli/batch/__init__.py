@@ -1,0 +1,1 @@
+"""What `detector detect` does with many files: find, list and save, as the results come."""

@@ -1,0 +1,119 @@
+"""Run a detector over images and videos. Results come in the order of the inputs."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from functools import partial
+from itertools import groupby
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from detector.boxes import Detections
+from detector.cli.batch.saving import Pictures
+from detector.data.video import is_video, open_video, writing_video
+from detector.errors import ImageError
+from detector.runtime.cluster import spread
+from detector.runtime.progress import track
+from detector.scanning.detector import Detector
+
+log = logging.getLogger(__name__)
+
+
+class Result(NamedTuple):
+    path: Path
+    found: Detections
+    frame: int | None = None  # of a video, from 0
+
+
+@dataclass(frozen=True)
+class Finder:
+    """Everything that a thread, or a cluster's worker, needs to deal with one image."""
+
+    detector: Detector
+    min_size: float | None
+    max_size: float | None
+    exhaustive: bool
+    jobs: int | None
+    home: Path  # what relative paths start from
+
+    def detect(self, image: Path | np.ndarray) -> Detections:
+        return self.detector.detect(
+            image, None, self.min_size, self.max_size, self.jobs, exhaustive=self.exhaustive
+        )
+
+    def in_image(self, task: tuple[Path, Pictures]) -> Detections | ImageError:
+        path, pictures = task
+        try:
+            found = self.detect(self.home / path)
+        except ImageError as error:
+            return error if str(path) in str(error) else ImageError(f"{path}: {error}")
+        pictures.save_image(self.home / path, found)
+        return found
+
+    def in_frame(
+        self, pictures: Pictures, numbered: tuple[int, np.ndarray]
+    ) -> tuple[Detections, np.ndarray | None]:
+        number, frame = numbered
+        found = self.detect(frame)
+        pictures.save_crops(frame, found, f".frame{number}")
+        return found, pictures.mark(frame, found) if pictures.marked else None
+
+
+class Batch:
+    """Iterate for the results. A file that cannot be read is named and added to `skipped`."""
+
+    def __init__(self, finder: Finder, pictures: dict[Path, Pictures], strict: bool) -> None:
+        self._finder, self._pictures, self._strict = finder, pictures, strict
+        self.skipped: list[Path] = []
+
+    def __iter__(self) -> Iterator[Result]:
+        for are_videos, paths in groupby(self._pictures, is_video):
+            if not are_videos:
+                yield from self._images(list(paths))
+                continue
+            for path in paths:
+                try:
+                    yield from self._video(path)
+                except ImageError as error:
+                    self._skip(path, error)
+
+    def _images(self, paths: Sequence[Path]) -> Iterator[Result]:
+        finder, tasks = self._finder, [(path, self._pictures[path]) for path in paths]
+        # A lone image gets every thread; of many, each gets one.
+        is_lone = len(tasks) == 1
+        work = finder.in_image
+        outcomes = map(work, tasks) if is_lone else spread(work, tasks, finder.jobs)
+        for outcome, path in zip(track(outcomes, "Detecting", len(paths)), paths, strict=True):
+            if isinstance(outcome, ImageError):
+                self._skip(path, outcome)
+            else:
+                yield Result(path, outcome)
+
+    def _video(self, path: Path) -> Iterator[Result]:
+        video, pictures, faults = open_video(path), self._pictures[path], []
+
+        def frames() -> Iterator[tuple[int, np.ndarray]]:
+            try:
+                yield from enumerate(video.frames())
+            except ImageError as error:  # raised later, so that the frames in flight are kept
+                faults.append(error)
+
+        outcomes = spread(partial(self._finder.in_frame, pictures), frames(), self._finder.jobs)
+        with ExitStack() as stack:
+            if pictures.marked:
+                append = stack.enter_context(writing_video(pictures.marked, video.frame_rate))
+            for number, (found, marked) in enumerate(track(outcomes, path.name, video.frame_count)):
+                if marked is not None:
+                    append(marked)
+                yield Result(path, found, number)
+        if faults:
+            raise faults[0]
+
+    def _skip(self, path: Path, error: ImageError) -> None:
+        if self._strict:
+            raise error
+        log.warning("%s", error)
+        self.skipped.append(path)

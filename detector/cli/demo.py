@@ -1,0 +1,33 @@
+"""`detector demo`"""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from detector.cli import options
+from detector.cli.messages import reporting
+from detector.cli.tables import print_facts, print_folder_evaluation, print_table
+
+
+def demo(
+    out: Annotated[
+        Path, Option(metavar="DIR", help="Where to leave the data, the model and the pictures.")
+    ] = Path("demo"),
+    jobs: options.Jobs = None,
+    quiet: options.Quiet = False,
+) -> None:
+    """Train a small face detector and try it. Needs no download."""
+    from detector.training.demo import run_demo
+
+    with reporting(quiet):
+        outcome = run_demo(out, jobs)
+    print("On crops that training has not seen:")
+    print_folder_evaluation(outcome.evaluation)
+    found = outcome.found
+    print("\nFound in the photograph:")
+    rows = zip(found.labels, found.scores, found.boxes, strict=True)
+    cells = [(label, f"{score:.4f}", *(f"{x:.0f}" for x in box)) for label, score, box in rows]
+    print_table([("label", "score", "x1", "y1", "x2", "y2"), *cells])
+    print("\nLeft for you to look at:")
+    print_facts(outcome.files)

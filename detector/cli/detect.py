@@ -1,0 +1,130 @@
+"""`detector detect`"""
+
+import sys
+from collections.abc import Iterable, Sequence
+from enum import StrEnum, auto
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Exit, Option
+
+import detector
+from detector.cli import options
+from detector.cli.exits import FAILED, SOME_SKIPPED
+from detector.cli.messages import reporting, say
+from detector.errors import SettingsError
+from detector.runtime.cluster import cluster
+
+if TYPE_CHECKING:
+    from detector.cli.batch.finding import Result
+
+
+class Format(StrEnum):
+    TABLE = auto()
+    CSV = auto()
+    JSON = auto()
+    COCO = auto()
+
+
+def _folder(purpose: str) -> object:
+    return Option(metavar="DIR", help=purpose)
+
+
+def detect(
+    model: options.ModelFile,
+    inputs: Annotated[
+        list[Path], Argument(metavar="INPUT...", help="Images, videos, folders, or a COCO file.")
+    ],
+    style: Annotated[
+        Format, Option("--format", case_sensitive=False, help="How to list the detections.")
+    ] = Format.TABLE,
+    threshold: options.Threshold = None,
+    min_size: options.MinSize = None,
+    max_size: options.MaxSize = None,
+    exhaustive: options.Exhaustive = False,
+    draw: Annotated[Path | None, _folder("Write a marked copy of each input.")] = None,
+    save_crops: Annotated[Path | None, _folder("Write each detection as an image.")] = None,
+    save_yolo: Annotated[Path | None, _folder("Write YOLO annotations.")] = None,
+    save_voc: Annotated[Path | None, _folder("Write Pascal VOC annotations.")] = None,
+    annotations: Annotated[
+        Path | None, Option(metavar="FILE.json", help="The COCO file whose ids --format coco uses.")
+    ] = None,
+    images: options.Images = None,
+    jobs: options.Jobs = None,
+    strict: options.Strict = False,
+    scheduler: options.Scheduler = None,
+    quiet: options.Quiet = False,
+) -> None:
+    """Find objects in images and videos."""
+    from detector.cli.batch import listings
+    from detector.cli.batch.finding import Batch, Finder
+    from detector.cli.batch.saving import plan_pictures
+
+    if annotations and style != Format.COCO:
+        raise SettingsError("--annotations gives the ids for --format coco. Add that, or drop it.")
+    # Rows that scroll past on a terminal show the progress, and a bar would break into them.
+    with reporting(quiet, bars=not sys.stdout.isatty()), cluster(scheduler):
+        loaded = detector.load(model)
+        loaded = loaded if threshold is None else loaded.with_threshold(threshold)
+        paths, missing = _gather(inputs, images, strict)
+        if style == Format.COCO or save_yolo or save_voc:
+            _refuse_videos(paths)
+
+        home = Path.cwd() if scheduler else Path()  # a worker has a working directory of its own
+        marked, crops = (folder and home / folder for folder in (draw, save_crops))
+        finder = Finder(loaded, min_size, max_size, exhaustive, jobs, home)
+        batch = Batch(finder, plan_pictures(paths, loaded.labels, marked, crops), strict)
+        results: Iterable[Result] = batch
+        if save_yolo or save_voc:
+            from detector.cli.batch.annotating import annotated
+
+            results = annotated(results, paths, loaded.labels, save_yolo, save_voc)
+
+        if style == Format.COCO:
+            from detector.cli.batch.coco import find_ids
+
+            source = annotations or next(filter(_is_coco, inputs), None)
+            listings.print_json_list(find_ids(paths, loaded.model, source).results(results))
+        elif style == Format.JSON:
+            listings.print_records(results, paths)
+        elif style == Format.CSV:
+            listings.print_csv(results, paths)
+        else:
+            listings.print_aligned(results, paths, loaded.labels)
+
+    if skipped := missing + len(batch.skipped):
+        say(f"Could not read {skipped} of {missing + len(paths)} files.")
+        raise Exit(FAILED if len(batch.skipped) == len(paths) else SOME_SKIPPED)
+
+
+def _gather(inputs: Sequence[Path], images: Path | None, strict: bool) -> tuple[list[Path], int]:
+    """The files to look in, and how many more a COCO file lists in vain."""
+    from detector.data.folders import find_images
+
+    paths: list[Path] = []
+    missing = 0
+    for each in inputs:
+        if _is_coco(each):
+            from detector.cli.batch.annotating import listed_images
+
+            listed, lost = listed_images(each, images, strict)
+            paths, missing = paths + listed, missing + lost
+        else:
+            paths += find_images(each, videos=True)
+    if not paths:
+        raise SettingsError("None of the inputs is an image or a video. Check the paths.")
+    return list(dict.fromkeys(paths)), missing
+
+
+def _is_coco(path: Path) -> bool:
+    return path.suffix.lower() == ".json" and path.is_file()
+
+
+def _refuse_videos(paths: Sequence[Path]) -> None:
+    from detector.data.video import is_video
+
+    if video := next(filter(is_video, paths), None):
+        raise SettingsError(
+            f"{video} is a video, and COCO, YOLO and VOC describe still images. "
+            "Leave it out, or use --format csv or json."
+        )

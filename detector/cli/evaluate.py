@@ -1,0 +1,73 @@
+"""`detector evaluate`"""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+import detector
+from detector.cli import options
+from detector.cli.messages import reporting
+from detector.cli.tables import print_box_evaluation, print_folder_evaluation, print_json
+from detector.runtime.cluster import cluster
+
+
+def evaluate(
+    model: options.ModelFile,
+    positives: options.Positives = None,
+    negatives: options.Negatives = None,
+    margin: options.Margin = None,
+    boxes: options.Boxes = None,
+    images: options.Images = None,
+    split: options.Split = None,
+    labels: options.Labels = None,
+    threshold: options.Threshold = None,
+    iou: options.Iou = 0.5,
+    min_size: options.MinSize = None,
+    max_size: options.MaxSize = None,
+    exhaustive: options.Exhaustive = False,
+    as_json: options.AsJson = False,
+    plot: Annotated[
+        Path | None, Option(metavar="FILE", help="Draw the curves: .png, .jpg, .svg or .pdf.")
+    ] = None,
+    report: Annotated[
+        Path | None,
+        Option(metavar="FILE.html", help="Write a page with the curves and the worst mistakes."),
+    ] = None,
+    jobs: options.Jobs = None,
+    strict: options.Strict = False,
+    scheduler: options.Scheduler = None,
+    quiet: options.Quiet = False,
+) -> None:
+    """Measure a model on images that it has not seen.
+
+    Give --pos and --neg for rates per window and the ROC, or --boxes for average precision.
+    """
+    from detector.evaluation.folders import FolderEvaluation
+
+    with reporting(quiet), cluster(scheduler):
+        figures = detector.evaluate(
+            model,
+            positives=positives,
+            negatives=negatives,
+            margin=margin,
+            boxes=boxes,
+            images=images,
+            split=split,
+            labels=labels,
+            threshold=threshold,
+            iou=iou,
+            min_size=min_size,
+            max_size=max_size,
+            exhaustive=exhaustive,
+            plot=plot,
+            report=report,
+            jobs=jobs,
+            strict=strict,
+        )
+    if as_json:
+        print_json(figures.to_dict())
+    elif isinstance(figures, FolderEvaluation):
+        print_folder_evaluation(figures)
+    else:
+        print_box_evaluation(figures)

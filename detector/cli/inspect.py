@@ -1,0 +1,78 @@
+"""`detector inspect`"""
+
+import textwrap
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+import detector
+from detector.cli import options
+from detector.cli.messages import say
+from detector.cli.tables import print_facts, print_held_out, print_json, print_table
+from detector.evaluation.destinations import check_destinations
+
+
+def inspect(
+    model: options.ModelFile,
+    as_json: options.AsJson = False,
+    picture: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Draw the learned template and some support vectors."),
+    ] = None,
+) -> None:
+    """Show what a model finds, and how it was trained."""
+    from detector.evaluation.description import describe
+    from detector.evaluation.glyphs import MOST_TEMPLATES, draw_model
+
+    record = detector.load(model).model
+    if picture:
+        check_destinations([picture], [model])
+        draw_model(record, picture)
+        if len(record.templates) > MOST_TEMPLATES:
+            say(f"The picture shows the first {MOST_TEMPLATES} of the templates.")
+    (print_json if as_json else _print_description)(describe(record))
+
+
+def _print_description(model: Any) -> None:
+    print_facts(
+        {
+            "labels": ", ".join(model["labels"]),
+            "threshold": f"{model['threshold']:.4g}",
+            "trained from": f"{model['trained_from']}, in {model['training_images']:,} images",
+            "needs colour": _yes_or_no(model["needs_colour"]),
+        }
+    )
+    print()
+    heading = ("label", "window", "cell", "heights", "features", "classifier")
+    heading_end = ("support vectors", "mirrored", "box fit")
+    print_table([heading + heading_end, *map(_template_row, model["templates"])], "<<><<<><")
+    print()
+    print_held_out(model["held_out"], model["threshold"])
+    settings = (f"{name}={_typed(value)}" for name, value in model["settings"].items())
+    print("\n" + textwrap.fill(f"Settings: {'  '.join(settings)}", 100, subsequent_indent="  "))
+
+
+def _template_row(template: dict[str, Any]) -> tuple[object, ...]:
+    largest = f"to {template['max_size']:.0f}" if template["max_size"] else "and up"
+    return (
+        template["label"],
+        "{}×{}".format(*template["window"]),
+        template["cell"],
+        f"{template['min_size']:.0f} {largest}",
+        ",".join(template["features"]),
+        template["classifier"],
+        template["support_vectors"],
+        _yes_or_no(template["mirrored"]),
+        _yes_or_no(template["fits_boxes"]),
+    )
+
+
+def _typed(value: object) -> str:
+    if isinstance(value, list | tuple):
+        return ",".join(map(_typed, value))
+    return "auto" if value is None else str(value).lower().removesuffix(".0")
+
+
+def _yes_or_no(value: bool) -> str:
+    return "yes" if value else "no"

@@ -1,0 +1,61 @@
+"""The arguments that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A model from `detector train`.")]
+
+POSITIVES = Option("--pos", metavar="DIR", help="Crops that each show one object.")
+NEGATIVES = Option("--neg", metavar="DIR", help="Crops or whole images without the object.")
+Positives = Annotated[Path | None, POSITIVES]
+Negatives = Annotated[Path | None, NEGATIVES]
+Margin = Annotated[
+    str | None,
+    Option(metavar="X,Y", help="Pixels of background on each side of the object in the crops."),
+]
+Boxes = Annotated[
+    Path | None,
+    Option(metavar="PATH", help="Annotations: Pascal VOC, COCO, YOLO, dlib, LabelMe or CSV."),
+]
+Images = Annotated[
+    Path | None, Option(metavar="DIR", help="The annotated images, if they are not found.")
+]
+Split = Annotated[
+    str | None, Option(metavar="NAME", help="A part of the annotations: train, val, test...")
+]
+Labels = Annotated[
+    list[str] | None, Option("--label", metavar="NAME", help="Only this label. Repeat for more.")
+]
+
+Config = Annotated[
+    Path | None, Option(metavar="FILE.toml", help="Settings. The flags here override them.")
+]
+Features = Annotated[
+    str | None, Option(metavar="LIST", help="Any of hog, pixels and colour, joined by commas.")
+]
+Tune = Annotated[bool, Option("--tune", help="Search for C and gamma by cross-validation.")]
+Seed = Annotated[int | None, Option(metavar="N", help="The same seed gives the same result.")]
+
+Threshold = Annotated[
+    float | None, Option(metavar="T", help="The lowest score to report, in place of the model's.")
+]
+MinSize = Annotated[float | None, Option(metavar="PX", help="The smallest object's height.")]
+MaxSize = Annotated[float | None, Option(metavar="PX", help="The largest object's height.")]
+Iou = Annotated[
+    float, Option("--iou", metavar="IOU", help="The overlap with a true box that counts as right.")
+]
+Exhaustive = Annotated[
+    bool, Option("--exhaustive", help="Do without the linear screen: a slow reference.")
+]
+
+AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
+Jobs = Annotated[
+    int | None, Option("--jobs", "-j", metavar="N", help="Threads.  [default: every core]")
+]
+Strict = Annotated[bool, Option("--strict", help="Stop at an image that cannot be read.")]
+Scheduler = Annotated[
+    str | None, Option(metavar="ADDRESS", help="Spread the work over this Dask cluster.")
+]
+Quiet = Annotated[bool, Option("--quiet", "-q", help="Show no progress, only warnings.")]

@@ -1,0 +1,111 @@
+"""Figures on standard output, in aligned columns or as JSON."""
+
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from detector.evaluation.figures import brief, decimal, percent, printable
+
+if TYPE_CHECKING:
+    from detector.evaluation.folders import FolderEvaluation
+    from detector.evaluation.whole_images import BoxEvaluation, LabelFigures
+
+
+def print_json(content: object) -> None:
+    print(json.dumps(content, indent=2, allow_nan=False))
+
+
+def print_table(rows: Iterable[Sequence[object]], align: str = "<>") -> None:
+    """`align` has a < or > for each column; its last one serves the rest. No row is wrapped."""
+    from rich.cells import cell_len
+
+    cells = [[printable(cell) for cell in row] for row in rows]
+    widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
+    for row in cells:
+        columns = zip(row, align.ljust(len(row), align[-1]), widths, strict=False)
+        padded = (f"{c:{side}{width + len(c) - cell_len(c)}}" for c, side, width in columns)
+        print("  ".join(padded).rstrip())
+
+
+def print_facts(facts: Mapping[str, object]) -> None:
+    print_table(facts.items(), align="<")
+
+
+def print_held_out(held_out: Sequence[Mapping[str, Any]], threshold: float) -> None:
+    """`held_out` has the figures of each label."""
+    if not held_out:
+        print(f"No images were held out. The threshold is {threshold:.4g}.")
+        return
+    print(f"On held-out training images, at the threshold of {threshold:.4g}:")
+    rows = [
+        (
+            each["label"],
+            each["objects"],
+            percent(each["recall"]),
+            percent(each["precision"]),
+            brief(each["false_alarms_per_image"]),
+            brief(each["false_alarms_per_window"]),
+            decimal(each["ap"]),
+        )
+        for each in held_out
+    ]
+    heading = ("label", "objects", "recall", "precision", "false alarms/image", "/window", "AP")
+    print_table([heading, *rows])
+
+
+def print_folder_evaluation(figures: "FolderEvaluation") -> None:
+    windows = figures.negative_windows
+    facts = {
+        "threshold": f"{figures.threshold:.4g}",
+        "detection rate": f"{percent(figures.detection_rate)} "
+        f"({figures.detected:,} of {figures.positives:,} positives)",
+        "false-alarm rate": f"{brief(figures.false_alarm_rate)} "
+        f"({figures.false_alarms:,} of {windows:,} negative windows)",
+        "AUC": decimal(figures.auc, 5),
+        "equal error rate": percent(figures.equal_error_rate),
+    }
+    for rate, detected in figures.detection_rate_at.items():
+        doubt = " (too few windows to show this rate)" if float(rate) * windows < 1 else ""
+        facts[f"detection rate at {rate}"] = percent(detected) + doubt
+    print_facts(facts)
+    _print_caveats(figures)
+
+
+def print_box_evaluation(figures: "BoxEvaluation") -> None:
+    averages = {"AP50": "ap50", "AP75": "ap75", "AP": "ap"}
+    if figures.iou not in (0.5, 0.75):
+        averages = {f"AP{100 * figures.iou:g}": "ap_at_iou"} | averages
+
+    def row(name: str, each: "LabelFigures") -> list[object]:
+        rates = map(percent, (each.log_average_miss_rate, each.recall, each.precision))
+        aps = (decimal(each[key]) for key in averages.values())
+        return [name, each.objects, *aps, *rates, each.missed, each.false_alarms]
+
+    heading = [
+        "label",
+        "objects",
+        *averages,
+        "LAMR",
+        "recall",
+        "precision",
+        "missed",
+        "false alarms",
+    ]
+    rows = [row(label, each) for label, each in figures.labels.items()]
+    print_table([heading, *rows, row("all", figures)] if len(rows) > 1 else [heading, *rows])
+    print(
+        f"\nCounts at a threshold of {figures.threshold:.4g} and an IoU of {figures.iou:g}: "
+        f"{brief(figures.false_alarms_per_image)} false alarms per image, on {figures.images:,}."
+        f"\nAverage precision as in {figures.ap_definition}."
+        "\nLAMR is the log-average miss rate, from 0.01 to 1 false alarms per image."
+    )
+    if figures.labels_left_out:
+        print(f"Labels left out: {printable(', '.join(figures.labels_left_out))}.")
+    _print_caveats(figures)
+
+
+def _print_caveats(figures: "FolderEvaluation | BoxEvaluation") -> None:
+    if figures.skipped:
+        print(f"Images skipped: {len(figures.skipped):,}.")
+    if figures.seen_in_training:
+        print(f"Images that training saw, which flatter the figures: {figures.seen_in_training:,}.")

@@ -1,0 +1,109 @@
+"""`detector threshold`"""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+import detector
+from detector.cli import options
+from detector.cli.messages import reporting, say
+from detector.cli.tables import print_facts, print_json
+from detector.errors import SettingsError
+from detector.evaluation.destinations import check_model_destination
+from detector.evaluation.figures import brief, percent
+from detector.runtime.cluster import cluster
+
+if TYPE_CHECKING:
+    from detector.evaluation.tally import OperatingPoint
+
+
+def threshold(
+    model: options.ModelFile,
+    false_alarm_rate: Annotated[
+        float | None, Option(metavar="R", help="At most this share of negative windows.")
+    ] = None,
+    false_alarms_per_image: Annotated[
+        float | None, Option(metavar="N", help="At most this many, on average.")
+    ] = None,
+    precision: Annotated[
+        float | None, Option(metavar="P", help="At least this share of detections is right.")
+    ] = None,
+    recall: Annotated[
+        float | None, Option(metavar="R", help="At least this share of objects is found.")
+    ] = None,
+    value: Annotated[float | None, Option(metavar="T", help="This very threshold.")] = None,
+    output: Annotated[
+        Path | None,
+        Option("--output", "-o", metavar="FILE", help="Write a copy, and leave MODEL as it is."),
+    ] = None,
+    positives: options.Positives = None,
+    negatives: options.Negatives = None,
+    margin: options.Margin = None,
+    boxes: options.Boxes = None,
+    images: options.Images = None,
+    split: options.Split = None,
+    labels: options.Labels = None,
+    iou: options.Iou = 0.5,
+    min_size: options.MinSize = None,
+    max_size: options.MaxSize = None,
+    as_json: options.AsJson = False,
+    jobs: options.Jobs = None,
+    strict: options.Strict = False,
+    scheduler: options.Scheduler = None,
+    quiet: options.Quiet = False,
+) -> None:
+    """Choose a model's threshold by a target, and store it.
+
+    Give one target. It is met on --pos and --neg, on --boxes, or else on the held-out scores that
+    training stored in the model.
+    """
+    from detector.evaluation import choose_threshold
+
+    if [false_alarm_rate, false_alarms_per_image, precision, recall, value].count(None) != 4:
+        raise SettingsError(
+            "Give exactly one of --false-alarm-rate, --false-alarms-per-image, --precision, "
+            "--recall and --value."
+        )
+    before, output = detector.load(model), output or model
+    check_model_destination(output, inputs=[boxes])
+    with reporting(quiet), cluster(scheduler):
+        point = choose_threshold(
+            before,
+            false_alarm_rate=false_alarm_rate,
+            false_alarms_per_image=false_alarms_per_image,
+            precision=precision,
+            recall=recall,
+            value=value,
+            positives=positives,
+            negatives=negatives,
+            margin=margin,
+            boxes=boxes,
+            images=images,
+            split=split,
+            labels=labels,
+            iou=iou,
+            min_size=min_size,
+            max_size=max_size,
+            jobs=jobs,
+            strict=strict,
+        )
+    before.with_threshold(point.threshold).save(output)
+    if as_json:
+        print_json(point.to_dict())
+    else:
+        _print_point(point, before.threshold)
+    if not quiet:
+        say(f"Saved {output}")
+
+
+def _print_point(point: "OperatingPoint", earlier: float) -> None:
+    facts = {"threshold": f"{point.threshold} (it was {earlier})"}
+    if point.objects:
+        facts["recall"] = f"{percent(point.recall)} ({point.detected:,} of {point.objects:,})"
+        facts["precision"] = percent(point.precision)
+    if point.false_alarms_per_image is not None:
+        facts["false alarms per image"] = brief(point.false_alarms_per_image)
+    if point.false_alarm_rate is not None:
+        facts["false alarms per window"] = brief(point.false_alarm_rate)
+    print_facts(facts)

@@ -1,0 +1,39 @@
+"""What a model is, in plain data: `detector inspect` prints it."""
+
+from typing import Any
+
+import msgspec
+
+from detector.evaluation.held_out import figures
+from detector.model.record import Model, Template
+
+
+def describe(model: Model) -> dict[str, Any]:
+    return {
+        "labels": list(model.labels),
+        "threshold": model.threshold,
+        "trained_from": "crops" if model.from_crops else "boxes",
+        "training_images": len(model.fingerprints),
+        "needs_colour": model.needs_colour,
+        "support_vectors": sum(template.support_vectors for template in model.templates),
+        "templates": [_describe_template(template) for template in model.templates],
+        "held_out": [figures(each, model.threshold).to_dict() for each in model.held_out],
+        "settings": msgspec.to_builtins(model.settings),
+    }
+
+
+def _describe_template(template: Template) -> dict[str, Any]:
+    window = template.window
+    return {
+        "label": template.label,
+        "window": [window.columns * window.cell, window.rows * window.cell],
+        "object": (window.object_size * window.cell).tolist(),
+        "cell": window.cell,
+        "min_size": template.min_size,
+        "max_size": template.max_size,
+        "features": list(window.features),
+        "classifier": template.classifier_name,
+        "support_vectors": template.support_vectors,
+        "mirrored": template.mirrored,
+        "fits_boxes": template.box_fit is not None,
+    }

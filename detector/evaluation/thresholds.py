@@ -1,0 +1,122 @@
+"""The threshold that meets a target, stated in the user's terms."""
+
+import logging
+import math
+from typing import Any
+
+import numpy as np
+
+from detector.data.wording import counted
+from detector.errors import SettingsError
+from detector.evaluation.figures import percent
+from detector.evaluation.held_out import tally_of_detections, tally_of_windows
+from detector.evaluation.sources import File, Source
+from detector.evaluation.tally import OperatingPoint, Tally
+from detector.model.record import Model
+from detector.scanning.detector import Detector, load
+
+log = logging.getLogger(__name__)
+
+_SLACK = 1e-12  # 9 right of 10 must count as a precision of 0.9
+
+
+def choose_threshold(
+    model: Detector | File,
+    *,
+    false_alarm_rate: float | None = None,
+    false_alarms_per_image: float | None = None,
+    precision: float | None = None,
+    recall: float | None = None,
+    value: float | None = None,
+    **data: Any,
+) -> OperatingPoint:
+    """The threshold that meets the one target given, or is `value`, and what it finds.
+
+    `data` names folders or annotations with the arguments of `evaluate`. Without it, the held-out
+    scores stored in the model are used. Keep the result by `model.with_threshold(point.threshold)`.
+    """
+    targets = {
+        "false_alarm_rate": false_alarm_rate,
+        "false_alarms_per_image": false_alarms_per_image,
+        "precision": precision,
+        "recall": recall,
+        "value": value,
+    }
+    given = [(name, target) for name, target in targets.items() if target is not None]
+    if len(given) != 1:
+        raise SettingsError(f"Give exactly one target, of: {', '.join(targets)}.")
+    [(name, target)] = given
+    source = Source(**data)
+    _check_target(name, target, source)
+    detector = model if isinstance(model, Detector) else load(model)
+    tally = _stored(detector.model, name) if source.is_empty else source.score(detector).tally
+    return tally.at(target) if name == "value" else meet_target(tally, name, target)
+
+
+def meet_target(tally: Tally, name: str, target: float) -> OperatingPoint:
+    """For recall, the highest threshold that meets the target; for the others, the lowest."""
+    usable = tally.hits > 0 if tally.objects else np.full(len(tally.hits), True)
+    if name in ("precision", "recall"):
+        reached = getattr(tally, name) * (tally.hits > 0)
+        rows = np.flatnonzero(usable & (reached >= target - _SLACK))
+        if not len(rows):
+            raise SettingsError(
+                f"No threshold reaches a {name} of {percent(target)} on this data; "
+                f"the best is {percent(reached.max())}. Ask for less, or improve the model."
+            )
+        row = int(rows[0] if name == "recall" else rows[-1])
+        _warn_if_few(tally.objects, "object", 1 - target)
+    else:
+        count, unit = (tally.images, "image") if "image" in name else (tally.windows, "window")
+        if not count:
+            raise SettingsError(f"This data has no whole {unit}s of background to count {name} on.")
+        row = int(tally.rows_within(target * count))
+        if not usable[row] or tally.thresholds[row] > 1:
+            raise SettingsError(
+                f"No threshold finds anything within {target:g} false alarms per {unit}: the "
+                "best scores are false alarms. Allow more, or improve the model."
+            )
+        _warn_if_few(count, unit, target)
+    return tally.at(_between(tally, row))
+
+
+def _check_target(name: str, target: float, source: Source) -> None:
+    if name == "false_alarms_per_image":
+        if not 0 <= target < math.inf:
+            raise SettingsError(f"{name} is {target}; give a number, 0 or more.")
+        if source.positives is not None:
+            raise SettingsError("Folders give rates per window: ask for `--false-alarm-rate`.")
+    elif not 0 <= target <= 1:
+        raise SettingsError(f"{name} is {target}; give a number from 0 to 1, such as 0.95.")
+    elif name == "false_alarm_rate" and source.boxes is not None:
+        raise SettingsError("Annotations give rates per image: ask for `--false-alarms-per-image`.")
+
+
+def _stored(model: Model, name: str) -> Tally:
+    if not model.held_out:
+        if name == "value":
+            return Tally.of([], [], objects=0)
+        raise SettingsError("The model stores no held-out scores. Give folders or annotations.")
+    log.info("Using the held-out scores stored in the model.")
+    return (tally_of_windows if name == "false_alarm_rate" else tally_of_detections)(model.held_out)
+
+
+def _warn_if_few(count: int, unit: str, errors_per_unit: float) -> None:
+    """A target that allows less than one error in all the data is met only by making none."""
+    if 0 < errors_per_unit * count < 1 - _SLACK:
+        log.warning(
+            "Too little data to show this target: it takes at least %s, and there are %d. "
+            "The threshold makes no such error here, but may on new images.",
+            counted(math.ceil(1 / errors_per_unit - 1e-6), unit),
+            count,
+        )
+
+
+def _between(tally: Tally, row: int) -> float:
+    """A short number about halfway from this row's score down to the next one."""
+    high = min(float(tally.thresholds[row]), 1.0)
+    if row + 1 == len(tally.thresholds):
+        return high
+    low = float(tally.thresholds[row + 1])
+    shortened = (round((low + high) / 2, digits) for digits in range(3, 18))
+    return next((value for value in shortened if low < value <= high), high)
