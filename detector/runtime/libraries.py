@@ -1,32 +1,40 @@
-"""Keep OpenCV and BLAS to one thread while ours are at work, and restore them afterwards."""
+"""Limit the threads of OpenCV and BLAS while ours are at work, and restore them afterwards."""
 
 import threading
 from collections.abc import Callable
 from contextlib import ContextDecorator
+from functools import cache, partial
 from typing import Any
 
 Restore = Callable[[], Any]
 
 
-class _OneThread(ContextDecorator):
+class _Limit(ContextDecorator):
     """The limit is global, so the first to enter sets it and the last to leave lifts it."""
 
-    def __init__(self, limit: Callable[[], Restore]) -> None:
-        self._limit = limit
-        self._lock = threading.Lock()
-        self._inside = 0
+    def __init__(self, impose: Callable[[], Restore], holders: "_Holders") -> None:
+        self._impose, self._holders = impose, holders
 
     def __enter__(self) -> None:
-        with self._lock:
-            if not self._inside:
-                self._restore = self._limit()
-            self._inside += 1
+        with self._holders.lock:
+            if not self._holders.count:
+                self._holders.restore = self._impose()
+            self._holders.count += 1
 
     def __exit__(self, *failure: object) -> None:
-        with self._lock:
-            self._inside -= 1
-            if not self._inside:
-                self._restore()
+        with self._holders.lock:
+            self._holders.count -= 1
+            if not self._holders.count:
+                self._holders.restore()
+
+
+class _Holders:
+    """Those who are inside one library's limit."""
+
+    restore: Restore
+
+    def __init__(self) -> None:
+        self.lock, self.count = threading.Lock(), 0
 
 
 def _limit_opencv() -> Restore:
@@ -37,12 +45,26 @@ def _limit_opencv() -> Restore:
     return lambda: cv2.setNumThreads(before)
 
 
-def _limit_blas() -> Restore:
+@cache
+def _blas_libraries() -> Any:
+    """Kept, since finding them takes milliseconds."""
     import scipy.linalg  # noqa: F401  it brings a BLAS of its own, which must be loaded to be seen
-    from threadpoolctl import threadpool_limits
+    from threadpoolctl import ThreadpoolController
 
-    return threadpool_limits(1, user_api="blas").restore_original_limits
+    return ThreadpoolController().select(user_api="blas")
 
 
-quiet_opencv = _OneThread(_limit_opencv)
-quiet_blas = _OneThread(_limit_blas)
+def _limit_blas(threads: int) -> Restore:
+    return _blas_libraries().limit(limits=threads).restore_original_limits
+
+
+_blas_holders = _Holders()
+
+
+def blas_threads(count: int) -> _Limit:
+    """Hold BLAS to `count` threads. Inside another such limit, the outer one stands."""
+    return _Limit(partial(_limit_blas, count), _blas_holders)
+
+
+quiet_opencv = _Limit(_limit_opencv, _Holders())
+quiet_blas = blas_threads(1)

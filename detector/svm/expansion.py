@@ -9,8 +9,8 @@ import numpy as np
 
 from detector.errors import DetectorError
 from detector.runtime.compiled import compiled_sums
+from detector.runtime.libraries import quiet_blas
 from detector.runtime.threads import share
-from detector.svm.blas import blas_threads
 from detector.svm.kernels import Kernel
 from detector.svm.points import Form, Matrix, Points, Tile, common_form, is_sparse, spans
 
@@ -67,7 +67,7 @@ class Expansion:
                 vectors = self._bytes[part] if form is Form.BYTES else self._points[part].tile(form)
                 _add_weighted(tile.kernel(self.kernel, vectors, dtype), weights, sums[span])
 
-        with nullcontext() if form is Form.BYTES else blas_threads(1):
+        with nullcontext() if form is Form.BYTES else quiet_blas:
             share(add, spans(len(rows), _BYTE_ROWS_AT_ONCE if on_bytes else _ROWS_AT_ONCE), jobs)
 
     @cached_property

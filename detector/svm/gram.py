@@ -12,9 +12,16 @@ from detector.svm.points import Points, common_form, spans
 _TILE_ROWS = 512
 _TILE_COLUMNS = 512
 _BLOCK_TILE = 256
+_SUM_COLUMNS = 8192
+_STRIP = 16  # a transposed copy reads this many rows at a time, to stay in the cache
 
 
 class Gram(Protocol):
+    computed: int  # how many rows it has had to compute
+
+    def part(self, members: np.ndarray) -> "Gram":
+        """K[members, members], to be used in place of this one for a while."""
+
     def block(self, members: np.ndarray) -> np.ndarray:
         """K[members, members], in float32."""
 
@@ -25,8 +32,13 @@ class Gram(Protocol):
 class StoredGram:
     """Some rows and columns of a kernel matrix that is all in memory."""
 
+    computed = 0
+
     def __init__(self, matrix: np.ndarray, members: np.ndarray) -> None:
         self._matrix, self._members = matrix, members
+
+    def part(self, members: np.ndarray) -> "StoredGram":
+        return StoredGram(self._matrix, self._members[members])
 
     def block(self, members: np.ndarray) -> np.ndarray:
         chosen = self._members[members]
@@ -46,23 +58,38 @@ class CachedGram:
     Tiles do not depend on `jobs`, and each sum is taken in one order, so neither do results.
     """
 
-    def __init__(self, kernel: Kernel, points: Points, cache_bytes: int, jobs: int | None) -> None:
-        self._kernel, self._points, self._jobs = kernel, points, jobs
+    def __init__(
+        self, kernel: Kernel, points: Points, memory: np.ndarray, jobs: int | None
+    ) -> None:
+        """Rows are kept in `memory`, a flat float32 array."""
+        self._kernel, self._points, self._memory, self._jobs = kernel, points, memory, jobs
         self._form = common_form(kernel, points)
-        count = len(points)
-        slots = min(count, cache_bytes // (4 * count))
-        self._rows = np.empty((slots, count), np.float32)
+        self.computed = 0
+        self._forget()
+
+    def _forget(self) -> None:
+        count = len(self._points)
+        slots = min(count, len(self._memory) // count)
+        self._rows = self._memory[: slots * count].reshape(slots, count)
         self._slot_of = np.full(count, -1)
         self._owner = np.full(slots, -1)
         self._last_used = np.zeros(slots, np.int64)
         self._clock = 0
 
+    def part(self, members: np.ndarray) -> "CachedGram":
+        self._forget()  # the part takes over the memory
+        return CachedGram(self._kernel, self._points[members], self._memory, self._jobs)
+
     def block(self, members: np.ndarray) -> np.ndarray:
         block = np.empty((len(members), len(members)), np.float32)
         slots = self._slot_of[members]
         cached, missing = np.flatnonzero(slots >= 0), np.flatnonzero(slots < 0)
-        _copy_entries(self._rows, slots[cached], members, cached, block)
-        _mirror(block, cached, missing)
+
+        def copy(span: slice) -> None:
+            _copy_entries(self._rows, slots[cached[span]], members, cached[span], block)
+            _mirror(block, cached[span], missing)
+
+        share(copy, spans(len(cached), _BLOCK_TILE), self._jobs)
         tile = self._points[members[missing]].tile(self._form)
 
         def compute(pair: tuple[slice, slice]) -> None:
@@ -80,8 +107,11 @@ class CachedGram:
         cached = slots >= 0
         self._clock += 1
         self._last_used[slots[cached]] = np.where(keep[cached], self._clock, 0)
-        _add_rows(self._rows, slots[cached], weights[cached], 0, total)
+        known = self._rows, slots[cached], weights[cached]
+        cuts = spans(len(total), _SUM_COLUMNS)
+        share(lambda columns: _add_rows(*known, columns.start, total[columns]), cuts, self._jobs)
         missing = np.flatnonzero(~cached)
+        self.computed += len(missing)
         for span in spans(len(missing), _TILE_ROWS):
             batch = missing[span]
             self._add_computed(members[batch], weights[batch], keep[batch], total)
@@ -147,9 +177,11 @@ def _copy_entries(
 
 @compiled
 def _mirror(block: np.ndarray, known: np.ndarray, unknown: np.ndarray) -> None:
-    for i in unknown:
-        for j in known:
-            block[i, j] = block[j, i]
+    for first in range(0, len(known), _STRIP):
+        some = known[first : first + _STRIP]
+        for i in unknown:
+            for j in some:
+                block[i, j] = block[j, i]
 
 
 @compiled

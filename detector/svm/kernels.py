@@ -13,11 +13,13 @@ from numbers import Integral, Real
 import numpy as np
 
 from detector.errors import SettingsError
-from detector.runtime.compiled import compiled
+from detector.runtime.compiled import compiled, compiled_sums
 
 KERNELS = ("linear", "poly", "gaussian", "sigmoid")
 MAX_DEGREE = 1000
 _LOWEST_EXPONENT = -60.0  # as good as −∞, and clear of the slow subnormal numbers
+_LN2 = math.log(2)
+_SERIES = tuple((1 / math.factorial(n), 1 / math.factorial(n + 1)) for n in range(10, -1, -2))
 
 
 @dataclass(frozen=True)
@@ -42,11 +44,11 @@ class Kernel:
     def from_products(
         self, products: np.ndarray, row_norms: np.ndarray, column_norms: np.ndarray, dtype: type
     ) -> np.ndarray:
-        """K for every pair, given their products and squared norms. May overwrite `products`."""
-        values = products if products.dtype == dtype else np.empty(products.shape, dtype)
+        """K for every pair, given their products and squared norms."""
+        values = np.empty(products.shape, dtype)
         if self.name == "gaussian":
-            _exponents(products, row_norms, column_norms, float(self.gamma), values)
-            return np.exp(values, out=values)
+            _gaussians(products, row_norms, column_norms, float(self.gamma), values)
+            return values
         if self.name == "linear":
             _powers(products, 1.0, 0.0, 1, values)
             return values
@@ -55,23 +57,30 @@ class Kernel:
         return values if self.name == "poly" else np.tanh(values, out=values)
 
 
-@compiled
-def _exponents(
+@compiled_sums
+def _exp(x: float) -> float:
+    """eˣ to 13 digits, as 2ᵏ·eʳ with a short series for r. Unlike `math.exp`, it vectorises."""
+    k = np.rint(x / _LN2)
+    r, series = x - k * _LN2, 0.0
+    for even, odd in _SERIES:
+        series = series * (r * r) + (even + odd * r)
+    return series * np.int64((np.int32(k) + 1023) << 52).view(np.float64)
+
+
+@compiled_sums
+def _gaussians(
     products: np.ndarray,
     row_norms: np.ndarray,
     column_norms: np.ndarray,
     gamma: float,
     out: np.ndarray,
 ) -> None:
-    """−γ ‖x − z‖². For bytes the distance is an exact integer."""
-    scratch = np.empty(products.shape[1], out.dtype)  # `out` may be `products`
+    """exp(−γ ‖x − z‖²). For bytes the distance is an exact integer."""
     for i in range(len(products)):
-        row, norm = products[i], row_norms[i]
+        row, norm, target = products[i], row_norms[i], out[i]
         for j in range(len(row)):
             distance = norm + column_norms[j] - 2.0 * row[j]
-            scratch[j] = max(-gamma * max(distance, 0.0), _LOWEST_EXPONENT)
-        for j in range(len(row)):
-            out[i, j] = scratch[j]
+            target[j] = _exp(max(-gamma * max(distance, 0.0), _LOWEST_EXPONENT))
 
 
 @compiled

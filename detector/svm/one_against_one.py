@@ -1,22 +1,25 @@
 """Training a `Machine`: one SVM for every pair of classes, and on request its sigmoid."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import combinations
 
 import numpy as np
 
+from detector.runtime.libraries import quiet_blas
 from detector.runtime.threads import share, thread_count
-from detector.svm.blas import blas_threads
 from detector.svm.expansion import Expansion
 from detector.svm.folds import assign_folds
 from detector.svm.gram import CachedGram
 from detector.svm.kernels import Kernel
 from detector.svm.machine import Machine
+from detector.svm.pairs import MAX_BLOCK
 from detector.svm.points import Points
 from detector.svm.probability import fit_sigmoid
 from detector.svm.smo import Solution, solve
 
 _SIGMOID_FOLDS = 5
+_BYTES_PER_ROW = 200  # multipliers, bounds, residuals and the like
+_TILE_BYTES = 8 << 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,9 +39,14 @@ class Problem:
     jobs: int | None
 
     def solve(self, rows: np.ndarray, signs: np.ndarray) -> Solution:
-        gram = CachedGram(self.kernel, self.points[rows], self.cache_bytes, self.jobs)
+        count = len(rows)
+        # The solver's other arrays come out of the cache's allowance too, up to half of it.
+        reserve = min(_working_bytes(count), self.cache_bytes // 2)
+        memory = np.empty(min(count**2, (self.cache_bytes - reserve) // 4), np.float32)
+        gram = CachedGram(self.kernel, self.points[rows], memory, self.jobs)
         start = None if self.initial_alpha is None else self.initial_alpha[rows]
-        return solve(gram, signs, self.costs[rows], self.tolerance, self.max_steps, start)
+        limits = self.tolerance, self.max_steps
+        return solve(gram, signs, self.costs[rows], *limits, start, self.shrinking)
 
     def sigmoid(self, rows: np.ndarray, signs: np.ndarray, seed: int) -> tuple[float, float]:
         """Fitted to held-out decisions, since those on the training rows crowd at ±1."""
@@ -57,14 +65,20 @@ class Problem:
         return fit_sigmoid(decisions, signs > 0, self.weights[rows])
 
 
+def _working_bytes(count: int) -> int:
+    return 4 * min(count, MAX_BLOCK) ** 2 + _BYTES_PER_ROW * count + _TILE_BYTES
+
+
 def train(
     problem: Problem, labels: np.ndarray, sigmoid_seed: int | None
 ) -> tuple[Machine, np.ndarray, list[Solution]]:
     """The machine, the rows that are its vectors, and each pair's solution."""
     codes, pairs = problem.codes, list(combinations(range(len(labels)), 2))
     coefficients = np.zeros((len(labels) - 1, len(codes)))
-    side_by_side = min(thread_count(problem.jobs), len(pairs))
-    problem = replace(problem, cache_bytes=problem.cache_bytes // side_by_side)
+    # Pairs never split one allowance, which would make results depend on the threads.
+    largest = int(np.sort(np.bincount(codes[problem.costs > 0]))[-2:].sum())
+    room = problem.cache_bytes // (4 * largest**2 + _working_bytes(largest))
+    side_by_side = max(1, min(thread_count(problem.jobs), room))
 
     def train_pair(pair: tuple[int, int]) -> tuple[Solution, tuple[float, float] | None]:
         first, second = pair
@@ -72,12 +86,12 @@ def train(
         signs = np.where(codes[rows] == first, 1.0, -1.0)
         solution = problem.solve(rows, signs)
         coefficients[np.where(signs > 0, second - 1, first), rows] = solution.beta
-        return solution, None if sigmoid_seed is None else problem.sigmoid(
-            rows, signs, sigmoid_seed
-        )
+        if sigmoid_seed is None:
+            return solution, None
+        return solution, problem.sigmoid(rows, signs, sigmoid_seed)
 
-    with blas_threads(1):
-        solutions, sigmoids = zip(*share(train_pair, pairs, problem.jobs), strict=True)
+    with quiet_blas:
+        solutions, sigmoids = zip(*share(train_pair, pairs, side_by_side), strict=True)
     support = np.flatnonzero(coefficients.any(axis=0))
     support = support[np.argsort(codes[support], kind="stable")]
     machine = Machine(

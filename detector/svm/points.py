@@ -1,20 +1,19 @@
 """Feature vectors as the kernels need them: in tiles, in the fastest form that is accurate."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from enum import Enum
 from typing import Any, Self
 
 import numpy as np
 
 from detector.runtime.compiled import compiled, compiled_sums
-from detector.runtime.products import aligned_zeros, dot_products
+from detector.runtime.products import aligned_zeros, dot_products, padded
 from detector.svm.kernels import Kernel
 
 Matrix = Any  # a 2-D array of uint8, float32 or float64, or a SciPy CSR matrix of floats
 
 _LARGEST_BYTE = 127
 _WIDEST_BYTES = (2**31 - 1) // _LARGEST_BYTE**2  # so that products fit int32
-_BYTE_LANES = 64
 _DENSE_SHARE = 0.02  # with more of its entries filled, a sparse tile multiplies faster as dense
 _SINGLE_REACH = 100  # past this γ‖x‖², float32 loses ‖x − z‖² among the norms
 
@@ -26,6 +25,9 @@ class Form(Enum):
     SINGLE = "float32"
     DOUBLE = "float64"
     SPARSE = "float64, over the stored entries only"
+
+
+_DTYPES = {Form.BYTES: np.uint8, Form.SINGLE: np.float32, Form.DOUBLE: np.float64}
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,24 +54,24 @@ class Points:
     def __len__(self) -> int:
         return len(self.members)
 
-    def __getitem__(self, which: slice | np.ndarray) -> Self:
-        return replace(self, members=self.members[which], norms=self.norms[which])
+    def __getitem__(self, which: slice | np.ndarray) -> "Points":
+        return Points(self.matrix, self.members[which], self.norms[which], self.small_bytes)
 
     def tile(self, form: Form) -> "Tile":
         """These rows, ready to multiply."""
         if form is Form.SPARSE:
             return Tile(self.matrix[self.members], self.norms)
         count, width = len(self), self.matrix.shape[1]
-        dtype = {Form.BYTES: np.uint8, Form.SINGLE: np.float32, Form.DOUBLE: np.float64}[form]
+        dtype = _DTYPES[form]
         if is_sparse(self.matrix):
             values = np.zeros((count, width), dtype)
             _scatter(
                 self.matrix.indptr, self.matrix.indices, self.matrix.data, self.members, values
             )
-        elif form is Form.BYTES:
-            values = aligned_zeros((count, width + -width % _BYTE_LANES), dtype)
+        elif form is Form.BYTES and width != padded(width):
+            values = aligned_zeros((count, padded(width)), dtype)
             _gather(self.matrix, self.members, values)
-        elif count and (np.diff(self.members) == 1).all():
+        elif count and _is_run(self.members):
             values = self.matrix[self.members[0] :][:count].astype(dtype, copy=False)
         else:
             values = self.matrix[self.members].astype(dtype, copy=False)
@@ -148,6 +150,11 @@ def _match(
             while other < len(other_features) and other_features[other] == features[entry]:
                 out[row, other_rows[other]] += np.float64(values[entry]) * other_values[other]
                 other += 1
+
+
+@compiled
+def _is_run(members: np.ndarray) -> bool:
+    return (members == members[0] + np.arange(len(members))).all()
 
 
 @compiled

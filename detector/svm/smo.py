@@ -19,9 +19,11 @@ import numpy as np
 from detector.errors import DetectorError
 from detector.svm.checks import NotSeparableError
 from detector.svm.gram import Gram
-from detector.svm.pairs import extremes, solve_block
+from detector.svm.pairs import MAX_BLOCK, extremes, solve_block
 
-_BLOCK = 1024
+_LEAST_BLOCK = 512
+_MEMBERS_PER_MOVER = 3  # a block grows while this share of it moves, and shrinks otherwise
+_RECOMPUTING = 3  # shrink after this many kernel rows for each support vector
 _REDUCTION = 0.1  # a block is solved only this far, since the rest of the problem will shift it
 _STEPS_PER_MEMBER = 50  # keeps a round short, so that Ctrl-C is heard
 _THINNEST_MARGIN = 1e-3  # of the data's radius; float32 kernel values resolve no less
@@ -45,24 +47,41 @@ def solve(
     tolerance: float,
     max_steps: int,
     initial_alpha: np.ndarray | None = None,
+    shrinking: bool = True,
 ) -> Solution:
     """Solve for labels `signs` and one cost per row, until the gap is within `tolerance`."""
     dual = _Dual(gram, signs, costs)
     if initial_alpha is not None:
         dual.move(np.arange(len(signs)), signs * _feasible(initial_alpha, signs, costs))
-    members, steps = np.empty(0, np.intp), 0
+    return dual.solution(_ascend(dual, tolerance, max_steps, shrinking))
+
+
+def _ascend(dual: "_Dual", tolerance: float, max_steps: int, shrinking: bool) -> int:
+    """Improve the dual round by round. Counts the steps."""
+    steps, moved, computed = 0, 0, dual.gram.computed
     while (gap := dual.gap()) > tolerance and steps < max_steps:
-        members = dual.choose_block(members)
-        kernel, beta = gram.block(members), dual.beta[members]
-        bounds = dual.low[members], dual.high[members]
+        if shrinking and dual.gram.computed - computed > _RECOMPUTING * np.count_nonzero(dual.beta):
+            # The cache is too small. Without the settled rows it holds more, and each costs less.
+            members = dual.unsettled()
+            if 2 * len(members) <= len(dual.beta):
+                part = dual.part(members)
+                steps += _ascend(part, tolerance, max_steps - steps, shrinking)
+                dual.move(members, part.beta)
+                computed = dual.gram.computed
+                continue
+        members = dual.choose_block(min(max(_MEMBERS_PER_MOVER * moved, _LEAST_BLOCK), MAX_BLOCK))
+        beta, bounds = dual.beta[members], (dual.low[members], dual.high[members])
         reduction = max(_REDUCTION, 0.9 * tolerance / gap)
         allowed = min(max_steps - steps, _STEPS_PER_MEMBER * max(len(members), 100))
+        kernel = dual.gram.block(members)
         steps += solve_block(kernel, dual.residuals[members], beta, *bounds, reduction, allowed)
-        if not dual.move(members, beta):
+        squared_radius = kernel.diagonal().max()
+        del kernel  # or two blocks would be in memory at once
+        if not (moved := dual.move(members, beta)):
             break  # the steps have become too small for the arithmetic
-        if np.isinf(costs).all():
-            dual.stretch(kernel.diagonal().max())
-    return dual.solution(steps)
+        if np.isinf(dual.costs).all():
+            dual.stretch(squared_radius)
+    return steps
 
 
 def _feasible(alpha: np.ndarray, signs: np.ndarray, costs: np.ndarray) -> np.ndarray:
@@ -88,6 +107,19 @@ class _Dual:
         self.residuals = signs.astype(np.float64)
         # Data often comes sorted. Ties, as at the start, are broken evenly across it.
         self._order = np.random.default_rng(0).permutation(len(signs))
+        self._block = np.empty(0, np.intp)
+
+    def part(self, members: np.ndarray) -> "_Dual":
+        """The problem in these members, with the others held where they are."""
+        part = _Dual(self.gram.part(members), self.signs[members], self.costs[members])
+        part.beta, part.residuals = self.beta[members], self.residuals[members]
+        return part
+
+    def unsettled(self) -> np.ndarray:
+        """The rows that could take part in a step: the others are pressed against a bound."""
+        top, bottom = extremes(self.residuals, self.beta, self.low, self.high)
+        rising = (self.beta < self.high) & (self.residuals >= bottom)
+        return np.flatnonzero(rising | (self.beta > self.low) & (self.residuals <= top))
 
     def gap(self) -> float:
         top, bottom = extremes(self.residuals, self.beta, self.low, self.high)
@@ -97,15 +129,20 @@ class _Dual:
         beta = self.beta[members]
         return (self.low[members] < beta) & (beta < self.high[members])
 
-    def choose_block(self, previous: np.ndarray) -> np.ndarray:
-        """The worst offenders from both ends, and free members of the last block."""
-        if len(self.beta) <= _BLOCK:
+    def choose_block(self, size: int) -> np.ndarray:
+        """The worst offenders from both ends, and free members of the last block.
+
+        Those that joined last stay first. Without them the next round would undo the last.
+        """
+        if size >= len(self.beta):
             return np.arange(len(self.beta))
-        kept = previous[self.is_free(previous)][: _BLOCK // 2]
-        each_end = (_BLOCK - len(kept)) // 2
-        rising = self._largest(self.residuals, self.beta < self.high, each_end)
-        falling = self._largest(-self.residuals, self.beta > self.low, each_end)
-        return np.unique(np.concatenate([kept, rising, falling]))
+        kept = self._block[self.is_free(self._block)][: size // 2]
+        can_rise, can_fall = self.beta < self.high, self.beta > self.low
+        can_rise[kept] = can_fall[kept] = False
+        rising = self._largest(self.residuals, can_rise, (size - len(kept)) // 2)
+        falling = self._largest(-self.residuals, can_fall, (size - len(kept)) // 2)
+        self._block = np.concatenate([np.union1d(rising, falling), kept])
+        return np.sort(self._block)
 
     def _largest(self, values: np.ndarray, allowed: np.ndarray, count: int) -> np.ndarray:
         candidates = self._order[allowed[self._order]]
@@ -113,8 +150,8 @@ class _Dual:
             return candidates
         return candidates[np.argpartition(values[candidates], -count)[-count:]]
 
-    def move(self, members: np.ndarray, beta: np.ndarray) -> bool:
-        """Give these members new coefficients. Says whether any changed."""
+    def move(self, members: np.ndarray, beta: np.ndarray) -> int:
+        """Give these members new coefficients. Counts those that changed."""
         change = beta - self.beta[members]
         self.beta[members] = beta
         moved = members[change != 0]
@@ -122,7 +159,7 @@ class _Dual:
             self.residuals -= self.gram.combine(moved, change[change != 0], self.is_free(moved))
         if not np.isfinite(self.residuals).all():
             raise DetectorError("The kernel overflows. Scale the features, or lower gamma.")
-        return len(moved) > 0
+        return len(moved)
 
     def squared_norm(self) -> float:
         return float(np.sum(self.beta * (self.signs - self.residuals)))

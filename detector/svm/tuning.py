@@ -11,9 +11,9 @@ from numpy.typing import ArrayLike
 
 from detector.errors import DetectorError, SettingsError
 from detector.runtime.cluster import spread
+from detector.runtime.libraries import quiet_blas
 from detector.runtime.progress import track
 from detector.runtime.threads import share, thread_count
-from detector.svm.blas import blas_threads
 from detector.svm.checks import as_classes, as_matrix, as_weights, check_positive
 from detector.svm.folds import assign_folds
 from detector.svm.gram import StoredGram
@@ -145,7 +145,7 @@ class _Grid:
             products[span, span.start :] = strip = tile[span].products(tile[span.start :])
             products[span.start :, span] = strip.T
 
-        with blas_threads(1):
+        with quiet_blas:
             share(compute, spans(len(points), 256), self.jobs)
         return products, points.norms
 
@@ -155,9 +155,7 @@ class _Grid:
         products, norms = self.products
         matrix = np.empty(products.shape, np.float32)
         for span in spans(len(matrix), 32):
-            matrix[span] = kernel.from_products(
-                products[span].copy(), norms[span], norms, np.float32
-            )
+            matrix[span] = kernel.from_products(products[span], norms[span], norms, np.float32)
         train, held = np.flatnonzero(self.fold_of != fold), np.flatnonzero(self.fold_of == fold)
         gram, across = StoredGram(matrix, train), matrix[np.ix_(held, train)]
         margins, alpha = [], None

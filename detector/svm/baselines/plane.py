@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike
 from scipy.linalg import cho_factor, cho_solve
 
 from detector.errors import DetectorError
+from detector.runtime.libraries import blas_threads
 from detector.runtime.threads import thread_count
-from detector.svm.blas import blas_threads
 from detector.svm.checks import as_classes, as_matrix, as_weights
 from detector.svm.estimator import Classifier
 from detector.svm.points import Matrix, is_sparse, spans
