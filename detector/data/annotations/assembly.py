@@ -1,6 +1,8 @@
 """From what any reader found to a dataset: images located, boxes placed, faults named."""
 
 import logging
+import re
+import unicodedata
 from collections import Counter, defaultdict
 from pathlib import Path
 
@@ -37,10 +39,15 @@ def assemble(listing: Listing, images: Path | None, strict: bool) -> Dataset:
         log.warning("%s (%s): %s", text, counted(len(places), noun), first_few(places, "; "))
     used = dict.fromkeys(label for sample in samples for label in sample.labels)
     labels = tuple(label for label in listing.category_ids | used if label in used)
-    spellings = Counter(map(folded, labels))
-    if alike := [label for label in labels if spellings[folded(label)] > 1]:
-        log.warning("Labels that differ only in letter case are kept apart: %s", first_few(alike))
+    spellings = Counter(map(_bare, labels))
+    if alike := [label for label in labels if spellings[_bare(label)] > 1]:
+        log.warning("These labels look alike, but are kept apart: %s", first_few(alike))
     return Dataset(tuple(samples), labels, listing.category_ids, tuple(name for name, _ in skipped))
+
+
+def _bare(label: str) -> str:
+    """Without what slips in while typing: letter case and width, separators, a full stop."""
+    return re.sub(r"[ _-]|\.$", "", unicodedata.normalize("NFKC", label).casefold())
 
 
 def _locate(

@@ -60,9 +60,7 @@ def read_json(path: Path, shape: object, format_name: str) -> Any:
     except msgspec.ValidationError as error:
         raise AnnotationError(f"{path} is not {format_name}: {error}.") from error
     except msgspec.DecodeError as error:
-        offset = re.search(r"\(byte (\d+)\)", str(error))
-        line = text.encode().count(b"\n", 0, int(offset[1]) if offset else None) + 1
-        raise AnnotationError(f"{path}, line {line}: {error}.") from error
+        raise _malformed_json(path, text.encode(), error) from error
     except RecursionError as error:
         raise _too_deep(path) from error
 
@@ -101,6 +99,16 @@ def _read_bytes(path: Path) -> bytes:
         return path.read_bytes()
     except OSError as error:
         raise AnnotationError(f"Cannot read {path}: {error.strerror}.") from error
+
+
+def _malformed_json(path: Path, content: bytes, error: Exception) -> AnnotationError:
+    """Quotes the text at fault, since such a file is often a single line."""
+    offset = re.search(r" \(byte (\d+)\)", str(error))
+    if not offset:
+        return AnnotationError(f"{path} is empty or cut off ({error}). Export it again.")
+    at, problem = int(offset[1]), str(error)[: offset.start()]
+    line, near = content.count(b"\n", 0, at) + 1, content[at : at + 20].decode(errors="replace")
+    return AnnotationError(f"{path}, line {line}: {problem}, at {near!r}.")
 
 
 def _too_deep(path: Path) -> AnnotationError:

@@ -30,10 +30,11 @@ def test_both_spellings_of_an_accent_are_one_label(folder):
     assert read_annotations(folder).labels == ("\u00e9",)
 
 
-def test_labels_that_differ_in_case_draw_a_warning(folder, caplog):
-    save_text(folder / "a.xml", voc_xml(CAT, ("dog", 1, 1, 5, 5), ("Cat", 2, 2, 6, 6)))
-    assert read_annotations(folder).labels == ("cat", "dog", "Cat")
-    assert "kept apart: cat, Cat" in caplog.text
+@pytest.mark.parametrize("slip", ["Cat", "cat.", "ｃａｔ", "c_at"])
+def test_labels_that_look_alike_draw_a_warning(folder, caplog, slip):
+    save_text(folder / "a.xml", voc_xml(CAT, ("dog", 1, 1, 5, 5), (slip, 2, 2, 6, 6)))
+    assert read_annotations(folder).labels == ("cat", "dog", slip)
+    assert f"kept apart: cat, {slip}" in caplog.text
 
 
 def test_missing_and_unreadable_images(folder, caplog):

@@ -30,6 +30,8 @@ SAMPLES = {
         ("a.xml", "<?xml version='1.0' encoding='nonsense'?><annotation/>", "not valid XML"),
         ("a.json", '{"info":' + "[" * 100_000, "nested"),
         ("a.json", '{\n"images": [],\n}', "line 3"),
+        ("a.json", '{"images": [], "area": NaN}', "at 'NaN"),
+        ("a.json", '{"images": [', "cut off"),
         ("a.yaml", "names: " + "[" * 200, "nested"),
         ("a.yaml", ALIASES + "names: *a60", "100 aliases"),
         ("a.yaml", "train: &a [x]\nnames: [*a, *a]", "`names` as a list"),
