@@ -1,10 +1,18 @@
 """The command line. Commands import the library only when they run, so help is instant."""
 
-from collections.abc import Sequence
+import atexit
+import gc
+
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 
-def main(arguments: Sequence[str] | None = None) -> None:
+def main() -> None:
     """Run one command, and exit with its status."""
+    # Numba makes a great many lasting objects. Searching them for garbage, while they are made and
+    # again on leaving, would take a third of a short run.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
+
     from detector.cli.app import app
 
-    app(arguments, prog_name="detector")
+    app(prog_name="detector")

@@ -33,7 +33,7 @@ def _folder(purpose: str) -> object:
 def detect(
     model: options.ModelFile,
     inputs: Annotated[
-        list[Path], Argument(metavar="INPUT...", help="Images, videos, folders, or a COCO file.")
+        list[Path], Argument(metavar="INPUT", help="Images, videos, folders, or a COCO file.")
     ],
     style: Annotated[
         Format, Option("--format", case_sensitive=False, help="How to list the detections.")
@@ -94,7 +94,7 @@ def detect(
 
     if skipped := missing + len(batch.skipped):
         say(f"Could not read {skipped} of {missing + len(paths)} files.")
-        raise Exit(FAILED if len(batch.skipped) == len(paths) else SOME_SKIPPED)
+        raise Exit(SOME_SKIPPED if batch.has_read_any else FAILED)
 
 
 def _gather(inputs: Sequence[Path], images: Path | None, strict: bool) -> tuple[list[Path], int]:

@@ -71,6 +71,7 @@ class _Bars:
                 progress.advance(task)
         finally:
             progress.remove_task(task)
+            progress.refresh()
 
     @staticmethod
     def _started() -> Any:

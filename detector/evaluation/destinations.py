@@ -24,11 +24,22 @@ def check_destinations(
             check_writable(path)
 
 
+def check_report_name(path: str | os.PathLike[str]) -> None:
+    """A report may replace an earlier page, but no other kind of file."""
+    if _holds_something(Path(path)) and Path(path).suffix.lower() not in (".html", ".htm"):
+        raise DetectorError(
+            f"{path} exists and is not a page. Give another name, as in report.html."
+        )
+
+
 def check_model_destination(path: Path, inputs: Iterable[object] = ()) -> None:
     """A model may replace an earlier model, but not an image or annotations named by mistake."""
     check_destinations([path], inputs)
-    holds_something = path.is_file() and path.stat().st_size > 0
-    if holds_something and path.suffix.lower() != ".npz" and not is_zipfile(path):
+    if _holds_something(path) and path.suffix.lower() != ".npz" and not is_zipfile(path):
         raise DetectorError(
             f"{path} exists and is not a model. Give another name, as in model.npz."
         )
+
+
+def _holds_something(path: Path) -> bool:
+    return path.is_file() and path.stat().st_size > 0

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from detector.data.crops import Images
-from detector.evaluation.destinations import check_destinations
+from detector.evaluation.destinations import check_destinations, check_report_name
 from detector.evaluation.folders import FolderEvaluation
 from detector.evaluation.pictures import check_picture_name
 from detector.evaluation.plots import plot_evaluation
@@ -43,6 +43,8 @@ def evaluate(
         detector = detector.with_threshold(threshold)
     if plot is not None:
         check_picture_name(plot)
+    if report is not None:
+        check_report_name(report)
     outputs = [output for output in (plot, report) if output is not None]
     check_destinations(outputs, [model, boxes])
     scored = Source(

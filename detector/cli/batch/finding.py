@@ -17,7 +17,9 @@ from detector.data.video import is_video, open_video, writing_video
 from detector.errors import ImageError
 from detector.runtime.cluster import spread
 from detector.runtime.progress import track
+from detector.runtime.threads import thread_count
 from detector.scanning.detector import Detector
+from detector.scanning.scan import searches_of
 
 log = logging.getLogger(__name__)
 
@@ -38,6 +40,11 @@ class Finder:
     exhaustive: bool
     jobs: int | None
     home: Path  # what relative paths start from
+
+    def __post_init__(self) -> None:
+        """Bad settings are refused here, before anything is printed or written."""
+        thread_count(self.jobs)
+        searches_of(self.detector.model, "cut", self.min_size, self.max_size)
 
     def detect(self, image: Path | np.ndarray) -> Detections:
         return self.detector.detect(
@@ -68,8 +75,14 @@ class Batch:
     def __init__(self, finder: Finder, pictures: dict[Path, Pictures], strict: bool) -> None:
         self._finder, self._pictures, self._strict = finder, pictures, strict
         self.skipped: list[Path] = []
+        self.has_read_any = False
 
     def __iter__(self) -> Iterator[Result]:
+        for result in self._results():
+            self.has_read_any = True
+            yield result
+
+    def _results(self) -> Iterator[Result]:
         for are_videos, paths in groupby(self._pictures, is_video):
             if not are_videos:
                 yield from self._images(list(paths))

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from detector.data.wording import counted
 from detector.evaluation.figures import decimal, percent, printable
 from detector.evaluation.folders import ScoredFolders
 from detector.evaluation.report.galleries import box_galleries, folder_galleries
@@ -24,13 +25,11 @@ def write_report(
 
     figures = scored.figures()
     if isinstance(scored, JudgedImages):
-        labels, tallies, galleries = (
-            scored.trial.labels,
-            scored.tallies,
-            box_galleries(scored, jobs),
-        )
+        labels, tallies = scored.trial.labels, scored.tallies
+        galleries = box_galleries(scored, jobs)
     else:
-        labels, tallies, galleries = scored.model.labels, {}, folder_galleries(scored, jobs)
+        labels, tallies = scored.model.labels, {}
+        galleries = folder_galleries(scored, jobs)
     tally, curve = scored.tally, scored.tally.thinned()
     # The control's steps, then the threshold itself: the page shows only exact counts.
     thresholds = np.append(np.arange(_STEPS + 1) / _STEPS, figures.threshold)
@@ -50,7 +49,7 @@ def write_report(
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"decimal": decimal, "percent": percent, "printable": printable}
+    environment.filters |= {each.__name__: each for each in (counted, decimal, percent, printable)}
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     page = environment.get_template("page.html").render(
         on_boxes=isinstance(scored, JudgedImages),

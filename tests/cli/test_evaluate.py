@@ -1,0 +1,61 @@
+import shutil
+from pathlib import Path
+
+import pytest
+from PIL import Image
+
+from tests.cli.helpers import contents
+
+
+def test_folders(run, crop_model_file, crop_folders):
+    data = ("--pos", crop_folders / "test/pos", "--neg", crop_folders / "test/neg")
+    figures = run("evaluate", crop_model_file, *data, "--json", "--plot", "roc.png").json
+    assert figures["detection_rate"] > 0.8 and figures["false_alarm_rate"] < 0.01 < figures["auc"]
+    assert set(figures["roc"]) == {"false_alarm_rate", "detection_rate", "threshold"}
+    assert len({len(values) for values in figures["roc"].values()}) == 1
+    assert Image.open("roc.png").format == "PNG"
+    assert run("evaluate", crop_model_file, *data, "--json", "--jobs", 1).json == figures
+
+    text = run("evaluate", crop_model_file, *data).out
+    assert f"({figures['detected']} of 24 positives)" in text
+    assert f"of {figures['negative_windows']:,} negative windows" in text
+    assert "equal error rate" in text and "detection rate at 1e-4" in text
+
+
+def test_boxes(run, box_model_file, box_files):
+    evaluate = ("evaluate", box_model_file, "--boxes", box_files[1])
+    figures = run(*evaluate, "--json", "--report", "1.html", "--jobs", 1).json
+    _, text, err = run(*evaluate, "--report", "2.html", "--jobs", 2, "--plot", "curves.svg")
+    rows = {line.split()[0]: line.split()[1:5] for line in text.splitlines() if line}
+    for name, each in (figures["labels"] | {"all": figures}).items():
+        averages = [f"{each[key]:.3f}" for key in ("ap50", "ap75", "ap")]
+        assert rows[name] == [str(each["objects"]), *averages]
+    assert "101-point" in text and "Warning" not in err
+    assert Path("1.html").read_bytes() == Path("2.html").read_bytes()
+    assert b"<svg" in Path("curves.svg").read_bytes()
+
+
+def test_images_that_training_saw_draw_a_warning(run, box_model_file, box_files):
+    shutil.copytree(box_files[1].parent, "set")
+    shutil.copy(box_files[0].parent / "1.png", "set/5.png")
+    outcome = run("evaluate", box_model_file, "--boxes", "set", "--json", "--quiet")
+    assert outcome.json["seen_in_training"] == 1
+    assert "training and the evaluation set" in outcome.err and "5.png" in outcome.err
+
+
+@pytest.mark.parametrize(
+    "output", ["--plot=set/1.png", "--report=set/boxes.json", "--report=model.npz", "--report=set"]
+)
+def test_an_output_never_replaces_an_input(run, box_model_file, box_files, output):
+    shutil.copytree(box_files[1].parent, "set")
+    shutil.copy(box_model_file, "model.npz")
+    before = contents(".")
+    err = run("evaluate", "model.npz", "--boxes", "set/boxes.json", output, status=1).err
+    assert output.partition("=")[2] in err and contents(".") == before
+
+
+def test_a_report_never_replaces_annotations_in_a_folder(run, box_model_file, box_files):
+    shutil.copytree(box_files[1].parent, "set")
+    before = contents(".")
+    run("evaluate", box_model_file, "--boxes", "set", "--report", "set/boxes.json", status=1)
+    assert contents(".") == before

@@ -1,0 +1,19 @@
+from PIL import Image
+
+
+def test_text_and_json_describe_the_model(run, box_model, box_model_file):
+    facts, text = run("inspect", box_model_file, "--json").json, run("inspect", box_model_file).out
+    assert (tuple(facts["labels"]), facts["threshold"]) == (box_model.labels, box_model.threshold)
+    assert (facts["trained_from"], facts["training_images"]) == ("boxes", 16)
+    assert [each["label"] for each in facts["held_out"]] == facts["labels"]
+    for described, template in zip(facts["templates"], box_model.model.templates, strict=True):
+        assert described["support_vectors"] == template.support_vectors
+        assert "{}×{}".format(*described["window"]) in text
+    assert "held-out" in text and "seed=0" in text
+
+
+def test_the_picture_has_a_row_for_each_template(run, relabelled, crop_model_file):
+    run("inspect", relabelled("$\\oops$", "写真"), "--picture", "two.png")
+    run("inspect", crop_model_file, "--picture", "one.png")
+    assert Image.open("two.png").height > 1.5 * Image.open("one.png").height
+    assert ".png" in run("inspect", crop_model_file, "--picture", "notes.txt", status=1).err

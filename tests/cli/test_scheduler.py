@@ -1,0 +1,27 @@
+import shutil
+
+import pytest
+
+from tests.cli.helpers import contents
+
+
+@pytest.fixture(scope="module")
+def address():
+    distributed = pytest.importorskip("distributed")
+    options = {"n_workers": 1, "threads_per_worker": 2, "dashboard_address": None}
+    with distributed.LocalCluster(host="127.0.0.1", **options) as cluster:
+        yield cluster.scheduler_address
+
+
+def test_a_cluster_detects_and_evaluates_as_one_process_does(
+    address, run, box_model_file, box_files
+):
+    shutil.copytree(box_files[1].parent, "set")  # a relative path, which the worker cannot follow
+    printed = {}
+    for place, options in (("here", ()), ("there", ("--scheduler", address))):
+        found = run("detect", box_model_file, "set", "--draw", place, *options)
+        outputs = ("--json", "--report", f"{place}/report.html")
+        figures = run("evaluate", box_model_file, "--boxes", "set", *outputs, *options)
+        printed[place] = found.out, figures.out
+    assert printed["here"] == printed["there"]
+    assert contents("here") == contents("there") and len(contents("here")) == 9

@@ -1,0 +1,26 @@
+import shutil
+from pathlib import Path
+
+import detector
+
+
+def test_the_chosen_threshold_is_stored_and_then_used(run, box_model_file, box_files):
+    shutil.copy(box_model_file, "model.npz")
+    data = ("--boxes", box_files[1], "--json")
+    point = run("threshold", "model.npz", "--recall", 0.5, *data).json
+    figures = run("evaluate", "model.npz", *data).json
+    assert figures["threshold"] == point["threshold"]
+    assert 0.5 <= figures["recall"] == point["recall"] < 0.8
+
+
+def test_a_copy_leaves_the_model_as_it_is(run, box_model_file):
+    before = box_model_file.read_bytes()
+    assert "0.75 (it was" in run("threshold", box_model_file, "--value", 0.75, "-o", "copy.npz").out
+    assert detector.load("copy.npz").threshold == 0.75
+    assert box_model_file.read_bytes() == before
+
+
+def test_exactly_one_target_is_needed(run, box_model_file):
+    for targets in ((), ("--recall", 0.9, "--precision", 0.9)):
+        assert "exactly one" in run("threshold", box_model_file, *targets, "-o", "a", status=1).err
+    assert not Path("a").exists()

@@ -1,0 +1,64 @@
+import csv
+import io
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pytest
+
+from detector.data.video import open_video
+from tests import scenes
+from tests.cli.helpers import corners, save
+from tests.data.helpers import cut_off
+
+FRAMES = 12
+
+
+@pytest.fixture
+def clip(tmp_path):
+    """A target that moves right, in Motion JPEG, which stays readable when it is cut off."""
+    path, background = tmp_path / "clip.avi", scenes.clutter(np.random.default_rng(0))
+    writer = cv2.VideoWriter(str(path), cv2.VideoWriter.fourcc(*"MJPG"), 5, (160, 120))
+    for number in range(FRAMES):
+        frame = background.copy()
+        scenes.paint(frame, "target", (10 + 8 * number, 40, 52 + 8 * number, 82))
+        writer.write(cv2.cvtColor(frame, cv2.COLOR_RGB2BGR))
+    writer.release()
+    return path
+
+
+def test_frames_are_numbered_and_marked(run, box_model_file, clip):
+    detect = ("detect", box_model_file, clip, "--format", "json")
+    records = run(*detect, "--draw", "marked", "--save-crops", "crops").json
+    assert [each["frame"] for each in records] == list(range(FRAMES))
+    for each in records:
+        assert each["x1"] == pytest.approx(10 + 8 * each["frame"], abs=7)
+    assert run(*detect, "--jobs", 1).json == records
+    assert len(list(Path("crops/target").iterdir())) == FRAMES
+
+    marked = open_video("marked/clip.mp4")
+    assert marked.frame_rate == 5
+    for before, after, each in zip(
+        open_video(clip).frames(), marked.frames(), records, strict=True
+    ):
+        x1, _, x2, y2 = map(round, corners(each))
+        change = np.abs(after.astype(int) - before).mean(axis=2)
+        assert change[y2 - 1, x1:x2].mean() > 3 * np.median(change)
+
+
+def test_an_image_beside_a_video_has_no_frame_number(run, box_model_file, clip, picture):
+    table = run("detect", box_model_file, save(picture, "a.png"), clip, "--format", "csv").out
+    first, *_, last = csv.DictReader(io.StringIO(table))
+    assert (first["image"], first["frame"], last["frame"]) == ("a.png", "", str(FRAMES - 1))
+
+
+def test_a_cut_off_video_gives_its_frames_and_is_named(run, box_model_file, clip):
+    options = ("--format", "json", "--draw", "marked")
+    outcome = run("detect", box_model_file, cut_off(clip), *options, status=3)
+    assert 0 < len(outcome.json) < FRAMES and "clip.avi" in outcome.err
+    assert 0 < open_video("marked/clip.mp4").frame_count < FRAMES
+
+
+@pytest.mark.parametrize("option", ["--format=coco", "--save-yolo=marks", "--save-voc=marks"])
+def test_formats_for_still_images_refuse_video(run, box_model_file, clip, option):
+    assert "clip.avi is a video" in run("detect", box_model_file, clip, option, status=1).err

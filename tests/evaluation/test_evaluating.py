@@ -1,0 +1,90 @@
+import json
+import logging
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from msgspec import structs
+from PIL import Image
+
+import detector
+from detector.errors import DetectorError, SettingsError
+from tests import scenes
+
+
+def test_folders_count_every_window(crop_model, crop_folders):
+    folders = {"positives": crop_folders / "test/pos", "negatives": crop_folders / "test/neg"}
+    figures = detector.evaluate(crop_model, **folders)
+    assert figures.positives == 24 and figures.negative_windows > 1000
+    assert figures.auc > 0.95 and figures["detection_rate"] > 0.8
+    assert detector.evaluate(crop_model, threshold=0, **folders).false_alarm_rate == 1
+    assert figures.seen_in_training == 0
+
+
+def test_arrays_serve_as_folders_and_a_small_negative_is_one_window(crop_model):
+    random = np.random.default_rng(7)
+    positives = [scenes.crop(random) for _ in range(5)]
+    negatives = [scenes.clutter(random, 32, 32) for _ in range(9)]
+    figures = detector.evaluate(crop_model, positives=positives, negatives=negatives)
+    assert (figures.positives, figures.negative_windows) == (5, 9)
+    assert figures.auc > 0.9
+
+
+@pytest.mark.parametrize(("border", "message"), [(6, "the margin is 6,6"), (20, "give `--margin`")])
+def test_the_trained_margin_applies_only_to_crops_of_that_size(crop_model, caplog, border, message):
+    caplog.set_level(logging.INFO)
+    settings = structs.replace(crop_model.model.settings, margin=(6.0, 6.0))
+    model = detector.Detector(replace(crop_model.model, settings=settings))
+    random, side = np.random.default_rng(7), 32 + 2 * border
+    padding = ((border, border), (border, border), (0, 0))
+    data = {
+        "positives": [np.pad(scenes.crop(random), padding, "edge") for _ in range(3)],
+        "negatives": [scenes.clutter(random, side, side)],
+    }
+    implied = detector.evaluate(model, **data)
+    assert message in caplog.text
+    assert implied == detector.evaluate(model, margin=6 if border == 6 else 0, **data)
+
+
+def test_boxes(box_model, box_files):
+    figures = detector.evaluate(box_model, boxes=box_files[1])
+    assert (figures.images, figures.objects, set(figures.labels)) == (8, 16, {"target", "flag"})
+    assert figures.ap50 > 0.8 and figures.ap50 >= figures.ap75
+    assert json.loads(json.dumps(figures.to_dict(), allow_nan=False))["ap"] == figures.ap
+
+    alone = detector.evaluate(box_model, boxes=box_files[1], labels="flag")
+    assert alone.labels == {"flag": figures.labels["flag"]}
+    assert alone.labels_left_out == ["target"]
+
+
+def test_a_model_of_one_label_takes_the_name_in_the_annotations(crop_model, box_files):
+    with pytest.raises(SettingsError, match="--label"):
+        detector.evaluate(crop_model, boxes=box_files[1])
+    assert detector.evaluate(crop_model, boxes=box_files[1], labels="target").ap50 > 0.8
+
+
+def test_images_without_objects_give_only_false_alarms(box_model, tmp_path):
+    boxes = scenes.write_coco(tmp_path, [(scenes.clutter(np.random.default_rng(0)), [], [])])
+    outputs = {"plot": tmp_path / "plot.png", "report": tmp_path / "report.html"}
+    figures = detector.evaluate(box_model, boxes=boxes, **outputs)
+    assert (figures.objects, figures.ap50, figures.recall) == (0, None, None)
+    assert Image.open(outputs["plot"]).width > 1000
+    assert "0 objects in 1 image" in outputs["report"].read_text("utf-8")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"boxes": None}, "Give annotations"),
+        ({"positives": "pos"}, "`positives` does not go with annotations"),
+        ({"boxes": None, "positives": "a", "negatives": "b", "iou": 0.3}, "`iou` does not go"),
+        ({"labels": "cat"}, "no label 'cat'"),
+        ({"iou": 50}, "iou is 50"),
+        ({"plot": "plot.txt"}, "end its name with .png"),
+        ({"plot": "both.png", "report": "both.png"}, "Two outputs"),
+    ],
+)
+def test_bad_arguments(box_model, box_files, tmp_path, monkeypatch, arguments, message):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(DetectorError, match=message):
+        detector.evaluate(box_model, **{"boxes": box_files[1]} | arguments)
