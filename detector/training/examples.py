@@ -16,10 +16,11 @@ from detector.model.parts import BoxFit
 from detector.training.sources import Kind, Source
 from detector.training.target import Target
 
-_WANTED_POSITIVES = 6000  # few objects are copied more often, up to _MOST_COPIES times
+_WANTED_POSITIVES = 3000  # few objects are copied more often, up to _MOST_COPIES times
 _MOST_COPIES = 16
 _LOOSE_WINDOWS = 3000
-_TILT = math.radians(4)  # standard deviation
+_TILT = math.radians(3)  # standard deviation
+_JITTER = 0.3  # of a cell, and of a pyramid step
 
 
 @dataclass(frozen=True, eq=False)
@@ -129,7 +130,7 @@ class _Cutter:
         truth = boxes.repeat(counts, axis=0)
         copy = np.arange(len(truth)) - (counts.cumsum() - counts).repeat(counts)
         mirrored = (copy % 2 == 1) & (self.settings.mirror is not False)
-        off = self.random.uniform(-0.5, 0.5, (len(truth), 3)) * reach * (copy > 0)[:, None]
+        off = self.random.uniform(-_JITTER, _JITTER, (len(truth), 3)) * reach * (copy > 0)[:, None]
         size = sizes(fitted_boxes(window, truth))
         placed = around(
             centres(truth) + off[:, :2] * size / window.object_size,

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from detector.boxes import as_boxes
+from detector.boxes import as_boxes, sizes
 from detector.data.images import read_image
 from detector.data.sample import Sample
 from detector.training.sources import Kind, Source
@@ -17,6 +17,7 @@ from detector.training.target import Target
 
 _SIDE = 4  # crops along each side
 _MOST = 96  # mosaics in all
+_MARGIN = 0.15  # of the object, at most, on each side
 _ENLARGED = 2.0  # at most, beyond the smallest size that is scanned
 
 
@@ -38,17 +39,24 @@ def make_mosaics(sources: Sequence[Source], target: Target, seed: int) -> list[S
 
 
 def _mosaic(crops: Sequence[Sample], object_height: float, colour: bool) -> Sample:
-    scaled = [np.array(c.size) * object_height / (c.boxes[0, 3] - c.boxes[0, 1]) for c in crops]
+    parts = [_trimmed(crop, colour) for crop in crops]
+    scaled = [np.array(p.shape[1::-1]) * object_height / (box[3] - box[1]) for p, box in parts]
     width, height = np.median(scaled, axis=0).round().clip(1).astype(int).tolist()
     canvas = np.empty((_SIDE * height, _SIDE * width, 3 if colour else 1), np.uint8)
     boxes = []
-    for place, crop in enumerate(crops):
+    for place, (pixels, box) in enumerate(parts):
         top, left = place // _SIDE * height, place % _SIDE * width
-        how = cv2.INTER_AREA if crop.size[1] > height else cv2.INTER_LINEAR
-        tile = cv2.resize(read_image(crop.image, colour), (width, height), interpolation=how)
+        how = cv2.INTER_AREA if len(pixels) > height else cv2.INTER_LINEAR
+        tile = cv2.resize(pixels, (width, height), interpolation=how)
         canvas[top : top + height, left : left + width] = np.atleast_3d(tile)
-        boxes.append(
-            crop.boxes[0] * (width, height, width, height) / (crop.size * 2) + (left, top) * 2
-        )
+        boxes.append(box * ((width, height) * 2) / (pixels.shape[1::-1] * 2) + (left, top) * 2)
     labels = tuple(crop.labels[0] for crop in crops)
     return Sample(canvas, "mosaic", (_SIDE * width, _SIDE * height), as_boxes(boxes), labels)
+
+
+def _trimmed(crop: Sample, colour: bool) -> tuple[np.ndarray, np.ndarray]:
+    """Pixels and box, without a wide margin: that may hold the object's unmarked neighbours."""
+    box = crop.boxes[0]
+    left, top = (box[:2] - _MARGIN * sizes(box)).clip(0).astype(int).tolist()
+    pixels = read_image(crop.image, colour)[top : crop.size[1] - top, left : crop.size[0] - left]
+    return pixels, box - (left, top) * 2
