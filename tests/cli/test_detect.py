@@ -72,6 +72,13 @@ def test_the_output_is_the_same_at_any_jobs(run, box_model_file, box_files):
         assert contents("marked1") == contents("marked2")
 
 
+def test_a_large_folder_keeps_its_order(run, box_model_file, picture):
+    paths = [save(picture[:, : 100 + index % 60], f"in/{index}.bmp") for index in range(131)]
+    paths.pop(70).write_bytes(b"")
+    records = run("detect", box_model_file, "in", "--format", "json", status=3).json
+    assert list(by_image(records)) == list(map(str, paths))
+
+
 def test_results_are_printed_before_the_next_image_is_read(
     run, box_model_file, picture, capsys, monkeypatch
 ):

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
-from itertools import groupby
+from itertools import chain, groupby
 from pathlib import Path
 from typing import NamedTuple
 
@@ -22,6 +22,9 @@ from detector.scanning.detector import Detector
 from detector.scanning.scan import searches_of
 
 log = logging.getLogger(__name__)
+
+_GROUP = 8  # images in one task, at most
+_GROUPS_PER_THREAD = 32  # at least, so that the threads finish together
 
 
 class Result(NamedTuple):
@@ -51,8 +54,10 @@ class Finder:
             image, None, self.min_size, self.max_size, self.jobs, exhaustive=self.exhaustive
         )
 
-    def in_image(self, task: tuple[Path, Pictures]) -> Detections | ImageError:
-        path, pictures = task
+    def in_images(self, tasks: Sequence[tuple[Path, Pictures]]) -> list[Detections | ImageError]:
+        return [self._in_image(*task) for task in tasks]
+
+    def _in_image(self, path: Path, pictures: Pictures) -> Detections | ImageError:
         try:
             found = self.detect(self.home / path)
         except ImageError as error:
@@ -95,10 +100,13 @@ class Batch:
 
     def _images(self, paths: Sequence[Path]) -> Iterator[Result]:
         finder, tasks = self._finder, [(path, self._pictures[path]) for path in paths]
+        # Images differ in cost. Handed out a few at a time, a slow one seldom idles other threads.
+        size = min(1 + len(tasks) // (_GROUPS_PER_THREAD * thread_count(finder.jobs)), _GROUP)
+        groups = [tasks[start : start + size] for start in range(0, len(tasks), size)]
         # A lone image gets every thread; of many, each gets one.
-        is_lone = len(tasks) == 1
-        work = finder.in_image
-        outcomes = map(work, tasks) if is_lone else spread(work, tasks, finder.jobs)
+        work = finder.in_images
+        done = map(work, groups) if len(tasks) == 1 else spread(work, groups, finder.jobs)
+        outcomes = chain.from_iterable(done)
         for outcome, path in zip(track(outcomes, "Detecting", len(paths)), paths, strict=True):
             if isinstance(outcome, ImageError):
                 self._skip(path, outcome)
