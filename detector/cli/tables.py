@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from detector.evaluation.figures import brief, decimal, percent, printable
+from detector.evaluation.figures import brief, decimal, percent, printable, rough_percent
 
 if TYPE_CHECKING:
     from detector.evaluation.folders import FolderEvaluation
@@ -77,7 +77,8 @@ def print_box_evaluation(figures: "BoxEvaluation") -> None:
         averages = {f"AP{100 * figures.iou:g}": "ap_at_iou"} | averages
 
     def row(name: str, each: "LabelFigures") -> list[object]:
-        rates = map(percent, (each.log_average_miss_rate, each.recall, each.precision))
+        rates = [rough_percent(each.log_average_miss_rate)]
+        rates += map(percent, (each.recall, each.precision))
         aps = (decimal(each[key]) for key in averages.values())
         return [name, each.objects, *aps, *rates, each.missed, each.false_alarms]
 

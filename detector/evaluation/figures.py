@@ -35,6 +35,11 @@ def percent(share: float | None) -> str:
     return f"{share:.{decimals if 0 < share < 1 else 1}%}"
 
 
+def rough_percent(share: float | None) -> str:
+    """For a geometric mean, whose smallest values say only that some term was zero."""
+    return "–" if share is None else f"{share:.1%}"
+
+
 def decimal(value: float | None, digits: int = 3) -> str:
     return "–" if value is None else f"{value:.{digits}f}"
 

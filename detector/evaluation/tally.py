@@ -106,8 +106,6 @@ class Tally:
     def log_average_miss_rate(self) -> float:
         """The geometric mean of the miss rate, from 0.01 to 1 false alarms per image."""
         missed = 1 - self.recall[self.rows_within(_REFERENCE_RATES * self.images)]
-        if not missed.any():
-            return 0.0
         return float(np.exp(np.log(np.maximum(missed, _LEAST_MISS_RATE)).mean()))
 
     def thinned(self, points: int = MAX_POINTS) -> Self:

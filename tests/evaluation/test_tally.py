@@ -22,7 +22,7 @@ def test_log_average_miss_rate():
     # The false alarm is allowed at five of the nine rates: from 0.1 per image up.
     tally = Tally.of([0.9, 0.9, 0.5], [0.7], objects=4, images=10)
     assert tally.log_average_miss_rate() == pytest.approx((0.5**4 * 0.25**5) ** (1 / 9))
-    assert Tally.of([0.9], [0.7], objects=1, images=10).log_average_miss_rate() == 0
+    assert Tally.of([0.9], [0.7], objects=1, images=10).log_average_miss_rate() < 1e-9
 
 
 @pytest.mark.parametrize(

@@ -2,12 +2,14 @@
 
 import os
 from collections import Counter
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from detector.data.wording import counted
-from detector.evaluation.figures import decimal, percent, printable
+from detector.evaluation.figures import decimal, percent, printable, rough_percent
 from detector.evaluation.folders import ScoredFolders
 from detector.evaluation.report.galleries import box_galleries, folder_galleries
 from detector.evaluation.tally import Tally
@@ -49,13 +51,15 @@ def write_report(
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {each.__name__: each for each in (counted, decimal, percent, printable)}
+    filters = (counted, decimal, percent, printable, rough_percent)
+    environment.filters |= {each.__name__: each for each in filters}
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     page = environment.get_template("page.html").render(
         on_boxes=isinstance(scored, JudgedImages),
         figures=figures,
         labels=labels,
         galleries=galleries,
+        folder=_shared_folder([card.name for card in galleries.alarms + galleries.misses]),
         causes=Counter(card.cause for card in galleries.misses).most_common(),
         confusions=_confusions(getattr(figures, "confusions", {})),
         most_rows=_MOST_ROWS,
@@ -69,6 +73,13 @@ def _counts(tally: Tally, thresholds: np.ndarray) -> dict[str, Any]:
     rows = tally.rows_at(thresholds)
     hits, alarms = tally.hits[rows].tolist(), tally.alarms[rows].tolist()
     return {"objects": tally.objects, "hits": hits, "alarms": alarms}
+
+
+def _shared_folder(names: list[str]) -> str:
+    """The start of every name, which the cards need not repeat."""
+    with suppress(ValueError):  # there are no names, or only some are absolute
+        return os.path.commonpath([Path(name).parent for name in names]) + os.sep
+    return ""
 
 
 def _confusions(table: dict[str, dict[str, int]]) -> list[tuple[str, str, int]]:
