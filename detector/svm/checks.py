@@ -40,7 +40,7 @@ def check_count(name: str, value: object) -> None:
 
 def as_matrix(X: Matrix) -> Matrix:
     """A finite C-ordered array or CSR matrix. Bytes, float32 and float64 are not copied."""
-    matrix: Matrix = X if is_sparse(X) else np.asarray(X)
+    matrix: Matrix = X if is_sparse(X) else _as_numbers(X)
     if matrix.dtype.kind == "c":
         raise DetectorError("Complex data not supported.")
     if matrix.ndim != 2:
@@ -68,6 +68,14 @@ def as_matrix(X: Matrix) -> Matrix:
     return matrix
 
 
+def _as_numbers(X: ArrayLike) -> np.ndarray:
+    try:
+        array = np.asarray(X)
+        return array if array.dtype.kind in "biufc" else array.astype(np.float64)
+    except ValueError as error:
+        raise DetectorError(f"X is not a table of numbers: {error}") from error
+
+
 def _kept(dtype: np.dtype, *kept: type) -> Any:
     return dtype if dtype in kept else np.float64
 
@@ -91,7 +99,10 @@ def as_classes(y: ArrayLike | None, count: int) -> tuple[np.ndarray, np.ndarray]
             raise DetectorError("y contains NaN or infinity. Drop those rows.")
         if (labels != np.round(labels)).any():
             raise DetectorError("y is continuous. Give class labels: whole numbers or text.")
-    classes, codes = np.unique(labels, return_inverse=True)
+    try:
+        classes, codes = np.unique(labels, return_inverse=True)
+    except TypeError as error:
+        raise DetectorError("y has missing labels, or mixes numbers and text.") from error
     if len(classes) < 2:
         raise DetectorError(f"y has only one class, {classes[0]}. Give examples of at least two.")
     return classes, codes

@@ -39,11 +39,12 @@ class Machine:
 
     def decide(self, rows: Matrix, jobs: int | None) -> np.ndarray:
         """Every pair's decision value: (rows, pairs)."""
-        sums = np.stack([part.decide(rows, jobs) for part in self._parts], axis=1)
-        if len(self._parts) == 1:
-            return sums[:, 0] + self.biases
-        first, second = self.pairs
-        return sums[:, first, second - 1] + sums[:, second, first] + self.biases
+        with np.errstate(over="ignore", invalid="ignore"):
+            sums = np.stack([part.decide(rows, jobs).T for part in self._parts])
+            decisions = self._by_pair(sums).T + self.biases
+        if not np.isfinite(decisions).all():
+            raise DetectorError("The kernel overflows. Scale these rows as the training rows were.")
+        return decisions
 
     def votes(self, decisions: np.ndarray) -> np.ndarray:
         """How many of its pairs each class wins: (rows, classes)."""
@@ -70,7 +71,10 @@ class Machine:
 
     def planes(self) -> np.ndarray:
         """Each pair's Σ coefficient · vector, which is w for the linear kernel."""
-        sums = np.stack([part.coefficients @ part.vectors for part in self._parts])
+        return self._by_pair(np.stack([part.coefficients @ part.vectors for part in self._parts]))
+
+    def _by_pair(self, sums: np.ndarray) -> np.ndarray:
+        """From (parts, classes − 1, …) to (pairs, …)."""
         if len(self._parts) == 1:
             return sums[0]
         first, second = self.pairs

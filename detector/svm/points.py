@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from detector.errors import DetectorError
 from detector.runtime.compiled import compiled, compiled_sums
 from detector.runtime.products import aligned_zeros, dot_products, padded
 from detector.svm.kernels import Kernel
@@ -16,6 +17,8 @@ _LARGEST_BYTE = 127
 _WIDEST_BYTES = (2**31 - 1) // _LARGEST_BYTE**2  # so that products fit int32
 _DENSE_SHARE = 0.02  # with more of its entries filled, a sparse tile multiplies faster as dense
 _SINGLE_REACH = 100  # past this γ‖x‖², float32 loses ‖x − z‖² among the norms
+_SINGLE_NORMS = 1e-25, 1e35  # outside these ‖x‖², float32 products underflow or overflow
+_LARGEST_NORM = 1e280  # leaves room to add them up
 
 
 class Form(Enum):
@@ -41,15 +44,17 @@ class Points:
 
     @classmethod
     def of(cls, matrix: Matrix) -> Self:
-        members = np.arange(matrix.shape[0])
-        if is_sparse(matrix):
-            return cls(matrix, members, _sparse_norms(matrix.indptr, matrix.data), False)
+        sparse = is_sparse(matrix)
+        norms = _sparse_norms(matrix.indptr, matrix.data) if sparse else _dense_norms(matrix)
         small_bytes = (
-            matrix.dtype == np.uint8
+            not sparse
+            and matrix.dtype == np.uint8
             and matrix.shape[1] <= _WIDEST_BYTES
             and matrix.max(initial=0) <= _LARGEST_BYTE
         )
-        return cls(matrix, members, _dense_norms(matrix), small_bytes)
+        if not small_bytes and norms.max(initial=0) > _LARGEST_NORM:
+            raise DetectorError("Some values are too large to multiply. Scale the features.")
+        return cls(matrix, np.arange(len(norms)), norms, small_bytes)
 
     def __len__(self) -> int:
         return len(self.members)
@@ -113,8 +118,11 @@ def common_form(kernel: Kernel, *sides: Points) -> Form:
         return Form.SPARSE
     if any(matrix.dtype != np.float32 for matrix in matrices):
         return Form.DOUBLE
-    reach = kernel.gamma * max(side.norms.max(initial=0) for side in sides)
-    return Form.DOUBLE if kernel.name == "gaussian" and reach > _SINGLE_REACH else Form.SINGLE
+    norm = float(max(side.norms.max(initial=0) for side in sides))
+    too_far = kernel.name == "gaussian" and kernel.gamma * norm > _SINGLE_REACH
+    return (
+        Form.SINGLE if _SINGLE_NORMS[0] < norm < _SINGLE_NORMS[1] and not too_far else Form.DOUBLE
+    )
 
 
 def spans(count: int, longest: int) -> list[slice]:

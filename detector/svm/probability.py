@@ -34,7 +34,8 @@ def couple(decisions: np.ndarray, sigmoids: np.ndarray, classes: int) -> np.ndar
     With r[i, j] = P(i | i or j), it minimises Σ (r[j, i] p[i] − r[i, j] p[j])² subject to Σp = 1
     (the second method of Wu, Lin and Weng), which is a small linear system for each row.
     """
-    wins = expit(-(decisions * sigmoids[:, 0] + sigmoids[:, 1]))
+    with np.errstate(over="ignore"):
+        wins = expit(-(decisions * sigmoids[:, 0] + sigmoids[:, 1]))
     wins = wins.clip(_LEAST_PROBABILITY, 1 - _LEAST_PROBABILITY)
     if classes == 2:
         return np.column_stack([wins, 1 - wins])

@@ -173,7 +173,7 @@ class _Dual:
         if 4 * squared_norm <= (_THINNEST_MARGIN * total) ** 2 * abs(squared_radius):
             raise NotSeparableError(
                 "The classes cannot be separated with this kernel, so there is no hard margin. "
-                "Give a finite C."
+                "Give a finite C, or centre and scale the features."
             )
         scale = total / squared_norm
         self.beta *= scale

@@ -1,5 +1,7 @@
 """The lines, numbers and `index:value` rows of which all three kinds of file are made."""
 
+import io
+import json
 import math
 import os
 import re
@@ -48,16 +50,14 @@ class Line:
 def read_lines(path: FilePath) -> Iterator[Line]:
     """The lines that hold anything but a `#` comment."""
     try:
-        with Path(path).open(encoding="utf-8-sig") as stream:
+        with Path(path).open("rb") as raw:
+            # PowerShell's > writes UTF-16. Comments may be in any encoding.
+            stream = io.TextIOWrapper(raw, json.detect_encoding(raw.peek(4)), errors="replace")
             for position, text in enumerate(iter(lambda: stream.readline(MAX_LINE + 1), ""), 1):
                 if len(text) > MAX_LINE:
                     raise Line(path, position, []).error(f"longer than {MAX_LINE:,} characters.")
                 if words := text.partition("#")[0].split():
                     yield Line(path, position, words)
-    except UnicodeDecodeError as error:
-        raise DetectorError(
-            f"{path} is not UTF-8 text. Unpack it if it is compressed, or save it as UTF-8."
-        ) from error
     except OSError as error:
         raise DetectorError(f"Cannot read {path}: {error.strerror or error}.") from error
 
@@ -108,8 +108,8 @@ def quoted(word: str) -> str:
 
 
 def _advice(word: str) -> str:
+    if "\ufffd" in word or not word.isprintable():
+        return " Unpack the file if it is compressed, or save it as UTF-8 text."
     if "," in word or ";" in word:
         return " Separate fields with spaces, and write decimals with a point."
-    if "\0" in word:
-        return " Save the file as UTF-8 text."
     return ""
