@@ -1,0 +1,48 @@
+import subprocess
+import sys
+
+import cv2
+import pytest
+import scipy.linalg  # noqa: F401  so that its BLAS is among those counted
+from threadpoolctl import threadpool_info, threadpool_limits
+
+from detector.runtime.libraries import blas_threads, quiet_blas, quiet_opencv
+
+
+def blas_counts():
+    """Of NumPy and SciPy. OpenCV carries a BLAS too, which nothing here uses."""
+    found = [info for info in threadpool_info() if info["user_api"] == "blas"]
+    return {info["num_threads"] for info in found if "opencv" not in info["filepath"]}
+
+
+def test_opencv_is_restored_only_when_the_last_has_left():
+    before = cv2.getNumThreads()
+    with quiet_opencv:
+        assert quiet_opencv(cv2.getNumThreads)() == 1
+        assert cv2.getNumThreads() == 1
+    assert cv2.getNumThreads() == before
+
+
+def test_the_outer_blas_limit_stands_and_is_lifted_after_a_failure():
+    if not blas_counts():
+        pytest.skip("this BLAS does not show its threads")
+    with threadpool_limits(2, user_api="blas"):
+        with pytest.raises(KeyError), quiet_blas:
+            assert blas_threads(2)(blas_counts)() == {1}
+            assert blas_counts() == {1}
+            raise KeyError
+        assert blas_counts() == {2}
+
+
+def test_deciding_on_bytes_never_looks_for_blas():
+    program = """
+import sys
+import numpy as np
+from detector.svm import Expansion, Kernel
+print("scipy.linalg" in sys.modules)
+rows = np.ones((1, 64), np.uint8)
+print(*Expansion(Kernel("gaussian"), rows, np.ones(1), 0.0).decide(rows))
+print("threadpoolctl" in sys.modules)
+"""
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert done.stdout.split() == ["False", "1.0", "False"], done.stderr
