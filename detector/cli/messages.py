@@ -3,6 +3,7 @@
 import logging
 import sys
 import time
+import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
@@ -27,6 +28,8 @@ def reporting(quiet: bool, bars: bool = True) -> Iterator[None]:
         stack.callback(logger.removeHandler, handler)
         logger.setLevel(logging.WARNING if quiet else logging.INFO)
         logger.addHandler(handler)
+        stack.callback(setattr, warnings, "showwarning", warnings.showwarning)
+        warnings.showwarning = _show_warning
         if not quiet:
             has_bars = bars and sys.stderr.isatty()
             stack.enter_context(displayed_by(stack.enter_context(_Bars()) if has_bars else _lines))
@@ -36,6 +39,10 @@ def reporting(quiet: bool, bars: bool = True) -> Iterator[None]:
 class _Handler(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         say(("Warning: " if record.levelno >= logging.WARNING else "") + record.getMessage())
+
+
+def _show_warning(message: Warning | str, *source: object, **more: object) -> None:
+    say(f"Warning: {message}")
 
 
 def _lines(items: Iterable[Any], description: str, total: int) -> Iterator[Any]:

@@ -89,7 +89,7 @@ def _panels(figure: "Figure") -> tuple["Axes", "Axes"]:
 
 
 def _log_axes(axes: "Axes", curves: Sequence[tuple[np.ndarray, np.ndarray]], cost: str) -> None:
-    rates, misses = (np.concatenate([[1], *each]) for each in zip(*curves, strict=True))
+    rates, misses = (np.concatenate([[1], *(each[side] for each in curves)]) for side in (0, 1))
     left, bottom = (min(each[each > 0].min(), 0.1) / 2 for each in (rates, misses))
     axes.set(title="Miss rate (zero is drawn on the axis)", xlabel=cost, ylabel="Miss rate")
     axes.set(xscale="log", yscale="log", xlim=(left, rates.max() * 1.1), ylim=(bottom, 1.1))

@@ -1,5 +1,6 @@
 import logging
 import sys
+import warnings
 
 import pytest
 
@@ -39,3 +40,9 @@ def test_a_terminal_gets_bars_that_go_when_they_are_done(capsys, monkeypatch):
 def test_quiet_leaves_only_warnings(capsys):
     work(quiet=True)
     assert capsys.readouterr().err == "Warning: Mind the gap\n"
+
+
+def test_a_python_warning_comes_without_its_source_line(capsys):
+    with messages.reporting(quiet=True):
+        warnings.warn("Not converged", stacklevel=1)
+    assert capsys.readouterr().err == "Warning: Not converged\n"
