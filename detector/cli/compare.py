@@ -36,12 +36,12 @@ def compare(
     """Train every classifier on the same windows, and compare them."""
     from detector.data.folders import find_images
     from detector.evaluation.plots import plot_rocs
-    from detector.training import comparison
+    from detector.training.comparison import compare as compare_classifiers
 
     check_picture_name(plot)
     check_destinations([plot], [config, *find_images([positives, negatives])])
     with reporting(quiet), cluster(scheduler):
-        rows = comparison.compare(
+        rows = compare_classifiers(
             positives=positives,
             negatives=negatives,
             config=config,
