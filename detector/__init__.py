@@ -12,12 +12,21 @@ if TYPE_CHECKING:
     from detector.boxes import Detections
     from detector.config import Settings
     from detector.errors import DetectorError
-    from detector.evaluation import evaluate
+    from detector.evaluation import choose_threshold, evaluate
     from detector.scanning.detector import Detector, load
     from detector.training import train
 
 __version__ = "1.0.0"
-__all__ = ["Detections", "Detector", "DetectorError", "Settings", "evaluate", "load", "train"]
+__all__ = [
+    "Detections",
+    "Detector",
+    "DetectorError",
+    "Settings",
+    "choose_threshold",
+    "evaluate",
+    "load",
+    "train",
+]
 
 # Imported on first use, so that `detector --help` loads nothing heavy.
 _HOMES = {
@@ -25,6 +34,7 @@ _HOMES = {
     "Detector": "scanning.detector",
     "DetectorError": "errors",
     "Settings": "config",
+    "choose_threshold": "evaluation",
     "evaluate": "evaluation",
     "load": "scanning.detector",
     "train": "training",

@@ -91,3 +91,10 @@ def write_coco(folder, scenes):
 def write_boxes(folder, seed, count=16, labels=("target", "flag")):
     random = np.random.default_rng(seed)
     return write_coco(folder, [(*scene(random, labels), labels) for _ in range(count)])
+
+
+def assert_same(found, expected):
+    """The same detections, to the last bit, and at least one."""
+    assert len(expected)
+    for column in ("boxes", "scores", "labels"):
+        np.testing.assert_array_equal(getattr(found, column), getattr(expected, column))

@@ -137,7 +137,7 @@ def _collect(votes: np.ndarray, above: np.ndarray, below: np.ndarray, energy: np
 
 
 @compiled
-def _block_norms(above: np.ndarray, below: np.ndarray, flat: float, norms: np.ndarray) -> None:
+def _block_norms(above: np.ndarray, below: np.ndarray, flat: np.float32, norms: np.ndarray) -> None:
     for x in range(len(norms)):
         norms[x] = np.float32(1) / np.sqrt(above[x] + above[x + 1] + below[x] + below[x + 1] + flat)
 

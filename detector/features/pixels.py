@@ -16,7 +16,7 @@ def cut_patches(
     """Write the patch at each (top, left) of `corners` to a row of `out`, from `start` on."""
     for k in range(len(corners)):
         top, left = corners[k]
-        total = squares = 0
+        total = squares = np.int64(0)
         for y in range(height):
             line = grey[top + y, left : left + width]
             for x in range(width):

@@ -68,6 +68,7 @@ def _entry(template: Template) -> TemplateEntry:
         screen_bias=template.screen.bias,
         cut=template.cut,
         floor=template.floor,
+        slack=template.slack,
         classifier=template.classifier_name,
         kernel=KernelEntry(**asdict(classifier.kernel)) if has_kernel else None,  # type: ignore[union-attr]
         bias=classifier.bias,
@@ -158,6 +159,7 @@ def _template(entry: TemplateEntry, archive: Archive, index: int) -> Template:
         screen=Screen(weights, entry.screen_scale, entry.screen_bias),
         cut=entry.cut,
         floor=entry.floor,
+        slack=entry.slack,
         classifier_name=entry.classifier,
         classifier=_classifier(entry, archive, index),
         calibration=Calibration(entry.slope, entry.offset),

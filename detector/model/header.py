@@ -46,6 +46,7 @@ class TemplateEntry(Part):
     screen_bias: Number
     cut: Number
     floor: Number
+    slack: Annotated[float, Meta(ge=0, le=1e30)]
     classifier: Classifier
     kernel: KernelEntry | None
     bias: Number

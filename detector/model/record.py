@@ -25,6 +25,7 @@ class Template:
     screen: Screen
     cut: float  # the screen passes decisions from here up
     floor: float  # below this, a window is not rescored at any threshold
+    slack: float  # nor is one that the screen ranks this far below its neighbour
     classifier_name: Classifier
     classifier: Expansion | Plane
     calibration: Calibration

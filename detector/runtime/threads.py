@@ -60,7 +60,7 @@ def stream(
     try:
         for item in items:
             pending.append(_pool(threads, os.getpid()).submit(alone, function, item))
-            if len(pending) > 2 * threads:
+            if len(pending) > 4 * threads:
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()

@@ -42,8 +42,9 @@ class Corners(NamedTuple):
     """The top left cells of one sweep's windows."""
 
     sweep: int
-    rows: range
+    rows: range  # those of this band, and one of each neighbouring band to compare them with
     columns: range
+    own_rows: range
 
 
 @dataclass(frozen=True)
@@ -71,7 +72,7 @@ def plan(width: int, height: int, sweeps: tuple[Sweep, ...], band_pixels: int) -
         for pitch in pitches(sweep, width, height):
             rows = _starts(height / pitch, window.rows, window.object_height, window.overhang)
             columns = _starts(width / pitch, window.columns, window.object_width, window.overhang)
-            levels[window.cell, pitch].append(Corners(index, rows, columns))
+            levels[window.cell, pitch].append(Corners(index, rows, columns, rows))
     bands = [
         band
         for (cell, pitch), corners in levels.items()
@@ -124,11 +125,18 @@ def _split(
     while top < bottom:
         end = bottom if bottom - top < 1.5 * stride else top + stride
         parts = [
-            each._replace(rows=rows)
+            each._replace(rows=_clipped(each.rows, top - 1, end + 1), own_rows=own)
             for each in corners
-            if (rows := range(max(each.rows.start, top), min(each.rows.stop, end)))
+            if (own := _clipped(each.rows, top, end))
         ]
-        rows = range(top, max(each.rows[-1] + windows[each.sweep].rows for each in parts))
+        rows = range(
+            min(each.rows.start for each in parts),
+            max(each.rows[-1] + windows[each.sweep].rows for each in parts),
+        )
         bands.append(Band(features, cell, pitch, rows, columns, tuple(parts)))
         top = end
     return bands
+
+
+def _clipped(rows: range, start: int, stop: int) -> range:
+    return range(max(rows.start, start), min(rows.stop, stop))

@@ -54,7 +54,8 @@ def searches_of(
         per_octave = model.settings.levels_per_octave
         sweep = Sweep(template.window, template.min_size, template.max_size, per_octave)
         cut = {"cut": template.cut, "floor": template.floor, "all": -math.inf}[depth]
-        searches.append(Search(sweep.limited(min_size, max_size), template.screen, cut))
+        slack = math.inf if depth == "all" else template.slack
+        searches.append(Search(sweep.limited(min_size, max_size), template.screen, cut, slack))
     return tuple(searches)
 
 

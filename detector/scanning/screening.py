@@ -1,5 +1,6 @@
 """Slide linear screens over an image. Detection and mining both start here."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -24,11 +25,15 @@ _PATCH_WINDOWS = 2048  # cut at once, where the screen cannot slide
 
 @dataclass(frozen=True, eq=False)
 class Search:
-    """Look for the windows of `sweep` to which `screen` gives at least `cut`."""
+    """Look for the windows of `sweep` to which `screen` gives at least `cut`.
+
+    A window is passed over if one of its eight neighbours beats it by more than `slack`.
+    """
 
     sweep: Sweep
     screen: Screen
     cut: float
+    slack: float = math.inf
 
     @cached_property
     def _grid(self) -> np.ndarray:
@@ -138,31 +143,40 @@ def _screen_band(
     level = make_level(pyramid, band.features, band.cell, band.pitch, band.rows, band.columns)
     found = {}
     for corners in band.corners:
-        search, origin = searches[corners.sweep], (corners.rows.start, corners.columns.start)
-        found[corners.sweep] = _passing(
-            search.decisions(level, corners), search.cut, number, origin
-        )
+        search, top, left = searches[corners.sweep], corners.rows.start, corners.columns.start
+        own = corners.own_rows.start - top, corners.own_rows.stop - top
+        decisions = search.decisions(level, corners)
+        places, passed = _passing(decisions, *own, search.cut, search.slack)
+        places += (number, top, left)
+        found[corners.sweep] = places, passed, len(corners.own_rows) * len(corners.columns)
     return level, found
 
 
 @compiled
-def _passing(decisions: np.ndarray, cut: float, level: int, origin: tuple[int, int]) -> Passed:
+def _passing(
+    decisions: np.ndarray, start: int, stop: int, cut: float, slack: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """The (0, row, column) and decision of each window that passes, within these rows."""
     count = 0
     for decision in decisions.flat:
         count += decision >= cut
-    places, passed = np.empty((count, 3), np.int64), np.empty(count)
-    at = 0
-    for row in range(decisions.shape[0] if count else 0):
+    places, passed, at = np.zeros((count, 3), np.int64), np.empty(count), 0
+    for row in range(start, stop if count else start):
         for column in range(decisions.shape[1]):
-            if decisions[row, column] >= cut:
-                places[at, 0], places[at, 1], places[at, 2] = (
-                    level,
-                    origin[0] + row,
-                    origin[1] + column,
-                )
-                passed[at] = decisions[row, column]
+            decision = decisions[row, column]
+            if decision >= cut and decision + slack >= _best_around(decisions, row, column):
+                places[at, 1], places[at, 2], passed[at] = row, column, decision
                 at += 1
-    return places, passed, decisions.size
+    return places[:at], passed[:at]
+
+
+@compiled
+def _best_around(decisions: np.ndarray, row: int, column: int) -> float:
+    best = decisions[row, column]
+    for y in range(max(row - 1, 0), min(row + 2, decisions.shape[0])):
+        for x in range(max(column - 1, 0), min(column + 2, decisions.shape[1])):
+            best = max(best, decisions[y, x])
+    return best
 
 
 def _joined(window: Window, levels: list[Level], parts: list[Passed]) -> Hits:

@@ -11,6 +11,7 @@ PRIOR = Calibration(slope=4.0, offset=0.0)  # what an SVM's margin suggests, bef
 _PRIOR_SPREADS = np.array([2.0, 1.0])
 THRESHOLDS = (0.3, 0.7)  # the default stays above the scores of screened-out and beaten windows
 
+SLACK = 0.3  # halves the rescoring; at 0, crowded and small objects begin to be lost
 HIGHEST_CUT = -0.6
 _CUT_ROOM = 0.15
 _SCREEN_LOSS = 0.5  # per cent of held-out objects that may fall below the cut
@@ -31,7 +32,7 @@ def calibrate(decisions: np.ndarray, correct: np.ndarray) -> Calibration:
     return Calibration(max(float(values[0]), 0.5), float(values[1]))
 
 
-def screen_limits(objects: np.ndarray, background: np.ndarray) -> tuple[float, float]:
+def screen_limits(objects: Sequence[float], background: np.ndarray) -> tuple[float, float]:
     """The cut and the floor, from the screen's decisions on found objects and on background."""
     cut = float(np.percentile(objects, _SCREEN_LOSS)) - _CUT_ROOM if len(objects) else -1.0
     cut = min(cut, HIGHEST_CUT)

@@ -11,6 +11,7 @@ from detector.svm.coordinate import fit_plane, moments
 from detector.svm.expansion import Expansion
 from detector.svm.kernels import Kernel
 
+KERNELS = ("gaussian", "poly", "sigmoid")
 SCREEN_COST = 1.0
 RIDGE = 0.5  # times the mean squared distance between windows
 _TOLERANCE = 0.02  # of the margin: far finer than the spread between held-out windows
@@ -39,7 +40,7 @@ def fit_classifier(
     if name == "linear":
         screen = fit_screen(vectors, signs)
         return Plane((screen.weights * screen.scale).astype(np.float32), screen.bias)
-    if name not in ("gaussian", "poly", "sigmoid"):
+    if name not in KERNELS:
         return _fit_baseline(name, vectors, signs)
     kernel = kernel_for(name, vectors, settings)
     machine = svm.SVC(

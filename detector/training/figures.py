@@ -26,10 +26,10 @@ def held_out_figures(
     images: dict[Source, dict[int, tuple[Candidates, int]]] = defaultdict(dict)
     for index, (template, outcome) in enumerate(zip(templates, outcomes, strict=True)):
         for image, shortlist in enumerate(outcome.shortlists):
-            found = outcome.candidates(image, template.calibration, template.cut)
-            scores = template.score(found.decisions, outcome.screened[image])
-            found = replace(found, templates=found.templates + index, scores=scores)
-            images[shortlist.source][index] = found, shortlist.scanned
+            raw = outcome.candidates(image, template.calibration, template.cut)
+            scores = template.score(raw.decisions, outcome.screened[image])
+            scored = replace(raw, templates=raw.templates + index, scores=scores)
+            images[shortlist.source][index] = scored, shortlist.scanned
     targets = {outcome.target.label: outcome.target for outcome in outcomes}
     rows = defaultdict(list)
     for source, parts in images.items():

@@ -18,7 +18,8 @@ from detector.training.target import Target, touches_edge
 
 log = logging.getLogger(__name__)
 
-CROP_CELLS = 72  # cells on an object, for crops and for boxes
+CROP_CELLS = 72  # cells on an object
+TIGHT_CROP_CELLS = 90  # more, since the outermost are lost
 BOX_CELLS = 48
 _FEWEST_CELLS = 25  # on objects that have too few pixels for more
 _THINNEST = 2.0  # cells across a long object
@@ -30,23 +31,24 @@ _OUTLYING = 3.0  # times outside the usual sizes or aspect ratios
 
 
 def crop_target(label: str, crops: Sequence[Sample], settings: Settings) -> Target:
-    """One window. Where it can, it keeps the crops' own pixels and sees nothing outside them."""
+    """One window. Where it can, it keeps the crops' own pixels."""
     features = settings.features or ("hog",)
     extents = sizes(np.concatenate([crop.boxes for crop in crops]))
-    aspect, size = (
-        np.median(extents[:, 0] / extents[:, 1]),
-        np.median(np.sqrt(extents.prod(axis=1))),
-    )
-    wanted = settings.object_cells or CROP_CELLS
+    aspect = np.median(extents[:, 0] / extents[:, 1])
+    size = np.median(np.sqrt(extents.prod(axis=1)))
+    wanted = settings.object_cells or (CROP_CELLS if any(settings.margin) else TIGHT_CROP_CELLS)
     choices = (4, 6, 8) if "hog" in features else (2, 4)
-    cell = settings.cell or min(choices, key=lambda c: abs(math.log((size / c) ** 2 / wanted)))
-    cells = (size / cell) ** 2
-    if settings.object_cells or cells > 1.5 * wanted:
-        cells = wanted
-    shape = _object_shape(aspect, max(cells, min(wanted, _FEWEST_CELLS)))
+    nearest = min(choices, key=lambda c: abs(math.log((size / c) ** 2 / wanted)))
+    cell = settings.cell or nearest
+    cells = max((size / cell) ** 2, 0.7 * wanted)
+    shape = _object_shape(
+        aspect, wanted if settings.object_cells or cells > 1.5 * wanted else cells
+    )
     pitch = size / math.sqrt(shape.prod())
-    context = np.minimum(np.array(settings.margin) / pitch, 1)
-    window = _window(features, cell, np.floor(shape + 2 * context + 0.25), shape, overhang=0.2)
+    # HOG gathers half a cell past the window. What lies outside the crop is made up, and a window
+    # that saw it would learn to tell crops from scenes.
+    room = np.array(settings.margin) / pitch - 0.5 * ("hog" in features)
+    window = _window(features, cell, np.floor(shape + 2 * room.clip(max=1) + 0.4), shape, 0.2)
     smallest = min(window.object_height * cell, float(np.percentile(extents[:, 1], 10)))
     smallest = max(smallest, window.object_height * cell / _MAX_UPSAMPLING)
     return Target(label, _sweep(window, smallest, None, settings), Overlap())
@@ -68,7 +70,7 @@ def box_targets(label: str, samples: Sequence[Sample], settings: Settings) -> li
         odd = zip(names[~usual], width[~usual], height[~usual], strict=True)
         log.warning(
             "Left out %s of %s for an outlying size or shape: %s",
-            counted(np.count_nonzero(~usual), "box"),
+            counted(int((~usual).sum()), "box"),
             label,
             first_few([f"{w:.0f}×{h:.0f} in {name}" for name, w, h in odd]),
         )

@@ -12,6 +12,7 @@ from detector.runtime.cluster import spread
 from detector.runtime.progress import track
 from detector.runtime.threads import share
 from detector.scanning.screening import Hits, Search, screen
+from detector.training.calibration import SLACK
 from detector.training.learner import Features, Learner
 from detector.training.sources import FOLDS, Kind, Source
 from detector.training.target import Target
@@ -48,7 +49,7 @@ def hold_out(
     asked: dict[int, list[tuple[Target, list[Search]]]] = {}
     answered: dict[int, list[Fold]] = {}
     for (learner, number), fold in zip(tasks, folds, strict=True):
-        searches = [learner.search(*pair, _DEEPEST) for pair in fold.screens.items()]
+        searches = [learner.search(*pair, _DEEPEST, SLACK) for pair in fold.screens.items()]
         asked.setdefault(number, []).append((learner.target, searches))
         answered.setdefault(number, []).append(fold)
     held = [source for source in sources if source.fold in asked]

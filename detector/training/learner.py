@@ -92,8 +92,8 @@ class Learner:
     def window(self, features: Features) -> Window:
         return replace(self.target.window, features=features)
 
-    def search(self, features: Features, screen: Screen, cut: float) -> Search:
-        return Search(self.target.sweep._replace(window=self.window(features)), screen, cut)
+    def search(self, features: Features, screen: Screen, cut: float, slack: float) -> Search:
+        return Search(self.target.sweep._replace(window=self.window(features)), screen, cut, slack)
 
     def table(self, recipe: Recipe, without: int | None = None) -> Table:
         """The examples that `recipe` learns from, less those of one fold."""

@@ -79,7 +79,10 @@ def _digs(learner: Learner, scenes: int) -> list[tuple[Learner, Dig]]:
     each = max(_FEWEST, math.ceil(4 * learner.quota.negatives / scenes / len(learner.screens)))
     chances = [min(1.0, learner.quota.positives / 2), 0.0]
     return [
-        (learner, Dig(learner.target, learner.search(features, fitted, MARGIN), each, chance))
+        (
+            learner,
+            Dig(learner.target, learner.search(features, fitted, MARGIN, math.inf), each, chance),
+        )
         for (features, fitted), chance in zip(learner.screens.items(), chances, strict=False)
     ]
 

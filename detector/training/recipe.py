@@ -6,17 +6,18 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from detector.config import Settings
+from detector.config import Classifier, Settings
 from detector.errors import DetectorError
+from detector.model.parts import Calibration
 from detector.model.record import Template
 from detector.runtime.cluster import spread
 from detector.runtime.progress import track
 from detector.svm.tuning import search
-from detector.training.calibration import THRESHOLDS, screen_limits
-from detector.training.classifiers import fit_classifier, fit_screen, kernel_for
+from detector.training.calibration import SLACK, THRESHOLDS, screen_limits
+from detector.training.classifiers import KERNELS, fit_classifier, fit_screen, kernel_for
 from detector.training.examples import Quota, look_at
 from detector.training.holdout import hold_out
-from detector.training.learner import Learner
+from detector.training.learner import Learner, Recipe
 from detector.training.mining import mine, refit_screens
 from detector.training.sources import Kind, Source
 from detector.training.target import Target
@@ -32,7 +33,7 @@ def learn(
     learners = collect_examples(targets, sources, settings, jobs)
     if settings.tune:
         for learner in learners:
-            tune(learner, jobs)
+            learner.settings = tuned(learner, learner.recipe.classifier, jobs)
 
     folds = hold_out(learners, sources, jobs)
     trials = (choose(learner, folds[learner], jobs) for learner in learners)
@@ -67,32 +68,46 @@ def collect_examples(
     return learners
 
 
-def tune(learner: Learner, jobs: int | None) -> None:
+def tuned(learner: Learner, name: Classifier, jobs: int | None) -> Settings:
     """Search around the settings' C and γ, keeping each image on one side of every split."""
-    settings, name = learner.settings, learner.recipe.classifier
-    if name not in ("gaussian", "poly", "sigmoid"):
+    settings = learner.settings
+    if name not in KERNELS:
         log.warning("There is nothing to tune for the %s classifier.", name)
-        return
+        return settings
     table = learner.table(learner.recipe)
     kernel = kernel_for(name, table.vectors, settings)
     costs = [settings.cost * factor for factor in (0.1, 0.3, 1, 10)]
     gammas = [kernel.gamma * factor for factor in (0.25, 0.5, 1, 2)]
     best = search(*table, kernel, costs, gammas, seed=settings.seed, jobs=jobs)
     gamma = settings.gamma * best.gamma / kernel.gamma
-    learner.settings = replace(settings, cost=best.C, gamma=gamma)
     log.info("%s: tuning chose cost %g and gamma %g.", learner.target.label, best.C, gamma)
+    return replace(settings, cost=best.C, gamma=gamma)
 
 
 def finish(learner: Learner, outcome: Outcome, jobs: int | None) -> Template:
     """Fit the chosen recipe to every fold, with the held-out mistakes among the negatives."""
-    target, recipe = learner.target, outcome.recipe
     if outcome.shortlists:
         learner.add_negatives(outcome.mistakes(learner.quota.negatives // 2))
+    screened = outcome.screened_objects(THRESHOLDS[0])
+    template = assemble(learner, outcome.recipe, outcome.calibration, screened, jobs)
+    vectors = f"; {template.support_vectors} support vectors" if template.support_vectors else ""
+    log.info("%s: chose %s%s.", template.label, outcome.recipe, vectors)
+    return template
+
+
+def assemble(
+    learner: Learner,
+    recipe: Recipe,
+    calibration: Calibration,
+    screened_objects: Sequence[float],
+    jobs: int | None,
+) -> Template:
+    """Fit each stage. The screen's cut is set to keep objects with these held-out decisions."""
+    target = learner.target
     vectors, signs, _ = learner.table(recipe)
     window, screen = learner.window(recipe.features), fit_screen(vectors, signs)
-    background = screen.decide(learner.background & window.mask)
-    cut, floor = screen_limits(outcome.screened_objects(THRESHOLDS[0]), background)
-    template = Template(
+    cut, floor = screen_limits(screened_objects, screen.decide(learner.background & window.mask))
+    return Template(
         label=target.label,
         window=window,
         min_size=target.sweep.min_size,
@@ -100,20 +115,11 @@ def finish(learner: Learner, outcome: Outcome, jobs: int | None) -> Template:
         screen=screen,
         cut=cut,
         floor=floor,
+        slack=SLACK,
         classifier_name=recipe.classifier,
         classifier=fit_classifier(recipe.classifier, vectors, signs, learner.settings, jobs),
-        calibration=outcome.calibration,
+        calibration=calibration,
         box_fit=learner.box_fit(recipe),
         overlap=target.overlap,
         mirrored=recipe.mirror,
     )
-    log.info("%s: chose %s; %d support vectors.", target.label, recipe, template.support_vectors)
-    log.debug(
-        "%d+ %d-, cut %.2f floor %.2f %s",
-        (signs > 0).sum(),
-        (signs < 0).sum(),
-        cut,
-        floor,
-        template.calibration,
-    )
-    return template

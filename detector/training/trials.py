@@ -1,6 +1,5 @@
 """Try recipes on held-out images, and keep the best."""
 
-import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -20,8 +19,6 @@ from detector.training.examples import Examples
 from detector.training.holdout import Fold, Shortlist
 from detector.training.learner import Learner, Recipe
 from detector.training.target import Target
-
-log = logging.getLogger(__name__)
 
 _CLEAR_GAIN = 0.005  # in merit, plus the worth of half an object, for a change to be made
 
@@ -93,24 +90,16 @@ class Outcome:
         soft_f1 = 2 * chances[correct].sum() / (chances.sum() + self.objects)
         ap50 = average_precision(decisions, correct, self.objects)
         ap75 = average_precision(*self.judged(0.75), self.objects)
-        log.debug(
-            "%s, %s: AP50 %.3f, AP75 %.3f, soft F1 %.3f",
-            self.target.label,
-            self.recipe,
-            ap50,
-            ap75,
-            soft_f1,
-        )
         return 0.5 * ap50 + 0.25 * ap75 + 0.25 * soft_f1
 
-    def screened_objects(self, least_score: float) -> np.ndarray:
+    def screened_objects(self, least_score: float) -> list[float]:
         """For each object that the classifier accepts, the highest cut that would keep it."""
         cuts = []
         for image, (truth, owned, _) in enumerate(self._truths):
             accepted = self.calibration.score(self.decisions[image]) >= least_score
             on_object = (iou(truth[owned], self.boxes[image]) >= 0.5) & accepted
             cuts += [self.screened[image][row].max() for row in on_object if row.any()]
-        return np.array(cuts)
+        return cuts
 
     def mistakes(self, most: int) -> Examples:
         """Background that the classifier did not clearly reject: the hardest negatives of all."""

@@ -1,0 +1,52 @@
+import numpy as np
+import pytest
+
+from detector.features.level import make_level
+from detector.features.placed import fitted_boxes, place
+from detector.features.pyramid import Pyramid, ladder
+from detector.features.window import Window
+from tests import scenes
+
+EVERYTHING = ("colour", "hog", "pixels")
+IMAGE = scenes.scene(np.random.default_rng(0))[0]
+CORNERS = np.array([(2, 3), (4, 1), (0, 0)])
+
+
+def level_at(pitch, features=EVERYTHING):
+    return make_level(Pyramid(IMAGE), features, 4, pitch, range(14), range(14))
+
+
+def test_the_vector_is_the_cells_row_by_row():
+    level, window = level_at(4.0), Window(("colour", "hog"), 4, 3, 5, 2, 4)
+    for vector, (row, column) in zip(window.cut(level, CORNERS), CORNERS, strict=True):
+        cells = level.cells[row : row + 5, column : column + 3].ravel()
+        assert np.array_equal(vector, np.pad(cells, (0, 32)))
+
+
+@pytest.mark.parametrize("features", [("hog",), ("colour",), ("pixels",), ("hog", "pixels")])
+def test_a_shared_level_gives_what_a_level_of_its_own_would(features):
+    window = Window(features, 4, 3, 5, 2, 4)
+    shared, own = (window.cut(level_at(4.0, each), CORNERS) for each in (EVERYTHING, features))
+    assert shared.any()
+    assert np.array_equal(shared, own)
+
+
+@pytest.mark.parametrize("step", [-3, 0, 1, 4])
+def test_a_placed_window_matches_the_scanned_one(step):
+    window, pitch = Window(EVERYTHING, 4, 5, 6, 3.5, 4.2), 4 * ladder(step, 4)
+    scanned = window.cut(level_at(pitch), CORNERS).astype(int)
+    placed = place(Pyramid(IMAGE), window, window.object_boxes(CORNERS, np.full(3, pitch)))
+    assert np.abs(placed - scanned).mean() < 2.5  # the two resize alike but round apart
+    assert np.abs(placed[::-1] - scanned).mean() > 8
+
+
+def test_a_mirrored_window_is_the_window_of_the_mirrored_image():
+    window, box = Window(("hog",), 4, 6, 6, 4, 4), np.array([[40.0, 40, 56, 56]])
+    mirrored = place(Pyramid(IMAGE), window, box, np.diag([-1.0, 1])[None])
+    flipped = Pyramid(IMAGE[:, ::-1].copy())
+    assert np.array_equal(mirrored, place(flipped, window, np.array([[104.0, 40, 120, 56]])))
+
+
+def test_fitted_boxes_keep_centre_and_area():
+    fitted = fitted_boxes(Window(("hog",), 4, 4, 10, 2, 8), np.array([[0.0, 0, 20, 20]]))
+    assert fitted == pytest.approx(np.array([[5, -10, 15, 30]]))

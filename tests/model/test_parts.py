@@ -1,0 +1,29 @@
+import numpy as np
+import pytest
+
+from detector.model.parts import BoxFit, Calibration, Plane, Screen
+
+VECTORS = np.random.default_rng(0).integers(0, 128, (50, 256), np.uint8)
+WEIGHTS = np.random.default_rng(1).normal(0, 1e-3, 256).astype(np.float32)
+
+
+def test_a_plane_is_a_weighted_sum():
+    assert Plane(WEIGHTS, 2).decide(VECTORS) == pytest.approx(VECTORS @ WEIGHTS + 2, abs=1e-5)
+
+
+def test_a_rounded_screen_stays_near_its_plane():
+    screen = Screen.rounded(WEIGHTS, 2, VECTORS.mean(axis=0))
+    errors = screen.decide(VECTORS) - (VECTORS @ WEIGHTS + 2)
+    assert np.abs(errors).max() < 0.03
+    assert errors.mean() == pytest.approx(0, abs=1e-4)
+
+
+def test_applying_the_corrections_gives_the_true_box():
+    found, truth = np.array([[10.0, 20, 50, 80]]), np.array([[14.0, 18, 48, 90]])
+    planes = tuple(Plane(0 * WEIGHTS, bias) for bias in BoxFit.corrections(found, truth)[0])
+    assert BoxFit(planes).apply(VECTORS[:1], found) == pytest.approx(truth)
+
+
+def test_scores_rise_from_zero_to_one_without_overflow():
+    scores = Calibration(4, 0).score(np.array([-1e9, -1, 0, 1, 1e9]))
+    assert scores == pytest.approx([0, 0.018, 0.5, 0.982, 1], abs=1e-3)
