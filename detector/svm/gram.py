@@ -10,7 +10,8 @@ from detector.svm.kernels import Kernel
 from detector.svm.points import Points, common_form, spans
 
 _TILE_ROWS = 512
-_TILE_COLUMNS = 512
+_TILE_VALUES = 2**18  # a tile of few rows is wider, so that Python's share stays small
+_COPIED_VALUES = 2**21  # its columns may be copied, so it is only so wide
 _BLOCK_TILE = 256
 _SUM_COLUMNS = 8192
 _STRIP = 16  # a transposed copy reads this many rows at a time, to stay in the cache
@@ -129,7 +130,8 @@ class CachedGram:
             _add_rows(values, every_row, weights, 0, total[columns])
             _store(values, slots, columns.start, self._rows)
 
-        share(compute, spans(len(total), _TILE_COLUMNS), self._jobs)
+        widest = min(_TILE_VALUES // len(members), _COPIED_VALUES // self._points.matrix.shape[1])
+        share(compute, spans(len(total), max(widest, _TILE_ROWS)), self._jobs)
 
     def _admit(self, members: np.ndarray, keep: np.ndarray) -> np.ndarray:
         """A slot for each row worth keeping, while there are any not in use; −1 for the rest."""

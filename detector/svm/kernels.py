@@ -45,7 +45,7 @@ class Kernel:
         self, products: np.ndarray, row_norms: np.ndarray, column_norms: np.ndarray, dtype: type
     ) -> np.ndarray:
         """K for every pair, given their products and squared norms."""
-        values = np.empty(products.shape, dtype)
+        values: np.ndarray = np.empty(products.shape, dtype)
         if self.name == "gaussian":
             _gaussians(products, row_norms, column_norms, float(self.gamma), values)
             return values

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from enum import Enum
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -10,6 +11,7 @@ from detector.errors import DetectorError
 from detector.runtime.compiled import compiled, compiled_sums
 from detector.runtime.products import aligned_zeros, dot_products, padded
 from detector.svm.kernels import Kernel
+from detector.svm.panels import as_panels, panel_products, suits_panels
 
 Matrix = Any  # a 2-D array of uint8, float32 or float64, or a SciPy CSR matrix of floats
 
@@ -97,7 +99,13 @@ class Tile:
             return _sparse_products(self.values, other.values)
         if self.values.dtype == np.uint8:
             return dot_products(self.values, other.values)
+        if suits_panels(self.values):
+            return panel_products(self._panels, len(self.values), other.values)
         return self.values @ other.values.T
+
+    @cached_property
+    def _panels(self) -> np.ndarray:
+        return as_panels(self.values)
 
     def kernel(self, kernel: Kernel, other: "Tile", dtype: type) -> np.ndarray:
         return kernel.from_products(self.products(other), self.norms, other.norms, dtype)

@@ -23,6 +23,7 @@ from detector.svm.pairs import MAX_BLOCK, extremes, solve_block
 
 _LEAST_BLOCK = 512
 _MEMBERS_PER_MOVER = 3  # a block grows while this share of it moves, and shrinks otherwise
+_ROWS_PER_MEMBER = 8  # a larger block would cost more than the rounds that it saves
 _RECOMPUTING = 3  # shrink after this many kernel rows for each support vector
 _REDUCTION = 0.1  # a block is solved only this far, since the rest of the problem will shift it
 _STEPS_PER_MEMBER = 50  # keeps a round short, so that Ctrl-C is heard
@@ -69,7 +70,8 @@ def _ascend(dual: "_Dual", tolerance: float, max_steps: int, shrinking: bool) ->
                 dual.move(members, part.beta)
                 computed = dual.gram.computed
                 continue
-        members = dual.choose_block(min(max(_MEMBERS_PER_MOVER * moved, _LEAST_BLOCK), MAX_BLOCK))
+        size = min(_MEMBERS_PER_MOVER * moved, len(dual.beta) // _ROWS_PER_MEMBER, MAX_BLOCK)
+        members = dual.choose_block(max(size, _LEAST_BLOCK))
         beta, bounds = dual.beta[members], (dual.low[members], dual.high[members])
         reduction = max(_REDUCTION, 0.9 * tolerance / gap)
         allowed = min(max_steps - steps, _STEPS_PER_MEMBER * max(len(members), 100))
