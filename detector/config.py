@@ -40,7 +40,7 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=
     max_size: Positive | None = None
     levels_per_octave: Annotated[int, Meta(ge=1, le=12)] = 4
 
-    cost: Positive = 10.0
+    cost: Positive = 3.0
     gamma: Positive = 1.5  # over the mean squared distance between examples
     degree: Annotated[int, Meta(ge=1, le=10)] = 3
     tune: bool = False

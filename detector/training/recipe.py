@@ -13,7 +13,7 @@ from detector.model.record import Template
 from detector.runtime.cluster import spread
 from detector.runtime.progress import track
 from detector.svm.tuning import search
-from detector.training.calibration import SLACK, THRESHOLDS, screen_limits
+from detector.training.calibration import SLACK, screen_limits
 from detector.training.classifiers import KERNELS, fit_classifier, fit_screen, kernel_for
 from detector.training.examples import Quota, look_at
 from detector.training.holdout import hold_out
@@ -88,7 +88,7 @@ def finish(learner: Learner, outcome: Outcome, jobs: int | None) -> Template:
     """Fit the chosen recipe to every fold, with the held-out mistakes among the negatives."""
     if outcome.shortlists:
         learner.add_negatives(outcome.mistakes(learner.quota.negatives // 2))
-    screened = outcome.screened_objects(THRESHOLDS[0])
+    screened = outcome.screened_objects(least_score=0.4)
     template = assemble(learner, outcome.recipe, outcome.calibration, screened, jobs)
     vectors = f"; {template.support_vectors} support vectors" if template.support_vectors else ""
     log.info("%s: chose %s%s.", template.label, outcome.recipe, vectors)

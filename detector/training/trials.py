@@ -20,7 +20,7 @@ from detector.training.holdout import Fold, Shortlist
 from detector.training.learner import Learner, Recipe
 from detector.training.target import Target
 
-_CLEAR_GAIN = 0.005  # in merit, plus the worth of half an object, for a change to be made
+_CLEAR_GAIN = 0.01  # in merit, plus the worth of half an object, for a change to be made
 
 
 @dataclass(frozen=True, eq=False)

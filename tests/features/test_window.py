@@ -34,10 +34,12 @@ def test_a_shared_level_gives_what_a_level_of_its_own_would(features):
 @pytest.mark.parametrize("step", [-3, 0, 1, 4])
 def test_a_placed_window_matches_the_scanned_one(step):
     window, pitch = Window(EVERYTHING, 4, 5, 6, 3.5, 4.2), 4 * ladder(step, 4)
-    scanned = window.cut(level_at(pitch), CORNERS).astype(int)
-    placed = place(Pyramid(IMAGE), window, window.object_boxes(CORNERS, np.full(3, pitch)))
-    assert np.abs(placed - scanned).mean() < 2.5  # the two resize alike but round apart
-    assert np.abs(placed[::-1] - scanned).mean() > 8
+    # The two resize alike but may round a grey level apart, which shows where contrast is low.
+    noise = Pyramid(np.random.default_rng(0).integers(0, 256, (150, 150, 3), np.uint8))
+    level = make_level(noise, EVERYTHING, 4, pitch, range(14), range(14))
+    scanned, boxes = window.cut(level, CORNERS), window.object_boxes(CORNERS, np.full(3, pitch))
+    assert np.abs(place(noise, window, boxes) - scanned.astype(int)).mean() < 1
+    assert np.abs(place(noise, window, boxes + pitch / 8) - scanned.astype(int)).mean() > 3
 
 
 def test_a_mirrored_window_is_the_window_of_the_mirrored_image():

@@ -13,7 +13,7 @@ from detector.runtime import cluster as module
 from detector.runtime.cluster import cluster, spread
 from detector.runtime.progress import displayed_by
 
-LOCAL = {"host": "127.0.0.1", "threads_per_worker": 1, "dashboard_address": None}
+LOCAL = {"host": "127.0.0.1", "threads_per_worker": 1, "dashboard_address": "127.0.0.1:0"}
 
 
 @pytest.fixture(scope="module")

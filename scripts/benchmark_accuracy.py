@@ -1,0 +1,125 @@
+"""Accuracy with default settings, and what training costs. Prints Markdown tables."""
+
+import json
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import derived_sets as derived
+import numpy as np
+import public_sets as public
+from measuring import heading, in_new_process, row, run_parts, trained
+
+import detector
+from detector.boxes import iou
+from detector.data.annotations import read_annotations
+
+
+def _beside_linear(data: Path, work: Path, names: tuple[str, ...]) -> None:
+    heading("Set", "Measure", "Default", "Linear", "Training, s", "Peak, MB")
+    for name in names:
+        arguments = public.training_arguments(data, name)
+        model, cost = trained(work / f"{name}.npz", **arguments)
+        linear, _ = trained(work / f"{name}-linear.npz", **arguments, classifier="linear")
+        ours, plain = (public.score(each, data, name) for each in (model, linear))
+        (work / f"{name}.json").write_text(json.dumps({"default": ours, "linear": plain}))
+        for measure in ours:
+            row(name, measure, ours[measure], plain[measure], *map(round, cost))
+
+
+def crops(data: Path, work: Path) -> None:
+    _beside_linear(data, work, ("cars", "faces", "people", "patches"))
+
+
+def boxes(data: Path, work: Path) -> None:
+    _beside_linear(data, work, ("cells", "chess", "signs"))
+
+
+def windows(data: Path, work: Path) -> None:
+    """Faces against background windows, which come from other scenes for the test."""
+    random = np.random.default_rng(0)
+    faces, scenes = (
+        list(random.permutation(sorted((data / "faces/train" / kind).iterdir())))
+        for kind in ("pos", "neg")
+    )
+    test = {"positives": faces[3873:], "negatives": derived.random_windows(scenes[::2], 10_000, 36)}
+    heading("Faces", "Background windows", "Detection rate at 2.454%", "Linear")
+    for positives, negatives in ((3873, 5604), (125, 150)):
+        background, rates = derived.random_windows(scenes[1::2], negatives, 36), []
+        for classifier in (None, "linear"):
+            model = detector.train(faces[:positives], background, classifier=classifier)
+            roc = detector.evaluate(model, **test).roc
+            within = np.array(roc.false_alarm_rate) <= 0.02454
+            rates.append(f"{np.array(roc.detection_rate)[within].max():.2%}")
+        row(positives, negatives, *rates)
+
+
+def screening(data: Path, work: Path) -> None:
+    """Of the true objects that `exhaustive` finds. Run `crops` and `boxes` first."""
+    heading("Set", "Images", "Objects found without the screen", "Of these, with it")
+    pasted = derived.write_coco(work / "streets", derived.street_frames(data, "test", 100))
+    for name, truth, images, smallest in (
+        ("cars", data / "cars/test-scale.json", 108, 34),
+        ("faces", data / "faces/test.json", 25, 27),
+        ("people", pasted, 100, None),
+        ("cells", public.annotations(data, "cells", "test"), 20, None),
+        ("chess", public.annotations(data, "chess", "test"), 29, None),
+    ):
+        model, found = detector.load(work / f"{name}.npz"), []
+        for sample in read_annotations(truth).samples[:images]:
+            both = (model.detect(sample.image, None, smallest, exhaustive=e) for e in (True, False))
+            found += zip(
+                *((iou(sample.boxes, each.boxes) > 0.3).any(1) for each in both), strict=True
+            )
+        without, kept = np.array(found).T
+        row(name, images, without.sum(), f"{(without & kept).sum()} ({kept[without].mean():.1%})")
+
+
+def variations(data: Path, work: Path) -> None:
+    heading("Set", "Variation", "AP50", "AP75", "Training, s")
+    unchanged, few = (lambda scenes: scenes), (lambda scenes: derived.first_boxes(scenes, 30))
+    for name, label, title, for_training, for_test in (
+        ("signs", "Sign", "grey", derived.grey, derived.grey),
+        ("signs", "Sign", "night", derived.night, derived.night),
+        ("signs", "Sign", "long and thin, 5 to 1", *[derived.stretched(2, 0.4)] * 2),
+        ("signs", "Sign", "30 boxes", few, unchanged),
+        ("cells", "WBC", "grey", derived.grey, derived.grey),
+        ("cells", "WBC", "30 boxes", few, unchanged),
+        ("chess", "black-pawn", "30 boxes", few, unchanged),
+    ):
+        training, test = (derived.scenes_of(data, name, part, label) for part in ("train", "test"))
+        _variation(f"{name}, {label}", title, for_training(training), for_test(test))
+    for count in (200, 15):
+        training, test = (
+            derived.street_frames(data, *p) for p in (("train", count), ("test", 100))
+        )
+        _variation("people", f"pasted into scenes, {2 * count} boxes", training, test)
+
+
+def _variation(name: str, title: str, training, test) -> None:
+    with TemporaryDirectory() as folder:
+        annotations = derived.write_coco(Path(folder, "train"), training)
+        model, cost = trained(Path(folder, "model.npz"), boxes=annotations)
+        figures = detector.evaluate(model, boxes=derived.write_coco(Path(folder, "test"), test))
+    row(name, title, figures.ap50, figures.ap75, round(cost.seconds))
+
+
+def dlib(data: Path, work: Path) -> None:
+    import peer_dlib
+
+    heading("Set", "Label", "dlib's AP50", "AP75", "Training and test, s", "Peak, MB")
+    for name in ("cells", "chess", "signs"):
+        training, test = (
+            read_annotations(public.annotations(data, name, part)) for part in ("train", "test")
+        )
+        results = []
+        for label in [each for each in training.labels if each in test.labels and each != "Pole"]:
+            with TemporaryDirectory() as folder:
+                arguments = training.samples, test.samples, label, Path(folder)
+                precisions, cost = in_new_process(peer_dlib.train_and_score, *arguments)
+            results.append(precisions)
+            row(name, label, *precisions, *map(round, cost))
+        row(name, "mean", *np.mean(results, axis=0), "", "")
+
+
+if __name__ == "__main__":
+    run_parts([crops, boxes, windows, screening, variations, dlib], __doc__)

@@ -1,0 +1,56 @@
+"""Time and memory on many images, and on a huge one. Run the `crops` accuracy benchmark first."""
+
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import cv2
+import derived_sets as derived
+import numpy as np
+from measuring import heading, in_new_process, row, run_parts, trained
+
+import detector
+from detector.data.images import read_image, write_image
+from detector.scanning import plan
+
+
+def images(data: Path, work: Path) -> None:
+    """Copies differ in scale and noise, so that none is dropped as a duplicate."""
+    scenes, random = (
+        list(derived.scenes_of(data, "cells", "train", "WBC")),
+        np.random.default_rng(0),
+    )
+
+    def varied(pixels: np.ndarray, boxes: np.ndarray) -> derived.Scene:
+        scale = random.uniform(0.85, 1.15)
+        pixels = cv2.resize(pixels, None, fx=scale, fy=scale)
+        return cv2.add(pixels, random.integers(0, 6, pixels.shape, np.uint8)), boxes * scale
+
+    heading("Images", "Training, s", "Peak, MB")
+    for copies in (1, 10, 30):
+        with TemporaryDirectory() as folder:
+            boxes = derived.write_coco(Path(folder), (varied(*each) for each in scenes * copies))
+            _, cost = trained(work / "scale.npz", boxes=boxes)
+        row(copies * len(scenes), *map(round, cost))
+
+
+def pixels(data: Path, work: Path) -> None:
+    photographs = sorted((data / "faces/test").iterdir())
+    tiles = [cv2.resize(read_image(path, False), (1000, 1000)) for path in photographs[:50]]
+    huge = np.block([tiles[start : start + 10] for start in range(0, 50, 10)])
+    write_image(work / "huge.jpg", np.dstack([huge] * 3))
+    heading("50 megapixels", "Faces", "Seconds", "Peak, MB")
+    results = []
+    for name, band_pixels in (("in tiles", plan.BAND_PIXELS), ("whole", 10**12)):
+        found, cost = in_new_process(_detect, work, band_pixels)
+        results.append(np.column_stack([found.boxes, found.scores]))
+        row(name, len(found), f"{cost.seconds:.1f}", round(cost.megabytes))
+    print(f"\nThe same detections: {np.array_equal(*results)}.")
+
+
+def _detect(work: Path, band_pixels: int) -> detector.Detections:
+    plan.BAND_PIXELS = band_pixels
+    return detector.load(work / "faces.npz").detect(work / "huge.jpg")
+
+
+if __name__ == "__main__":
+    run_parts([images, pixels], __doc__)

@@ -1,0 +1,193 @@
+"""Speed beside dlib and OpenCV. Run the `crops` and `boxes` accuracy benchmarks first."""
+
+import json
+import os
+import subprocess
+import sys
+import venv
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import cv2
+import derived_sets as derived
+import numpy as np
+import peer_dlib
+import public_sets as public
+from measuring import heading, in_new_process, milliseconds, row, run_parts, trained
+
+import detector
+from detector.data.annotations import read_annotations
+from detector.data.images import read_image, write_image
+from detector.data.sample import Sample
+from detector.features.hog import border, hog
+from detector.features.pyramid import Pyramid
+from detector.runtime import products
+from detector.scanning import plan
+from detector.scanning.scan import searches_of
+from detector.scanning.screening import screen
+
+SMALLEST = 96  # a person in a window of 64×128
+COMMAND = (sys.executable, "-m", "detector")
+
+
+def _frames(data: Path, count: int = 40) -> list[np.ndarray]:
+    return [frame for frame, _ in derived.street_frames(data, "test", count)]
+
+
+def _run(*command: object) -> str:
+    return subprocess.run(
+        list(map(str, command)), check=True, capture_output=True, text=True
+    ).stdout
+
+
+def _with_form(form: str, function):
+    def call(frame):
+        if products.chosen_form() != form:
+            os.environ["DETECTOR_DOT"] = form
+            products.chosen_form.cache_clear()
+        return function(frame)
+
+    return call
+
+
+def frame(data: Path, work: Path) -> None:
+    frames, forms = _frames(data), products.available_forms()
+    ours, linear = (
+        partial(detector.load(work / name).detect, min_size=SMALLEST, jobs=1)
+        for name in ("people.npz", "people-linear.npz")
+    )
+    peer = _dlib_people(data)
+    contenders = {f"Gaussian, {form}": _with_form(form, ours) for form in forms}
+    contenders["Gaussian, two cores"] = _with_form(forms[0], partial(ours, jobs=2))
+    times = milliseconds(contenders | {"linear": linear, "dlib": lambda f: peer(f, 0)}, frames)
+    times["OpenCV"] = _opencv_people(frames, work)
+    del os.environ["DETECTOR_DOT"]
+    (work / "frame.json").write_text(json.dumps(times))
+    heading("Detector", "ms a frame", "× dlib", "× OpenCV")
+    for name, time in times.items():
+        row(name, *(f"{x:.2f}" for x in (time, times["dlib"] / time, times["OpenCV"] / time)))
+    print(f"\nTwo cores: {times[f'Gaussian, {forms[0]}'] / times['Gaussian, two cores']:.2f}× one.")
+    print(f"{np.mean([len(ours(each)) for each in frames]):.2f} detections a frame.")
+
+
+def _dlib_people(data: Path):
+    samples = [
+        Sample(pixels, "", (640, 480), np.hstack([b[:, :2] - spare, b[:, 2:] + spare]), ("",) * 2)
+        for pixels, b in derived.street_frames(data, "train", 100)
+        for spare in [(b[:, 3:] - b[:, 1:2]) / SMALLEST * (12, 16)]
+    ]
+    with TemporaryDirectory() as folder:
+        return peer_dlib.train(samples, "", Path(folder), area=64 * 128)[0]
+
+
+def _opencv_people(frames: list[np.ndarray], work: Path) -> float:
+    python = work / "opencv4/bin/python"
+    if not python.exists():
+        venv.create(work / "opencv4", with_pip=True)
+    _run(python, "-m", "pip", "install", "opencv-python-headless<5")
+    np.save(work / "frames.npy", frames)
+    return float(_run(python, Path(__file__).with_name("peer_opencv.py"), work / "frames.npy"))
+
+
+def stages(data: Path, work: Path) -> None:
+    """Each stage of a frame alone, on one core, beside what the machine can do."""
+    cv2.setNumThreads(1)
+    model, frames = detector.load(work / "people.npz"), _frames(data)
+    searches, template = searches_of(model.model, "cut", SMALLEST), model.model.templates[0]
+    bands = plan.plan(640, 480, (searches[0].sweep,), plan.BAND_PIXELS)
+    hits = [next(screen(Pyramid(each), searches, 1))[0] for each in frames]
+    levels, vectors = hits[0].levels, [each.vectors() for each in hits]
+
+    def resize(index: int) -> list[np.ndarray]:
+        grey = Pyramid(frames[index]).grey
+        return [grey.grid(b.pitch / b.cell, 0, 0, *_extent(b)) for b in bands]
+
+    resized = resize(0)
+    screens = [(level, band.corners[0]) for level, band in zip(levels, bands, strict=True)]
+    contenders = {
+        "resize": resize,
+        "HOG": lambda _: [hog(pixels, template.window.cell) for pixels in resized],
+        "screen": lambda _: [searches[0].decisions(*each) for each in screens],
+        "rescoring": lambda index: template.classifier.decide(vectors[index]),
+        "whole frame": lambda index: model.detect(frames[index], min_size=SMALLEST, jobs=1),
+    }
+    times = milliseconds(contenders, range(len(frames)))
+    pixels, length = sum(each.size for each in resized), template.window.length
+    passed, supports = np.mean([len(each) for each in hits]), template.support_vectors
+    amounts = {
+        "resize": (pixels, f"{pixels:,} pixels"),
+        "HOG": (pixels, f"{pixels:,} pixels"),
+        "screen": (hits[0].scanned * length, f"{hits[0].scanned:,} windows × {length:,} bytes"),
+        "rescoring": (passed * supports * length, f"{passed:.0f} windows × {supports:,} vectors"),
+    }
+    heading("Stage", "ms", "Work", "Billions a second")
+    for name, (amount, what) in amounts.items():
+        row(name, f"{times[name]:.2f}", what, f"{amount / times[name] / 1e6:.1f}")
+    row("whole frame", f"{times['whole frame']:.2f}", "", "")
+    small, large = products.aligned_zeros((64, 4096)) + 1, np.ones(1 << 28, np.uint8)
+    small = products.aligned(small)
+    limits = {"dot": lambda _: products.dot_products(small, small), "read": lambda _: large.max()}
+    times = milliseconds(limits, range(3))
+    row("limit: products in cache", "", "", f"{64 * small.size / times['dot'] / 1e6:.0f}")
+    row("limit: bytes from memory", "", "", f"{large.size / times['read'] / 1e6:.0f}")
+
+
+def _extent(band: plan.Band) -> list[int]:
+    return [len(cells) * band.cell + 2 * border(band.cell) for cells in (band.rows, band.columns)]
+
+
+def commands(data: Path, work: Path) -> None:
+    """Whole processes, start-up included."""
+    with TemporaryDirectory() as folder:
+        frames = _frames(data, 200)
+        for index in range(2000):
+            write_image(f"{folder}/{index}.jpg", frames[index % len(frames)])
+        detect = (*COMMAND, "detect", work / "people.npz", "--min-size", SMALLEST)
+        single = {
+            "import numba, cv2": lambda _: _run(sys.executable, "-c", "import numba, cv2"),
+            "detect, one image": lambda _: _run(*detect, f"{folder}/0.jpg"),
+            "--help": lambda _: _run(*COMMAND, "--help"),
+        }
+        batches = {
+            "2,000 images, one core": lambda _: _run(*detect, folder, "--jobs", 1),
+            "2,000 images, two cores": lambda _: _run(*detect, folder, "--jobs", 2),
+        }
+        heading("Command", "Seconds", "Against the first of its kind")
+        for times in (milliseconds(single, [0], 7), milliseconds(batches, [0], 1)):
+            for name, time in times.items():
+                row(name, time / 1000, time / next(iter(times.values())))
+
+
+def labels(data: Path, work: Path) -> None:
+    model = detector.load(work / "chess.npz")
+    frames = [read_image(path, True) for path in sorted((data / "chess/test").glob("*.jpg"))]
+    contenders = {"all": partial(model.detect, jobs=1)}
+    for label in model.labels:
+        own = tuple(each for each in model.model.templates if each.label == label)
+        alone = detector.Detector(replace(model.model, templates=own))
+        contenders[label] = partial(alone.detect, jobs=1)
+    together, *apart = milliseconds(contenders, frames, 2).values()
+    heading("Twelve labels, ms", "One label, mean", "Ratio")
+    row(together, np.mean(apart), together / np.mean(apart))
+
+
+def training(data: Path, work: Path) -> None:
+    annotations = public.annotations(data, "cells", "train")
+    _, ours = trained(work / "wbc.npz", boxes=annotations, labels="WBC", jobs=2)
+    with TemporaryDirectory() as folder:
+        _, peer = in_new_process(_dlib_white_cells, annotations, Path(folder))
+    heading("Training on white cells", "Seconds", "Peak, MB", "× dlib")
+    for name, cost in (("detector", ours), ("dlib", peer)):
+        row(
+            name, f"{cost.seconds:.1f}", round(cost.megabytes), f"{peer.seconds / cost.seconds:.1f}"
+        )
+
+
+def _dlib_white_cells(annotations: Path, folder: Path) -> None:
+    peer_dlib.train(read_annotations(annotations).samples, "WBC", folder, peer_dlib.WINDOW**2)
+
+
+if __name__ == "__main__":
+    run_parts([frame, stages, commands, labels, training], __doc__)

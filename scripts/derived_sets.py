@@ -1,0 +1,93 @@
+"""Sets made from the public ones: darker, thinner, smaller, or pasted together."""
+
+import json
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+
+import cv2
+import numpy as np
+from public_sets import annotations
+
+from detector.data.annotations import read_annotations
+from detector.data.images import read_image, write_image
+
+Scene = tuple[np.ndarray, np.ndarray]  # pixels, and the boxes of one label
+
+
+def scenes_of(data: Path, name: str, part: str, label: str) -> Iterator[Scene]:
+    for sample in read_annotations(annotations(data, name, part)).samples:
+        yield read_image(sample.image, True), sample.boxes[[n == label for n in sample.labels]]
+
+
+def write_coco(folder: Path, scenes: Iterable[Scene]) -> Path:
+    images, boxes = [], []
+    for index, (pixels, objects) in enumerate(scenes):
+        write_image(folder / f"{index}.jpg", pixels)
+        images.append({"id": index, "file_name": f"{index}.jpg"})
+        boxes += [
+            {"image_id": index, "category_id": 1, "bbox": [x1, y1, x2 - x1, y2 - y1]}
+            for x1, y1, x2, y2 in objects.tolist()
+        ]
+    content = {"images": images, "annotations": boxes, "categories": [{"id": 1, "name": "object"}]}
+    (folder / "boxes.json").write_text(json.dumps(content))
+    return folder / "boxes.json"
+
+
+def grey(scenes: Iterable[Scene]) -> Iterator[Scene]:
+    return ((read_image(pixels, False), boxes) for pixels, boxes in scenes)
+
+
+def night(scenes: Iterable[Scene]) -> Iterator[Scene]:
+    """Between a tenth and a third of the light, with sensor noise."""
+    random = np.random.default_rng(0)
+    for pixels, boxes in scenes:
+        dim = pixels * random.uniform(0.1, 0.33) + random.normal(0, 3, pixels.shape)
+        yield dim.clip(0, 255).astype(np.uint8), boxes
+
+
+def stretched(x: float, y: float) -> Callable[[Iterable[Scene]], Iterator[Scene]]:
+    return lambda scenes: (
+        (cv2.resize(pixels, None, fx=x, fy=y, interpolation=cv2.INTER_AREA), boxes * (x, y, x, y))
+        for pixels, boxes in scenes
+    )
+
+
+def first_boxes(scenes: Iterable[Scene], count: int) -> Iterator[Scene]:
+    """Images drawn at random, until they hold `count` boxes."""
+    scenes = list(scenes)
+    for index in np.random.default_rng(0).permutation(len(scenes)):
+        if count > 0:
+            count -= len(scenes[index][1])
+            yield scenes[index]
+
+
+def street_frames(data: Path, part: str, count: int) -> Iterator[Scene]:
+    """Grey 640×480 scenes, each with two people of 96 to 290 pixels pasted in, 16 to spare."""
+    random = np.random.default_rng(0)
+    crops, backgrounds = (sorted((data / "people" / part / k).iterdir()) for k in ("pos", "neg"))
+    people = iter(random.permutation(crops))
+    for path in random.permutation(backgrounds)[:count]:
+        frame, boxes = cv2.resize(read_image(path, False), (640, 480)), []
+        for lane in (0, 320):
+            crop, scale = read_image(next(people), False), 3 ** random.random()
+            size = round(64 * scale), round(128 * scale)
+            middle = (crop.shape[1] - 1) / 2, (crop.shape[0] - 1) / 2
+            person = cv2.resize(cv2.getRectSubPix(crop, (64, 128), middle), size)
+            x, y = random.integers((lane, 0), (lane + 320 - size[0], 480 - size[1]))
+            frame[y : y + size[1], x : x + size[0]] = person
+            boxes.append(np.array([x, y, x, y]) + scale * np.array([12, 16, 52, 112]))
+        yield frame, np.array(boxes)
+
+
+def random_windows(paths: list[Path], count: int, side: int) -> list[np.ndarray]:
+    """Square windows of one to three times `side`, shrunk to it."""
+    random, windows = np.random.default_rng(0), []
+    for path, share in zip(paths, np.array_split(range(count), len(paths)), strict=True):
+        pixels = read_image(path, False)
+        for extent in (
+            (side * 3 ** random.random(len(share))).astype(int).clip(1, min(pixels.shape))
+        ):
+            top, left = random.integers(np.array(pixels.shape) - extent + 1)
+            window = pixels[top : top + extent, left : left + extent]
+            windows.append(cv2.resize(window, (side, side), interpolation=cv2.INTER_AREA))
+    return windows

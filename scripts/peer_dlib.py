@@ -1,0 +1,102 @@
+"""dlib's HOG detector, given its best: images resized to suit it, and refused boxes ignored."""
+
+import contextlib
+import io
+from collections.abc import Sequence
+from pathlib import Path
+from xml.etree import ElementTree
+
+import cv2
+import dlib
+import numpy as np
+from pycocotools.coco import COCO
+from pycocotools.cocoeval import COCOeval
+
+from detector.boxes import sizes
+from detector.data.images import read_image, write_image
+from detector.data.sample import Sample
+
+WINDOW = 80  # pixels along the side of dlib's default window
+_MOST_ENLARGED = 2.0
+
+
+def boxes_of(sample: Sample, label: str) -> np.ndarray:
+    return sample.boxes[[name == label for name in sample.labels]]
+
+
+def resized(sample: Sample, scale: float) -> np.ndarray:
+    how = cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR
+    return cv2.resize(read_image(sample.image, True), None, fx=scale, fy=scale, interpolation=how)
+
+
+def train(
+    samples: Sequence[Sample], label: str, folder: Path, area: int | None = None
+) -> tuple[dlib.fhog_object_detector, float]:
+    """The detector, and the scale at which it reads images. A given window `area` keeps it at 1."""
+    extents = sizes(np.concatenate([boxes_of(sample, label) for sample in samples]))
+    small = np.percentile(np.sqrt(extents.prod(axis=1)), 5)
+    scale = 1.0 if area else min(WINDOW / small, _MOST_ENLARGED)
+    options = dlib.simple_object_detector_training_options()
+    options.detection_window_size = area or int(min(WINDOW, small * scale) ** 2)
+    options.C, options.add_left_right_image_flips = 5, True  # as in dlib's own example
+    options.num_threads, options.upsample_limit = 2, 0
+    for index, sample in enumerate(samples):
+        write_image(folder / f"{index}.bmp", resized(sample, scale))
+    aspect = extents[:, 0].mean() / extents[:, 1].mean()
+    for tolerance in (2.0, 1.7, 1.5, 1.3, 1.15):  # ever fewer shapes, until dlib takes them all
+        limits = aspect, tolerance, options.detection_window_size / tolerance**0.5
+        _write_listing(samples, label, scale, limits, folder / "boxes.xml")
+        with contextlib.suppress(RuntimeError):
+            dlib.train_simple_object_detector(f"{folder}/boxes.xml", f"{folder}/dlib.svm", options)
+            return dlib.fhog_object_detector(f"{folder}/dlib.svm"), scale
+    raise RuntimeError(f"dlib refuses the boxes of {label}")
+
+
+def _write_listing(
+    samples: Sequence[Sample], label: str, scale: float, limits: tuple, path: Path
+) -> None:
+    aspect, tolerance, least_area = limits
+    root = ElementTree.Element("dataset")
+    images = ElementTree.SubElement(root, "images")
+    for index, sample in enumerate(samples):
+        image = ElementTree.SubElement(images, "image", file=f"{index}.bmp")
+        for x1, y1, x2, y2 in (boxes_of(sample, label) * scale).round().astype(int):
+            width, height = max(x2 - x1, 1), max(y2 - y1, 1)
+            fits = 1 / tolerance < width / height / aspect < tolerance
+            ignore = int(not fits or width * height < least_area)
+            values = {"left": x1, "top": y1, "width": width, "height": height, "ignore": ignore}
+            ElementTree.SubElement(image, "box", {name: str(v) for name, v in values.items()})
+    ElementTree.ElementTree(root).write(path)
+
+
+def train_and_score(
+    training: Sequence[Sample], test: Sequence[Sample], label: str, folder: Path
+) -> tuple[float, float]:
+    """AP50 and AP75, by pycocotools."""
+    model, scale = train(training, label, folder)
+    truth, found = [], []
+    for index, sample in enumerate(test):
+        truth += [_record(index, box) for box in boxes_of(sample, label)]
+        for at, score, _ in zip(*model.run(resized(sample, scale), 0, -1.5), strict=True):
+            box = np.array([at.left(), at.top(), at.right() + 1, at.bottom() + 1]) / scale
+            found.append(_record(index, box.clip(0, sample.size * 2)) | {"score": score})
+    with contextlib.redirect_stdout(io.StringIO()):
+        coco = COCO()
+        coco.dataset = {
+            "info": {},
+            "images": [{"id": index} for index in range(len(test))],
+            "categories": [{"id": 1}],
+            "annotations": [record | {"id": index} for index, record in enumerate(truth, 1)],
+        }
+        coco.createIndex()
+        evaluation = COCOeval(coco, coco.loadRes(found), "bbox")
+        evaluation.evaluate()
+        evaluation.accumulate()
+        evaluation.summarize()
+    return float(evaluation.stats[1]), float(evaluation.stats[2])
+
+
+def _record(image: int, box: np.ndarray) -> dict:
+    extent = sizes(box)
+    place = {"bbox": [*box[:2], *extent], "area": extent.prod()}
+    return {"image_id": image, "category_id": 1, "iscrowd": 0} | place
