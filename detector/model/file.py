@@ -16,10 +16,11 @@ from detector.model.header import (
     Header,
     HeldOutEntry,
     KernelEntry,
+    SizePriorEntry,
     Stamp,
     TemplateEntry,
 )
-from detector.model.parts import BoxFit, Calibration, Overlap, Plane, Screen
+from detector.model.parts import BoxFit, Calibration, Overlap, Plane, Screen, SizePrior
 from detector.model.record import HeldOut, Model, Template
 from detector.runtime.files import replacing
 from detector.svm.expansion import Expansion
@@ -57,7 +58,7 @@ def write_model(model: Model, path: str | os.PathLike[str]) -> None:
 
 
 def _entry(template: Template) -> TemplateEntry:
-    classifier, box_fit = template.classifier, template.box_fit
+    classifier, box_fit, prior = template.classifier, template.box_fit, template.size_prior
     has_kernel = isinstance(classifier, Expansion)
     return TemplateEntry(
         label=template.label,
@@ -75,6 +76,7 @@ def _entry(template: Template) -> TemplateEntry:
         slope=template.calibration.slope,
         offset=template.calibration.offset,
         box_fit_biases=tuple(plane.bias for plane in box_fit.planes) if box_fit else None,  # type: ignore[arg-type]
+        size_prior=SizePriorEntry(**asdict(prior)) if prior else None,
         overlap_iou=template.overlap.iou,
         overlap_cover=template.overlap.cover,
         mirrored=template.mirrored,
@@ -147,7 +149,7 @@ def _template(entry: TemplateEntry, archive: Archive, index: int) -> Template:
         raise ValueError(f"the screen of {entry.label!r} is out of range")
     if entry.max_size is not None and entry.max_size < entry.min_size:
         raise ValueError(f"the size range of {entry.label!r} is empty")
-    box_fit = None
+    box_fit, prior = None, entry.size_prior
     if entry.box_fit_biases:
         rows = archive.array(f"{index}.box_fit", np.float32, 4, length)
         box_fit = BoxFit(tuple(map(Plane, rows, entry.box_fit_biases)))
@@ -164,6 +166,7 @@ def _template(entry: TemplateEntry, archive: Archive, index: int) -> Template:
         classifier=_classifier(entry, archive, index),
         calibration=Calibration(entry.slope, entry.offset),
         box_fit=box_fit,
+        size_prior=SizePrior(**msgspec.structs.asdict(prior)) if prior else None,
         overlap=Overlap(entry.overlap_iou, entry.overlap_cover),
         mirrored=entry.mirrored,
     )

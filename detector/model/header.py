@@ -35,6 +35,14 @@ class KernelEntry(Part):
     coef0: Annotated[float, Meta(ge=-1e9, le=1e9)]
 
 
+class SizePriorEntry(Part):
+    width: Size
+    height: Size
+    spread: Annotated[float, Meta(ge=0.01, le=100)]
+    pull: Share
+    penalty: Share
+
+
 class TemplateEntry(Part):
     """Its arrays are `N.screen`, `N.weights`, `N.vectors` with a kernel, `N.box_fit` with one."""
 
@@ -53,6 +61,7 @@ class TemplateEntry(Part):
     slope: Annotated[float, Meta(gt=0, le=1e30)]
     offset: Number
     box_fit_biases: tuple[Number, Number, Number, Number] | None
+    size_prior: SizePriorEntry | None
     overlap_iou: Share
     overlap_cover: Share
     mirrored: bool

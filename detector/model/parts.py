@@ -10,6 +10,8 @@ from detector.runtime.compiled import compiled_sums
 from detector.runtime.products import aligned_zeros, dot_products
 
 MAX_CORRECTION = 0.7  # a box moves by at most this share of its size, or this log of a ratio
+_LEAST_SPREAD = 0.03
+_MOST_DEVIATIONS = 3.0  # a stranger size counts as no stranger than this
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,6 +76,29 @@ class BoxFit:
         change = change.clip(-MAX_CORRECTION, MAX_CORRECTION)
         size = sizes(boxes)
         return around(centres(boxes) + change[:, :2] * size, size * np.exp(change[:, 2:]))
+
+
+@dataclass(frozen=True)
+class SizePrior:
+    """Favours the size that objects usually have. Windows look alike at any scale, but with a
+    fixed camera objects do not come at any scale."""
+
+    width: float  # in source pixels
+    height: float
+    spread: float  # the standard deviation of the log size
+    pull: float = 0.0  # the share of the way to the usual size that a box goes
+    penalty: float = 0.0  # taken from a decision, per squared deviation
+
+    @classmethod
+    def of(cls, extents: np.ndarray) -> Self:
+        width, height = np.median(extents, axis=0).tolist()
+        return cls(width, height, float(np.log(extents).mean(axis=1).std()) + _LEAST_SPREAD)
+
+    def apply(self, boxes: np.ndarray, decisions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        reach = _MOST_DEVIATIONS * self.spread
+        away = np.log(sizes(boxes) / (self.width, self.height)).clip(-reach, reach)
+        pulled = around(centres(boxes), sizes(boxes) * np.exp(-self.pull * away))
+        return pulled, decisions - self.penalty * (away.mean(axis=1) / self.spread) ** 2
 
 
 @dataclass(frozen=True)

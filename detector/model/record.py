@@ -6,7 +6,7 @@ import numpy as np
 
 from detector.config import Classifier, Settings
 from detector.features.window import Window
-from detector.model.parts import BoxFit, Calibration, Overlap, Plane, Screen
+from detector.model.parts import BoxFit, Calibration, Overlap, Plane, Screen, SizePrior
 from detector.svm.expansion import Expansion
 
 # A window that the screen turns away keeps this share of its score. So at any higher threshold
@@ -30,6 +30,7 @@ class Template:
     classifier: Expansion | Plane
     calibration: Calibration
     box_fit: BoxFit | None
+    size_prior: SizePrior | None
     overlap: Overlap
     mirrored: bool  # whether it learned from mirror images too
 

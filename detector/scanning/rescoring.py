@@ -43,6 +43,8 @@ def rescore(
     decisions = template.classifier.decide(vectors)
     if template.box_fit is not None:
         boxes = template.box_fit.apply(vectors, boxes)
+    if template.size_prior is not None:
+        boxes, decisions = template.size_prior.apply(boxes, decisions)
     scores = template.score(decisions, screened)
     return Candidates(
         np.full(len(boxes), index), boxes, scores, decisions, screened >= template.cut

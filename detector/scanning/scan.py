@@ -30,6 +30,8 @@ def scan(
 ) -> Candidates:
     """Every window that could reach `threshold`, and some that do not, before suppression."""
     templates = model.templates
+    if min_size or max_size:  # the caller knows better than the training images
+        templates = tuple(replace(each, size_prior=None) for each in templates)
     if exhaustive:
         templates = tuple(replace(each, cut=-math.inf) for each in templates)
     depth: Depth = "all" if exhaustive else "cut" if threshold > SCREENED_OUT else "floor"

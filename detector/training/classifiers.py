@@ -39,7 +39,12 @@ def kernel_for(name: str, vectors: np.ndarray, settings: Settings) -> Kernel:
 
 
 def fit_classifier(
-    name: Classifier, vectors: np.ndarray, signs: np.ndarray, settings: Settings, jobs: int | None
+    name: Classifier,
+    vectors: np.ndarray,
+    signs: np.ndarray,
+    settings: Settings,
+    jobs: int | None,
+    prune: bool = False,
 ) -> Expansion | Plane:
     if name == "linear":
         screen = fit_screen(vectors, signs)
@@ -57,7 +62,7 @@ def fit_classifier(
         cache_size=settings.cache_mb,
         n_jobs=jobs,
     ).fit(vectors, signs)
-    if len(machine.support_) > _FEW_VECTORS:
+    if prune and len(machine.support_) > _FEW_VECTORS:
         kept = machine.support_[_weighty(machine.dual_coef_[0])]
         machine.fit(vectors[kept], signs[kept])
     support = aligned(machine.support_vectors_)

@@ -13,12 +13,12 @@ from detector.evaluation.roc import Roc
 from detector.model.record import Model, Template
 from detector.runtime.libraries import quiet_blas, quiet_opencv
 from detector.runtime.progress import track
-from detector.training.calibration import PRIOR
 from detector.training.classifiers import KERNELS, fit_classifier
 from detector.training.learner import Learner
 from detector.training.lessons import from_crops
-from detector.training.recipe import assemble, collect_examples, tuned
+from detector.training.recipe import collect_examples, finish, tuned
 from detector.training.sources import Kind, Source
+from detector.training.trials import Outcome
 
 _BOUNDARY = 0.5  # the score of a decision of zero
 _WARM_UP_ROWS = 50
@@ -52,7 +52,8 @@ def compare(
         held_out = _as_crops([source for source in lesson.sources if source.fold == 0])
         rest = [source for source in lesson.sources if source.fold != 0]
         (learner,) = collect_examples(lesson.targets, rest, chosen, jobs)
-        template = assemble(learner, learner.recipe._replace(classifier="linear"), PRIOR, [], jobs)
+        linear = learner.recipe._replace(classifier="linear")
+        template = finish(learner, Outcome(learner.target, linear, [], [], [], []), jobs)
         template = replace(template, cut=template.floor)  # the screen marks no window down
         names = track(CLASSIFIERS, "Comparing", len(CLASSIFIERS))
         return [_row(name, learner, template, held_out, jobs) for name in names]

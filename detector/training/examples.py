@@ -16,11 +16,11 @@ from detector.model.parts import BoxFit
 from detector.training.sources import Kind, Source
 from detector.training.target import Target
 
-_WANTED_POSITIVES = 3000  # few objects are copied more often, up to _MOST_COPIES times
+_POSITIVE_BYTES = 9_000_000  # few objects, and small windows, are copied more often
 _MOST_COPIES = 16
 _LOOSE_WINDOWS = 3000
 _TILT = math.radians(3)  # standard deviation
-_JITTER = 0.3  # of a cell, and of a pyramid step
+_JITTER = 0.3  # of a cell, and of a pyramid step; but at least a pixel
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,7 +70,8 @@ class Quota(NamedTuple):
         objects = max(1, sum(len(target.objects(source.sample)) for source in sources))
         scenes = max(1, sum(source.kind is Kind.SCENE for source in sources))
         crops = max(1, sum(source.sample.labels == (BACKGROUND,) for source in sources))
-        copies = min(2 * math.ceil(_WANTED_POSITIVES / objects / 2), _MOST_COPIES)
+        wanted = _POSITIVE_BYTES / target.window.length
+        copies = min(2 * math.ceil(wanted / objects / 2), _MOST_COPIES)
         copies_in_all = min(copies * objects, settings.max_positives)
         negatives = min(max(copies_in_all, 600), settings.max_negatives // 4)
         return cls(
@@ -122,7 +123,7 @@ class _Cutter:
         return np.floor(expected + self.random.random(times)).astype(int)
 
     def _copies(self, target: Target, boxes: np.ndarray, each: float, reach: float) -> Examples:
-        """Each box as it is, then as a scan might meet it: up to half a cell and a step off."""
+        """Each box as it is, then as a scan might meet it: a little off in place, size and tilt."""
         window = target.window
         if not len(boxes):
             return Examples.of(self.source, np.empty((0, window.length), np.uint8))
@@ -130,7 +131,8 @@ class _Cutter:
         truth = boxes.repeat(counts, axis=0)
         copy = np.arange(len(truth)) - (counts.cumsum() - counts).repeat(counts)
         mirrored = (copy % 2 == 1) & (self.settings.mirror is not False)
-        off = self.random.uniform(-_JITTER, _JITTER, (len(truth), 3)) * reach * (copy > 0)[:, None]
+        jitter = max(_JITTER, 1 / window.cell)
+        off = self.random.uniform(-jitter, jitter, (len(truth), 3)) * reach * (copy > 0)[:, None]
         size = sizes(fitted_boxes(window, truth))
         placed = around(
             centres(truth) + off[:, :2] * size / window.object_size,

@@ -12,7 +12,7 @@ from detector.config import Feature, Settings
 from detector.data.sample import Sample
 from detector.data.wording import counted, first_few
 from detector.features.window import MAX_SIDE, Window
-from detector.model.parts import Overlap
+from detector.model.parts import Overlap, SizePrior
 from detector.scanning.plan import Sweep
 from detector.training.target import Target, touches_edge
 
@@ -78,11 +78,12 @@ def box_targets(label: str, samples: Sequence[Sample], settings: Settings) -> li
     typical = usual & ~cut_off if (usual & ~cut_off).sum() > usual.sum() / 2 else usual
     overlap, overhang = overlap_limits(per_image), 0.4 if cut_off.mean() > 0.1 else 0.2
     bounds = [usual_aspects[0], *_shape_bounds(aspects[typical]), usual_aspects[1]]
-    targets = []
+    targets, is_told_sizes = [], settings.min_size or settings.max_size
     for shapes in pairwise(bounds):
         members = typical & _within(aspects, shapes)
         sweep = _box_sweep(float(np.median(aspects[members])), size[members], overhang, settings)
-        targets.append(Target(label, sweep, overlap, shapes, usual_sizes))
+        prior = None if is_told_sizes else SizePrior.of(np.column_stack([width, height])[members])
+        targets.append(Target(label, sweep, overlap, shapes, usual_sizes, prior))
     return targets
 
 

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from detector.config import Classifier, Feature, Settings
 from detector.features.window import Window
-from detector.model.parts import BoxFit, Screen
+from detector.model.parts import BoxFit, Screen, SizePrior
 from detector.runtime.products import aligned_zeros
 from detector.scanning.screening import Search
 from detector.training.classifiers import fit_box, fit_screen
@@ -26,10 +26,12 @@ class Recipe(NamedTuple):
     mirror: bool
     classifier: Classifier
     fit_boxes: bool
+    size_prior: SizePrior | None = None
 
     def __str__(self) -> str:
         mirror, fit = "mirrored" if self.mirror else "unmirrored", "" if self.fit_boxes else "no "
-        return f"{' + '.join(self.features)}, {self.classifier}, {mirror}, {fit}box fit"
+        prior = ", size prior" if self.size_prior else ""
+        return f"{' + '.join(self.features)}, {self.classifier}, {mirror}, {fit}box fit{prior}"
 
 
 class Table(NamedTuple):

@@ -8,16 +8,15 @@ from msgspec.structs import replace
 
 from detector.config import Classifier, Settings
 from detector.errors import DetectorError
-from detector.model.parts import Calibration
 from detector.model.record import Template
 from detector.runtime.cluster import spread
 from detector.runtime.progress import track
 from detector.svm.tuning import search
 from detector.training.calibration import SLACK, screen_limits
-from detector.training.classifiers import KERNELS, fit_classifier, fit_screen, kernel_for
+from detector.training.classifiers import KERNELS, fit_classifier, kernel_for
 from detector.training.examples import Quota, look_at
 from detector.training.holdout import hold_out
-from detector.training.learner import Learner, Recipe
+from detector.training.learner import Learner
 from detector.training.mining import mine, refit_screens
 from detector.training.sources import Kind, Source
 from detector.training.target import Target
@@ -40,8 +39,11 @@ def learn(
     outcomes = list(track(trials, "Testing on held-out images", len(learners)))
 
     pairs = zip(learners, outcomes, strict=True)
-    templates = (finish(learner, outcome, jobs) for learner, outcome in pairs)
-    return list(track(templates, "Fitting to all images", len(learners))), outcomes
+    templates = []
+    for learner, outcome in track(pairs, "Fitting to all images", len(learners)):
+        log.info("%s: chose %s.", learner.target.label, outcome.recipe)
+        templates.append(finish(learner, outcome, jobs))
+    return templates, outcomes
 
 
 def collect_examples(
@@ -85,28 +87,14 @@ def tuned(learner: Learner, name: Classifier, jobs: int | None) -> Settings:
 
 
 def finish(learner: Learner, outcome: Outcome, jobs: int | None) -> Template:
-    """Fit the chosen recipe to every fold, with the held-out mistakes among the negatives."""
-    if outcome.shortlists:
+    """Fit each stage of the chosen recipe to every fold."""
+    target, recipe, name = learner.target, outcome.recipe, outcome.recipe.classifier
+    window, screen = learner.window(recipe.features), learner.screen(recipe)
+    background = screen.decide(learner.background & window.mask)
+    cut, floor = screen_limits(outcome.screened_objects(least_score=0.4), background)
+    if outcome.shortlists and name in KERNELS:  # the screen has had its own mistakes already
         learner.add_negatives(outcome.mistakes(learner.quota.negatives // 2))
-    screened = outcome.screened_objects(least_score=0.4)
-    template = assemble(learner, outcome.recipe, outcome.calibration, screened, jobs)
-    vectors = f"; {template.support_vectors} support vectors" if template.support_vectors else ""
-    log.info("%s: chose %s%s.", template.label, outcome.recipe, vectors)
-    return template
-
-
-def assemble(
-    learner: Learner,
-    recipe: Recipe,
-    calibration: Calibration,
-    screened_objects: Sequence[float],
-    jobs: int | None,
-) -> Template:
-    """Fit each stage. The screen's cut is set to keep objects with these held-out decisions."""
-    target = learner.target
     vectors, signs, _ = learner.table(recipe)
-    window, screen = learner.window(recipe.features), fit_screen(vectors, signs)
-    cut, floor = screen_limits(screened_objects, screen.decide(learner.background & window.mask))
     return Template(
         label=target.label,
         window=window,
@@ -116,10 +104,11 @@ def assemble(
         cut=cut,
         floor=floor,
         slack=SLACK,
-        classifier_name=recipe.classifier,
-        classifier=fit_classifier(recipe.classifier, vectors, signs, learner.settings, jobs),
-        calibration=calibration,
+        classifier_name=name,
+        classifier=fit_classifier(name, vectors, signs, learner.settings, jobs, prune=True),
+        calibration=outcome.calibration,
         box_fit=learner.box_fit(recipe),
+        size_prior=recipe.size_prior,
         overlap=target.overlap,
         mirrored=recipe.mirror,
     )

@@ -9,7 +9,7 @@ from detector.boxes import areas, iou, share_inside, sizes
 from detector.data.sample import Sample
 from detector.features.placed import fitted_boxes
 from detector.features.window import Window
-from detector.model.parts import Overlap
+from detector.model.parts import Overlap, SizePrior
 from detector.scanning.plan import Sweep
 
 BADLY_PLACED = 0.4  # a window that overlaps every object less than this is a negative
@@ -26,6 +26,7 @@ class Target:
     overlap: Overlap
     aspects: tuple[float, float] = (0, math.inf)  # width over height
     sizes: tuple[float, float] = (0, math.inf)  # square root of the area
+    usual: SizePrior | None = None  # with no pull or penalty yet
 
     @property
     def window(self) -> Window:

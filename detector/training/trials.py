@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import product
 
 import numpy as np
 
 from detector.boxes import iou
 from detector.evaluation.average_precision import average_precision
 from detector.evaluation.matching import FALSE_ALARM, IGNORED, match
-from detector.model.parts import Calibration
+from detector.model.parts import Calibration, SizePrior
 from detector.runtime.threads import share
 from detector.scanning.rescoring import Candidates
 from detector.scanning.suppression import merge
@@ -21,6 +22,7 @@ from detector.training.learner import Learner, Recipe
 from detector.training.target import Target
 
 _CLEAR_GAIN = 0.01  # in merit, plus the worth of half an object, for a change to be made
+_SIZE_PRIORS = list(product((0, 0.15, 0.3), (0.02, 0.05, 0.1)))  # pull and penalty
 
 
 @dataclass(frozen=True, eq=False)
@@ -120,9 +122,22 @@ def choose(learner: Learner, folds: Sequence[Fold], jobs: int | None) -> Outcome
             rival = replace(best, recipe=recipe, boxes=[each.boxes for each in best.shortlists])
         else:
             rival = _try(learner, recipe, folds, jobs, boxes=best.boxes)
-        if rival.merit > best.merit + _CLEAR_GAIN + 0.5 / max(best.objects, 1):
-            best = rival
+        best = _better(best, rival)
+    if (usual := learner.target.usual) and best.shortlists:
+        priors = (replace(usual, pull=pull, penalty=penalty) for pull, penalty in _SIZE_PRIORS)
+        best = _better(best, max((_with_prior(best, p) for p in priors), key=lambda o: o.merit), 0)
     return best
+
+
+def _better(best: Outcome, rival: Outcome, gain: float = _CLEAR_GAIN) -> Outcome:
+    return rival if rival.merit > best.merit + gain + 0.5 / max(best.objects, 1) else best
+
+
+def _with_prior(outcome: Outcome, prior: SizePrior) -> Outcome:
+    moved = list(map(prior.apply, outcome.boxes, outcome.decisions))
+    boxes, decisions = ([image[k] for image in moved] for k in range(2))
+    recipe = outcome.recipe._replace(size_prior=prior)
+    return replace(outcome, recipe=recipe, boxes=boxes, decisions=decisions)
 
 
 def _try(
