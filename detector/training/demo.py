@@ -47,15 +47,14 @@ def run_demo(out: Path, jobs: int | None) -> Demo:
         model, positives=test / "pos", negatives=test / "neg", plot=files["ROC"], jobs=jobs
     )
     assert isinstance(evaluation, FolderEvaluation)
-    photograph = data.astronaut()
-    found = model.detect(photograph, jobs=jobs)
-    write_image(files["photograph"], photograph)
-    write_image(files["marked photograph"], draw(photograph, found))
+    found = model.detect(files["photograph"], jobs=jobs)
+    write_image(files["marked photograph"], draw(data.astronaut(), found))
     return Demo(evaluation, found, files)
 
 
 def write_folders(out: Path) -> None:
-    """`pos` and `neg` under `train` and `test`."""
+    """`pos` and `neg` under `train` and `test`, and the photograph beside them."""
+    write_image(out / "astronaut.png", data.astronaut())
     for index, crop in enumerate(img_as_ubyte(data.lfw_subset())):
         part = "train" if index % _HELD_OUT else "test"
         write_image(out / part / ("pos" if index < _FACES else "neg") / f"{index:03}.png", crop)

@@ -1,0 +1,49 @@
+"""The examples in `sh` and `python` blocks run, where the demo has left its files."""
+
+import re
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from detector.training.demo import write_folders
+
+PROJECT = Path(__file__).parents[1]
+PAGES = [PROJECT / "README.md", *sorted(PROJECT.glob("docs/*.md"))]
+
+
+def blocks(page, language):
+    text = (PROJECT / page).read_text(encoding="utf-8")
+    return "\n".join(re.findall(rf"^```{language}\n(.*?)^```", text, re.DOTALL | re.MULTILINE))
+
+
+@pytest.fixture
+def after_the_demo(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write_folders(Path("demo"))
+
+
+def test_the_commands_in_the_readme(after_the_demo):
+    for line in blocks("README.md", "sh").splitlines():
+        subprocess.run([sys.executable, "-m", *shlex.split(line)], check=True)
+    for name in ("model.npz", "roc.png", "report.html", "marked/astronaut.png"):
+        assert Path(name).is_file()
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/python.md"])
+def test_the_python_examples(after_the_demo, page):
+    names = {}
+    exec(blocks(page, "python"), names)
+    assert len(names["found"])
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for name, anchor in re.findall(r"\]\(([\w./-]*)#?([\w-]*)\)", page.read_text(encoding="utf-8")):
+        target = page.parent / name if name else page
+        assert target.exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
