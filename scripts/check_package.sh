@@ -29,7 +29,7 @@ git)
     ;;
 oldest)
     build_wheel
-    sed -n '/^dependencies/,/^]/s/ *"\(.*\)>=\(.*\)",/\1==\2/p' "$project/pyproject.toml" >oldest.txt
+    sed -n '/^dependencies/,/^test/s/.*"\(.*\)>=\(.*\)".*/\1==\2/p' "$project/pyproject.toml" >oldest.txt
     pip install "$(echo dist/*.whl)[test]" --constraint oldest.txt
     (cd "$project" && NUMBA_CACHE_DIR="$work/cache" python -m pytest -q)
     ;;

@@ -11,6 +11,9 @@ import cv2
 import numpy as np
 
 _DENOMINATOR = 32
+# A square root evens out light and shade. The offset keeps it from magnifying noise near black.
+_ROOTS = np.sqrt(np.arange(256) + 16)
+_TONES = np.interp(_ROOTS, _ROOTS[[0, -1]], (0, 255)).round().astype(np.uint8)
 
 
 def ladder(step: int, per_octave: int) -> float:
@@ -78,5 +81,5 @@ class Pyramid:
     def __init__(self, image: np.ndarray) -> None:
         self.height, self.width = image.shape[:2]
         self.colour = Octaves(image)
-        is_grey = image.ndim == 2
-        self.grey = self.colour if is_grey else Octaves(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY))
+        grey = image if image.ndim == 2 else cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
+        self.grey = Octaves(cv2.LUT(grey, _TONES))
