@@ -3,6 +3,7 @@
 import difflib
 import os
 import tomllib
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, get_args
 
@@ -54,11 +55,13 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=
 
 
 def make_settings(
-    base: Settings | str | os.PathLike[str] | None = None, **changes: Any
+    base: Settings | Mapping[str, Any] | str | os.PathLike[str] | None = None, **changes: Any
 ) -> Settings:
     """Checked settings: `base`, which may be a TOML file, with each change that is not None."""
     if isinstance(base, str | os.PathLike):
         base = _checked(_read_toml(Path(base)), f"{base}: ")
+    elif isinstance(base, Mapping):
+        base = _checked(dict(base), "")
     given = {name: value for name, value in changes.items() if value is not None}
     return _checked(msgspec.structs.asdict(base or Settings()) | given, "")
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from xml.etree import ElementTree
@@ -18,6 +19,7 @@ from detector.data.sample import Sample
 
 WINDOW = 80  # pixels along the side of dlib's default window
 _MOST_ENLARGED = 2.0
+_ASPECT_REACH = 1.7
 
 
 def boxes_of(sample: Sample, label: str) -> np.ndarray:
@@ -42,28 +44,31 @@ def train(
     options.num_threads, options.upsample_limit = 2, 0
     for index, sample in enumerate(samples):
         write_image(folder / f"{index}.bmp", resized(sample, scale))
-    aspect = extents[:, 0].mean() / extents[:, 1].mean()
-    for tolerance in (2.0, 1.7, 1.5, 1.3, 1.15):  # ever fewer shapes, until dlib takes them all
-        limits = aspect, tolerance, options.detection_window_size / tolerance**0.5
-        _write_listing(samples, label, scale, limits, folder / "boxes.xml")
-        with contextlib.suppress(RuntimeError):
+    shape = extents[:, 0].mean() / extents[:, 1].mean(), options.detection_window_size
+    kept = dict(enumerate(samples))
+    while kept:
+        _write_listing(kept, label, scale, *shape, folder / "boxes.xml")
+        try:
             dlib.train_simple_object_detector(f"{folder}/boxes.xml", f"{folder}/dlib.svm", options)
             return dlib.fhog_object_detector(f"{folder}/dlib.svm"), scale
+        except RuntimeError as error:  # it names the images, but not the boxes, that it refuses
+            if not (refused := re.findall(r"(\d+)\.bmp", str(error))):
+                raise
+            kept = {index: each for index, each in kept.items() if str(index) not in refused}
     raise RuntimeError(f"dlib refuses the boxes of {label}")
 
 
 def _write_listing(
-    samples: Sequence[Sample], label: str, scale: float, limits: tuple, path: Path
+    samples: dict[int, Sample], label: str, scale: float, aspect: float, area: int, path: Path
 ) -> None:
-    aspect, tolerance, least_area = limits
     root = ElementTree.Element("dataset")
     images = ElementTree.SubElement(root, "images")
-    for index, sample in enumerate(samples):
+    for index, sample in samples.items():
         image = ElementTree.SubElement(images, "image", file=f"{index}.bmp")
         for x1, y1, x2, y2 in (boxes_of(sample, label) * scale).round().astype(int):
             width, height = max(x2 - x1, 1), max(y2 - y1, 1)
-            fits = 1 / tolerance < width / height / aspect < tolerance
-            ignore = int(not fits or width * height < least_area)
+            fits = 1 / _ASPECT_REACH < width / height / aspect < _ASPECT_REACH
+            ignore = int(not fits or width * height < 0.7 * area)
             values = {"left": x1, "top": y1, "width": width, "height": height, "ignore": ignore}
             ElementTree.SubElement(image, "box", {name: str(v) for name, v in values.items()})
     ElementTree.ElementTree(root).write(path)

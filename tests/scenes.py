@@ -98,3 +98,7 @@ def assert_same(found, expected):
     assert len(expected)
     for column in ("boxes", "scores", "labels"):
         np.testing.assert_array_equal(getattr(found, column), getattr(expected, column))
+
+
+def as_grey(image):
+    return cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)

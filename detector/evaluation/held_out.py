@@ -42,10 +42,14 @@ def figures(held_out: HeldOut, threshold: float) -> HeldOutFigures:
 
 
 def tally_of_detections(parts: Sequence[HeldOut]) -> Tally:
-    """All the labels together. They looked at the same images, so their false alarms add up."""
+    """All the labels together. Their rates add up, though some were tried on fewer images."""
     alarms = np.concatenate([part.alarms for part in parts])
     images = max(part.images for part in parts)
-    return Tally.of(_hits(parts), alarms, sum(part.objects for part in parts), images=images)
+    weights = [np.full(len(part.alarms), max(images, 1) / max(part.images, 1)) for part in parts]
+    objects = sum(part.objects for part in parts)
+    return Tally.of(
+        _hits(parts), alarms, objects, images=images, alarm_counts=np.concatenate(weights)
+    )
 
 
 def tally_of_windows(parts: Sequence[HeldOut]) -> Tally:

@@ -49,7 +49,9 @@ def choose_threshold(
     source = Source(**data)
     _check_target(name, target, source)
     detector = model if isinstance(model, Detector) else load(model)
-    tally = _stored(detector.model, name) if source.is_empty else source.score(detector).tally
+    tally = (
+        _stored(detector.model, name, target) if source.is_empty else source.score(detector).tally
+    )
     return tally.at(target) if name == "value" else meet_target(tally, name, target)
 
 
@@ -92,13 +94,19 @@ def _check_target(name: str, target: float, source: Source) -> None:
         raise SettingsError("Annotations give rates per image: ask for `--false-alarms-per-image`.")
 
 
-def _stored(model: Model, name: str) -> Tally:
+def _stored(model: Model, name: str, target: float) -> Tally:
     if not model.held_out:
         if name == "value":
             return Tally.of([], [], objects=0)
         raise SettingsError("The model stores no held-out scores. Give folders or annotations.")
     log.info("Using the held-out scores stored in the model.")
-    return (tally_of_windows if name == "false_alarm_rate" else tally_of_detections)(model.held_out)
+    if name != "false_alarm_rate":
+        return tally_of_detections(model.held_out)
+    tally = tally_of_windows(model.held_out)
+    # Only each scene's strongest windows are stored, so the lower part of the list has gaps.
+    if tally.alarms[-1] < tally.windows and target * tally.windows > tally.alarms[-1] / 2:
+        raise SettingsError(f"The stored scores do not reach a rate of {target:g}. Give folders.")
+    return tally
 
 
 def _warn_if_few(count: int, unit: str, errors_per_unit: float) -> None:

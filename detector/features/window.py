@@ -38,6 +38,10 @@ class Window(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         return np.array([self.object_width, self.object_height])
 
     @property
+    def reads_colour(self) -> bool:
+        return "colour" in self.features
+
+    @property
     def cell_bytes(self) -> int:
         """How much of the vector is HOG and colour."""
         return 0 if self.features == ("pixels",) else self.rows * self.columns * CHANNELS
@@ -77,7 +81,7 @@ def _mask(window: Window) -> np.ndarray:
     mask = np.full(window.length, 255, np.uint8)
     cells = mask[: window.cell_bytes].reshape(-1, CHANNELS)
     cells[:, :HOG_CHANNELS] *= "hog" in window.features
-    cells[:, HOG_CHANNELS:] *= "colour" in window.features
+    cells[:, HOG_CHANNELS:] *= window.reads_colour
     return mask
 
 

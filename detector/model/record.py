@@ -49,7 +49,7 @@ class HeldOut:
 
     label: str
     objects: int
-    images: int
+    images: int  # whole ones, not crops
     windows: int  # of background
     hits: np.ndarray  # the score of each object that was found at all
     alarms: np.ndarray  # the scores of the strongest false detections
@@ -63,7 +63,7 @@ class Model:
     threshold: float
     from_crops: bool
     rival_iou: float = 0.6  # boxes of two labels that overlap more than this are one object
-    needs_colour: bool = False  # whether it leans on hues that grey images lack
+    needs_colour: bool = False  # whether it learned from hues; if not, images are read as grey
     held_out: tuple[HeldOut, ...] = ()
     category_ids: dict[str, int] = field(default_factory=dict)  # of the training annotations
     fingerprints: np.ndarray = field(default_factory=lambda: np.empty(0, np.uint64))  # its images
@@ -71,7 +71,3 @@ class Model:
     @property
     def labels(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(template.label for template in self.templates))
-
-    @property
-    def reads_colour(self) -> bool:
-        return any("colour" in template.window.features for template in self.templates)

@@ -25,11 +25,11 @@ def _cores() -> int:
 
 def thread_count(jobs: int | None) -> int:
     """How many threads `jobs` stands for. None and -1 are every core; nested work gets one."""
-    if jobs is not None and jobs < 1 and jobs != -1:
-        raise SettingsError(f"jobs is {jobs}; give 1 or more, or leave it out to use every core.")
+    if jobs is not None and (jobs < 1 or jobs % 1) and jobs != -1:
+        raise SettingsError(f"jobs is {jobs}; give 1, 2 or more, or leave it out for every core.")
     if jobs == 1 or getattr(_state, "nested", False):
         return 1
-    return _cores() if jobs is None or jobs == -1 else min(jobs, _cores())
+    return _cores() if jobs is None or jobs == -1 else min(int(jobs), _cores())
 
 
 def alone(function: Callable[..., Result], *arguments: Any) -> Result:

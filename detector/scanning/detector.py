@@ -63,6 +63,9 @@ class Detector:
         """
         model = self.model
         threshold = model.threshold if threshold is None else _checked_threshold(threshold)
+        min_size, max_size = (
+            size if size is None else float(size) for size in (min_size, max_size)
+        )
         with quiet_opencv:
             pixels = self._read(image)
             found = scan(model, pixels, threshold, min_size, max_size, jobs, exhaustive)
@@ -70,7 +73,7 @@ class Detector:
         return suppress(found, model.templates, threshold, model.rival_iou, size)
 
     def _read(self, image: ImageSource) -> np.ndarray:
-        pixels = read_image(image, self.model.reads_colour)
+        pixels = read_image(image, self.model.needs_colour)
         if self.model.needs_colour and not self._warned_of_grey and is_grey(pixels):
             self._warned_of_grey = True
             log.warning(
@@ -86,6 +89,6 @@ def load(path: str | os.PathLike[str]) -> Detector:
 
 
 def _checked_threshold(threshold: float) -> float:
-    if not 0 <= threshold <= 1:
+    if not 0 <= float(threshold) <= 1:
         raise SettingsError(f"threshold is {threshold}; scores lie between 0 and 1.")
     return float(threshold)

@@ -24,9 +24,9 @@ class Sweep(NamedTuple):
     per_octave: int
 
     def limited(self, min_size: float | None, max_size: float | None) -> "Sweep":
-        """With the bounds that are given. Where one contradicts the other, learned one, it wins."""
+        """With the bounds that are given. Asking only for larger objects lifts the upper bound."""
         low = min_size or min(self.min_size, max_size or math.inf)
-        high = max_size or (self.max_size if self.max_size and self.max_size >= low else None)
+        high = max_size or (self.max_size if low <= self.min_size else None)
         return self._replace(min_size=low, max_size=high)
 
     def __str__(self) -> str:

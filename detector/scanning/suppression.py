@@ -9,6 +9,7 @@ from detector.boxes import Detections
 from detector.model.parts import Overlap
 from detector.model.record import Template
 from detector.runtime.compiled import compiled
+from detector.scanning.overlaps import overlap
 from detector.scanning.rescoring import Candidates
 
 VOTE_IOU = 0.5  # a suppressed window this close to the winner has a say in its box,
@@ -48,7 +49,7 @@ def merge(
     ranked = ranked[
         np.lexsort((ranked.templates, *ranked.boxes.T, -ranked.decisions, -ranked.scores))
     ]
-    limits = np.array([(overlap.iou, overlap.cover) for overlap in overlaps])
+    limits = np.array([(each.iou, each.cover) for each in overlaps])
     eligible = int(np.count_nonzero(ranked.scores >= threshold))
     owners = cluster(ranked.boxes, np.array(groups)[ranked.templates], limits, eligible)
     voted = _voted(ranked.boxes, owners, ranked.decisions, ranked.passed)
@@ -56,13 +57,13 @@ def merge(
     return replace(ranked, boxes=voted)[has_area & (owners == np.arange(len(owners)))]
 
 
-def strongest(boxes: np.ndarray, overlap: Overlap) -> np.ndarray:
+def strongest(boxes: np.ndarray, limit: Overlap) -> np.ndarray:
     """The indices that survive plain suppression, for boxes given best first."""
-    return np.flatnonzero(_owners(boxes, overlap) == np.arange(len(boxes)))
+    return np.flatnonzero(_owners(boxes, limit) == np.arange(len(boxes)))
 
 
-def _owners(boxes: np.ndarray, overlap: Overlap) -> np.ndarray:
-    limits = np.array([(overlap.iou, overlap.cover)])
+def _owners(boxes: np.ndarray, limit: Overlap) -> np.ndarray:
+    limits = np.array([(limit.iou, limit.cover)])
     return cluster(boxes, np.zeros(len(boxes), np.int64), limits, len(boxes))
 
 
@@ -113,8 +114,8 @@ def _claim(
             while at < stop and tops[at] < boxes[winner, 3]:
                 other = order[at]
                 if owners[other] < 0 and groups[other] == group:
-                    iou, cover = _overlap(boxes, winner, other)
-                    if iou > limits[group, 0] or cover > limits[group, 1]:
+                    iou, covered, inside = overlap(boxes, winner, other)
+                    if iou > limits[group, 0] or max(covered, inside) > limits[group, 1]:
                         owners[other] = winner
                 at += 1
     return owners
@@ -127,19 +128,6 @@ def _first_from(ascending: np.ndarray, value: float) -> int:
         middle = (low + high) // 2
         low, high = (middle + 1, high) if ascending[middle] < value else (low, middle)
     return low
-
-
-@compiled
-def _overlap(boxes: np.ndarray, a: int, b: int) -> tuple[float, float]:
-    """Intersection over union, and over the smaller area."""
-    width = min(boxes[a, 2], boxes[b, 2]) - max(boxes[a, 0], boxes[b, 0])
-    height = min(boxes[a, 3], boxes[b, 3]) - max(boxes[a, 1], boxes[b, 1])
-    if width <= 0 or height <= 0:
-        return 0.0, 0.0
-    area_a = (boxes[a, 2] - boxes[a, 0]) * (boxes[a, 3] - boxes[a, 1])
-    area_b = (boxes[b, 2] - boxes[b, 0]) * (boxes[b, 3] - boxes[b, 1])
-    shared = width * height
-    return shared / (area_a + area_b - shared), shared / min(area_a, area_b)
 
 
 @compiled
@@ -156,7 +144,7 @@ def _voted(
         if winner < 0 or winner == voter or not passed[voter]:
             continue
         weight = VOTE_RANGE + decisions[voter] - decisions[winner]
-        if weight > 0 and _overlap(boxes, winner, voter)[0] > VOTE_IOU:
+        if weight > 0 and overlap(boxes, winner, voter)[0] > VOTE_IOU:
             totals[winner] += weight
             for k in range(4):
                 voted[winner, k] += (boxes[voter, k] - voted[winner, k]) * weight / totals[winner]

@@ -21,7 +21,7 @@ def score_crops(model: Model, crops: list[Sample], beside_scenes: bool) -> np.nd
 
     Crops to be compared with `score_scene` take its shortcut too, so that both are treated alike.
     """
-    pyramids = [Pyramid(read_image(crop.image, model.reads_colour)) for crop in crops]
+    pyramids = [Pyramid(read_image(crop.image, model.needs_colour)) for crop in crops]
     best = np.zeros(len(crops))
     for template in model.templates:
         window = template.window
@@ -43,7 +43,7 @@ def score_scene(model: Model, scene: Sample) -> tuple[np.ndarray, np.ndarray]:
 
     Below a template's floor, where detection never rescores, the screen's decision stands in.
     """
-    pyramid = Pyramid(read_image(scene.image, model.reads_colour))
+    pyramid = Pyramid(read_image(scene.image, model.needs_colour))
     scores, counts = [np.empty(0)], [np.empty(0, np.int64)]
     for batch in screen(pyramid, searches_of(model, "all"), jobs=None):
         for template, hits in zip(model.templates, batch, strict=True):

@@ -44,7 +44,7 @@ def best_threshold(held_out: Sequence[HeldOut]) -> float:
     objects = sum(each.objects for each in held_out)
     thresholds = np.linspace(*THRESHOLDS, 41)
     if not objects:
-        return float(thresholds.mean())
+        return sum(THRESHOLDS) / 2
     hits, alarms = (
         (np.concatenate(scores)[:, None] >= thresholds).sum(axis=0)
         for scores in ([each.hits for each in held_out], [each.alarms for each in held_out])

@@ -16,9 +16,10 @@ from detector.runtime.progress import track
 from detector.training.classifiers import KERNELS, fit_classifier
 from detector.training.learner import Learner
 from detector.training.lessons import from_crops
-from detector.training.recipe import collect_examples, finish, tuned
+from detector.training.outcome import Outcome
+from detector.training.recipe import collect_examples, finish
 from detector.training.sources import Kind, Source
-from detector.training.trials import Outcome
+from detector.training.tuning import tuned
 
 _BOUNDARY = 0.5  # the score of a decision of zero
 _WARM_UP_ROWS = 50
@@ -53,7 +54,7 @@ def compare(
         rest = [source for source in lesson.sources if source.fold != 0]
         (learner,) = collect_examples(lesson.targets, rest, chosen, jobs)
         linear = learner.recipe._replace(classifier="linear")
-        template = finish(learner, Outcome(learner.target, linear, [], [], [], []), jobs)
+        template = finish(learner, Outcome(learner.target, linear), jobs)
         template = replace(template, cut=template.floor)  # the screen marks no window down
         names = track(CLASSIFIERS, "Comparing", len(CLASSIFIERS))
         return [_row(name, learner, template, held_out, jobs) for name in names]
@@ -88,7 +89,7 @@ def _row(
     except DetectorError as error:
         return Row(name, note=str(error))
     template = replace(template, classifier_name=name, classifier=classifier)
-    model = Model(settings, (template,), _BOUNDARY, from_crops=True)
+    model = Model(settings, (template,), _BOUNDARY, True, needs_colour=template.window.reads_colour)
     figures = score_folders(model, held_out, jobs).figures()
     rates = figures.detection_rate, figures.false_alarm_rate, figures.auc
     return Row(name, *rates, template.support_vectors or None, seconds, figures.roc)

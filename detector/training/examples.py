@@ -73,7 +73,7 @@ class Quota(NamedTuple):
         wanted = _POSITIVE_BYTES / target.window.length
         copies = min(2 * math.ceil(wanted / objects / 2), _MOST_COPIES)
         copies_in_all = min(copies * objects, settings.max_positives)
-        negatives = min(max(copies_in_all, 600), settings.max_negatives // 4)
+        negatives = min(max(copies_in_all, 600, 2 * scenes), settings.max_negatives // 4)
         return cls(
             positives=copies_in_all / objects,
             loose=min(_LOOSE_WINDOWS / objects, _MOST_COPIES),
@@ -93,7 +93,7 @@ def look_at(
     source: Source, wanted: Sequence[tuple[Target, Quota]], settings: Settings
 ) -> list[FirstLook]:
     """One image's examples for each target."""
-    pyramid = source.pyramid(any("colour" in target.window.features for target, _ in wanted))
+    pyramid = source.pyramid(target.window for target, _ in wanted)
     cutter = _Cutter(source, pyramid, source.random(settings.seed), settings)
     return [cutter.first_look(target, quota) for target, quota in wanted]
 

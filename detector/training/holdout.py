@@ -1,11 +1,14 @@
 """The windows of held-out images that a screen, fitted without them, finds most promising."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
+from detector.boxes import as_boxes
 from detector.features.placed import fitted_boxes, place
 from detector.model.parts import Screen
 from detector.runtime.cluster import spread
@@ -18,26 +21,32 @@ from detector.training.sources import FOLDS, Kind, Source
 from detector.training.target import Target
 
 ENOUGH_OBJECTS = 250  # further folds are held out until they have this many
+_MOST_OBJECTS = 1500  # in the scenes of one fold; the rest of them are not scanned
 _MOST_CROPS = 5000
 _DEEPEST = -1.6
-_WINDOWS = 40  # kept from each image, and half as many again for each of its objects
+_WINDOWS_PER_IMAGE = 40
+_WINDOWS_PER_OBJECT = 20
 
 
-@dataclass(frozen=True, eq=False)
-class Shortlist:
-    """The windows of one image."""
-
-    source: Source
+class Windows(NamedTuple):
     vectors: np.ndarray
     boxes: np.ndarray
-    scanned: int
+    scanned: int  # how many windows of background they were picked from
 
 
 @dataclass(frozen=True, eq=False)
 class Fold:
     number: int
     screens: dict[Features, Screen]  # fitted to the other folds
-    shortlists: list[Shortlist]
+    shortlists: dict[Source, Windows]
+
+
+class _Request(NamedTuple):
+    """What one learner wants of the images of one fold."""
+
+    target: Target
+    searches: list[Search]
+    sources: set[int]
 
 
 def hold_out(
@@ -45,62 +54,75 @@ def hold_out(
 ) -> dict[Learner, list[Fold]]:
     """For each learner, as many folds as it needs. It may get none, if the images are very few."""
     tasks = [(learner, fold) for learner in learners for fold in _folds_for(learner, sources)]
-    folds = share(lambda task: _begin(*task), tasks, jobs)
-    asked: dict[int, list[tuple[Target, list[Search]]]] = {}
-    answered: dict[int, list[Fold]] = {}
-    for (learner, number), fold in zip(tasks, folds, strict=True):
-        searches = [learner.search(*pair, _DEEPEST, SLACK) for pair in fold.screens.items()]
-        asked.setdefault(number, []).append((learner.target, searches))
-        answered.setdefault(number, []).append(fold)
-    held = [source for source in sources if source.fold in asked]
-    crops = [source for source in held if source.kind is Kind.CROP]
-    held = [s for s in held if s.kind is Kind.SCENE] + crops[:: len(crops) // _MOST_CROPS + 1]
-    results = track(spread(partial(_shortlist, asked), held, jobs), "Holding out", len(held))
-    for shortlists, source in zip(results, held, strict=True):
-        for fold, found in zip(answered[source.fold], shortlists, strict=True):
-            fold.shortlists.append(Shortlist(source, *found))
-    return {
-        learner: [fold for (owner, _), fold in zip(tasks, folds, strict=True) if owner is learner]
-        for learner in learners
-    }
+    screens = share(lambda task: _screens_without(*task), tasks, jobs)
+    requests = [_request(*task, each, sources) for task, each in zip(tasks, screens, strict=True)]
+    held = [each for each in sources if any(each.index in asked.sources for asked in requests)]
+    results = spread(partial(_shortlists, requests), held, jobs)
+    found = dict(zip(held, track(results, "Holding out", len(held)), strict=True))
+    folds: dict[Learner, list[Fold]] = {learner: [] for learner in learners}
+    for which, (learner, number) in enumerate(tasks):
+        own = {source: lists[which] for source, lists in found.items() if which in lists}
+        folds[learner].append(Fold(number, screens[which], own))
+    return folds
 
 
 def _folds_for(learner: Learner, sources: Sequence[Source]) -> list[int]:
-    chosen, objects = [], 0
-    for fold in range(FOLDS):
-        inside = [s.sample for s in sources if s.fold == fold and s.kind is not Kind.MOSAIC]
-        can_learn = all(
-            (each.folds != fold).any() for each in (learner.positives, learner.negatives)
-        )
-        if inside and can_learn and objects < ENOUGH_OBJECTS:
+    """The first few folds; but where there are many, only those that hold the label."""
+    counts: dict[int, int] = {}
+    for source in sources:
+        if source.kind is not Kind.MOSAIC:
+            objects = source.sample.labels.count(learner.target.label)
+            counts[source.fold] = counts.get(source.fold, 0) + objects
+    chosen: list[int] = []
+    for fold in sorted(counts, key=lambda fold: (not counts[fold], fold))[:FOLDS]:
+        rest = (each.folds != fold for each in (learner.positives, learner.negatives))
+        if all(map(np.any, rest)) and sum(counts[each] for each in chosen) < ENOUGH_OBJECTS:
             chosen.append(fold)
-            objects += sum(sample.labels.count(learner.target.label) for sample in inside)
     return chosen
 
 
-def _begin(learner: Learner, fold: int) -> Fold:
+def _screens_without(learner: Learner, fold: int) -> dict[Features, Screen]:
     recipes = [learner.recipe._replace(features=features) for features in learner.feature_sets]
-    return Fold(fold, {recipe.features: learner.screen(recipe, fold) for recipe in recipes}, [])
+    return {recipe.features: learner.screen(recipe, fold) for recipe in recipes}
 
 
-def _shortlist(
-    asked: dict[int, list[tuple[Target, list[Search]]]], source: Source
-) -> list[tuple[np.ndarray, np.ndarray, int]]:
-    wanted, sample = asked[source.fold], source.sample
-    pyramid = source.pyramid(any("colour" in target.window.features for target, _ in wanted))
+def _request(
+    learner: Learner, fold: int, screens: dict[Features, Screen], sources: Sequence[Source]
+) -> _Request:
+    crops = [each.index for each in sources if each.fold == fold and each.kind is Kind.CROP]
+    wanted, objects = set(crops[:: len(crops) // _MOST_CROPS + 1]), 0
+    for source in sources:
+        if source.fold == fold and source.kind is Kind.SCENE and objects < _MOST_OBJECTS:
+            wanted.add(source.index)
+            objects += source.sample.labels.count(learner.target.label)
+    slack = math.inf if crops else SLACK  # crops are judged per window, so every window counts
+    searches = [learner.search_with(*pair, _DEEPEST, slack) for pair in screens.items()]
+    return _Request(learner.target, searches, wanted)
+
+
+def _shortlists(requests: Sequence[_Request], source: Source) -> dict[int, Windows]:
+    """One image's windows, by the number of each request that asks for them."""
+    asking = {which: each for which, each in enumerate(requests) if source.index in each.sources}
+    pyramid = source.pyramid(each.target.window for each in asking.values())
+    sample, found = source.sample, {}
     if source.kind is Kind.CROP:
-        window = wanted[0][0].window
-        vectors = place(pyramid, window, fitted_boxes(window, sample.boxes), crop=True)
-        return [(vectors, sample.boxes, int(sample.labels != (wanted[0][0].label,)))]
-    parts: list[list[tuple[np.ndarray, np.ndarray, int]]] = [
-        [(np.empty((0, target.window.length), np.uint8), np.empty((0, 4)), 0)]
-        for target, _ in wanted
-    ]
-    for batch in screen(pyramid, [search for _, searches in wanted for search in searches], jobs=1):
-        remaining = iter(batch)
-        for (target, searches), found in zip(wanted, parts, strict=True):
-            count = _WINDOWS + _WINDOWS // 2 * len(target.labelled(sample))
-            hits = Hits.union([next(remaining).best(count) for _ in searches])
-            found.append((hits.vectors(target.window), hits.boxes(), hits.scanned))
-    columns = (zip(*found, strict=True) for found in parts)
-    return [(np.concatenate(v), np.concatenate(b), sum(n)) for v, b, n in columns]
+        for which, (target, _, _) in asking.items():
+            vectors = place(
+                pyramid, target.window, fitted_boxes(target.window, sample.boxes), crop=True
+            )
+            found[which] = Windows(vectors, sample.boxes, int(target.label not in sample.labels))
+        return found
+    parts: dict[int, list[Windows]] = {which: [] for which in asking}
+    for batch in screen(pyramid, [s for each in asking.values() for s in each.searches], jobs=1):
+        results = iter(batch)
+        for which, (target, searches, _) in asking.items():
+            count = _WINDOWS_PER_IMAGE + _WINDOWS_PER_OBJECT * len(target.labelled(sample))
+            hits = Hits.union([next(results).best(count) for _ in searches])
+            parts[which].append(Windows(hits.vectors(target.window), hits.boxes(), hits.scanned))
+    return {which: joined(parts[which], each.target) for which, each in asking.items()}
+
+
+def joined(parts: Sequence[Windows], target: Target) -> Windows:
+    none = Windows(np.empty((0, target.window.length), np.uint8), as_boxes(), 0)
+    vectors, boxes, scanned = zip(none, *parts, strict=True)
+    return Windows(np.concatenate(vectors), np.concatenate(boxes), sum(scanned))

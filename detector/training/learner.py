@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from msgspec.structs import replace
@@ -48,7 +48,7 @@ class Learner:
     quota: Quota
     settings: Settings
     recipe: Recipe
-    alternatives: list[dict[str, object]]  # changes to the recipe that are worth a trial
+    alternatives: list[dict[str, Any]]  # changes to the recipe that are worth a trial
     positives: Examples
     loose: Examples
     negatives: Examples
@@ -73,7 +73,7 @@ class Learner:
             settings.fit_boxes is not False and not crops,
         )
         # Crops give held-out windows but no held-out scenes, which is too little to choose by.
-        open_choices: list[tuple[object, dict[str, object]]] = [] if crops else [
+        open_choices: list[tuple[object, dict[str, Any]]] = [] if crops else [
             (settings.fit_boxes, {"fit_boxes": False}),
             (settings.features, {"features": ("hog",)}),
             (settings.mirror, {"mirror": False}),
@@ -89,12 +89,12 @@ class Learner:
     def feature_sets(self) -> list[Features]:
         """Those still in the running. Each has a screen, and mines negatives of its own."""
         others = [change["features"] for change in self.alternatives if "features" in change]
-        return [self.recipe.features, *others]  # type: ignore[list-item]
+        return [self.recipe.features, *others]
 
     def window(self, features: Features) -> Window:
         return replace(self.target.window, features=features)
 
-    def search(self, features: Features, screen: Screen, cut: float, slack: float) -> Search:
+    def search_with(self, features: Features, screen: Screen, cut: float, slack: float) -> Search:
         return Search(self.target.sweep._replace(window=self.window(features)), screen, cut, slack)
 
     def table(self, recipe: Recipe, without: int | None = None) -> Table:

@@ -11,15 +11,18 @@ import numpy as np
 from detector.config import Settings
 from detector.data.annotations import read_annotations
 from detector.data.crops import Images, read_crops
-from detector.data.fingerprints import warn_of_overlap
+from detector.data.fingerprints import fingerprint, warn_of_overlap
 from detector.data.folders import read_folder
+from detector.data.images import read_image
 from detector.data.sample import Sample
 from detector.data.skipping import readable
 from detector.data.wording import counted, first_few
 from detector.errors import AnnotationError, SettingsError
+from detector.features.colour import is_grey
+from detector.training.coverage import scannable, warn_of_unused_boxes
 from detector.training.geometry import box_targets, crop_target, rival_iou
 from detector.training.mosaics import make_mosaics
-from detector.training.sources import Source, deal
+from detector.training.sources import Kind, Source, deal
 from detector.training.target import Target
 
 log = logging.getLogger(__name__)
@@ -32,8 +35,18 @@ MAX_LABELS = 100
 class Lesson:
     targets: list[Target]
     sources: list[Source]
+    from_crops: bool
     rival_iou: float = 1.0
     category_ids: dict[str, int] = field(default_factory=dict)
+
+    def fingerprints(self) -> np.ndarray:
+        real = [source for source in self.sources if source.kind is not Kind.MOSAIC]
+        return np.array([fingerprint(source.sample) for source in real], np.uint64)
+
+    def has_colour(self) -> bool:
+        """Judged from a sample of the images that show objects."""
+        marked = [source.sample for source in self.sources if len(source.sample.boxes)]
+        return not all(is_grey(read_image(s.image, True)) for s in marked[:: len(marked) // 50 + 1])
 
 
 def from_crops(
@@ -55,8 +68,9 @@ def from_crops(
         counted(len(crops.scenes), "negative scene"),
     )
     target = crop_target(label, crops.positives, settings)
-    sources = deal(crops.scenes, crops.positives + crops.negatives, settings.seed)
-    return Lesson([target], sources + make_mosaics(sources, target, settings.seed))
+    scenes = scannable(crops.scenes, [target], len(crops.positives), strict)
+    sources = deal(scenes, crops.positives + crops.negatives, settings.seed)
+    return Lesson([target], sources + make_mosaics(sources, target, settings.seed), from_crops=True)
 
 
 def from_boxes(
@@ -103,7 +117,9 @@ def from_boxes(
     )
     targets = [target for label in kept for target in box_targets(label, samples, settings)]
     ids = {label: number for label, number in dataset.category_ids.items() if label in kept}
-    return Lesson(targets, deal(samples, [], settings.seed), rival_iou(samples), ids)
+    samples = scannable(samples, targets, 0, strict)
+    warn_of_unused_boxes(samples, targets)
+    return Lesson(targets, deal(samples, [], settings.seed), False, rival_iou(samples), ids)
 
 
 def _known(label: str, labels: Sequence[str], annotations: str | os.PathLike[str]) -> str:

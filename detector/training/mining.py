@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from detector.boxes import iou
 from detector.features.placed import fitted_boxes
 from detector.model.parts import Overlap
 from detector.runtime.cluster import spread
 from detector.runtime.progress import track
 from detector.runtime.threads import share
+from detector.scanning.overlaps import nearest
 from detector.scanning.screening import Hits, Search, screen
 from detector.scanning.suppression import strongest
 from detector.training.examples import Examples
@@ -77,14 +77,12 @@ def mine(
 
 def _digs(learner: Learner, scenes: int) -> list[tuple[Learner, Dig]]:
     each = max(_FEWEST, math.ceil(4 * learner.quota.negatives / scenes / len(learner.screens)))
-    chances = [min(1.0, learner.quota.positives / 2), 0.0]
-    return [
-        (
-            learner,
-            Dig(learner.target, learner.search(features, fitted, MARGIN, math.inf), each, chance),
-        )
-        for (features, fitted), chance in zip(learner.screens.items(), chances, strict=False)
-    ]
+    digs = []
+    for features, fitted in learner.screens.items():
+        chance = min(1.0, learner.quota.positives / 2) if features == learner.recipe.features else 0
+        search = learner.search_with(features, fitted, MARGIN, slack=math.inf)
+        digs.append((learner, Dig(learner.target, search, each, chance)))
+    return digs
 
 
 def _hardest(learner: Learner, parts: list[Examples]) -> Examples:
@@ -96,7 +94,7 @@ def _hardest(learner: Learner, parts: list[Examples]) -> Examples:
 def _dig_through(
     digs: Sequence[Dig], seed: int, source: Source
 ) -> list[tuple[int, Examples, Examples]]:
-    pyramid = source.pyramid(any("colour" in dig.target.window.features for dig in digs))
+    pyramid = source.pyramid(dig.target.window for dig in digs)
     random, finds = source.random(seed), []
     for batch in screen(pyramid, [dig.search for dig in digs], jobs=1):
         for which, (dig, hits) in enumerate(zip(digs, batch, strict=True)):
@@ -119,7 +117,6 @@ def _hard(dig: Dig, hits: Hits, source: Source) -> Hits:
 
 def _realigned(hits: Hits, objects: np.ndarray) -> Hits:
     """For each object, the screen's favourite among the scanner's own windows on it."""
-    if not len(hits) or not len(objects):
-        return hits[:0]
-    placed = iou(fitted_boxes(hits.window, objects), hits.boxes()) >= WELL_PLACED
-    return hits[np.unique(placed.argmax(axis=1)[placed.any(axis=1)])]
+    near = nearest(hits.boxes(), fitted_boxes(hits.window, objects))
+    placed = np.flatnonzero(near.iou >= WELL_PLACED)
+    return hits[np.sort(placed[np.unique(near.which[placed], return_index=True)[1]])]

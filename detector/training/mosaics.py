@@ -16,7 +16,8 @@ from detector.training.sources import Kind, Source
 from detector.training.target import Target
 
 _SIDE = 4  # crops along each side
-_MOST = 96  # mosaics in all
+_MOST = 96  # mosaics in all, and fewer where they would have more pixels than this:
+_MOST_PIXELS = 100_000_000
 _MARGIN = 0.15  # of the object, at most, on each side
 _ENLARGED = 2.0  # at most, beyond the smallest size that is scanned
 
@@ -26,14 +27,18 @@ def make_mosaics(sources: Sequence[Source], target: Target, seed: int) -> list[S
     random = np.random.default_rng(seed)
     crops = [source for source in sources if source.kind is Kind.CROP]
     folds = sorted({crop.fold for crop in crops})
+    shape = target.window.object_size / target.window.object_height
+    most = min(
+        _MOST, int(_MOST_PIXELS / (shape * target.sweep.min_size * _ENLARGED * _SIDE).prod())
+    )
     mosaics: list[Source] = []
     for fold in folds:
         members = [crop.sample for crop in crops if crop.fold == fold]
-        order = random.permutation(len(members))[: max(1, _MOST // len(folds)) * _SIDE**2]
+        order = random.permutation(len(members))[: max(1, most // len(folds)) * _SIDE**2]
         for start in range(0, len(order), _SIDE**2):
             chosen = [members[index] for index in np.resize(order[start:], _SIDE**2)]
             height = target.sweep.min_size * _ENLARGED ** random.random()
-            sample = _mosaic(chosen, height, "colour" in target.window.features)
+            sample = _mosaic(chosen, height, target.window.reads_colour)
             mosaics.append(Source(sample, Kind.MOSAIC, len(sources) + len(mosaics), fold))
     return mosaics
 

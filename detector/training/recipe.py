@@ -4,46 +4,56 @@ import logging
 from collections.abc import Sequence
 from functools import partial
 
-from msgspec.structs import replace
-
-from detector.config import Classifier, Settings
+from detector.config import Settings
 from detector.errors import DetectorError
-from detector.model.record import Template
+from detector.model.record import Model, Template
 from detector.runtime.cluster import spread
 from detector.runtime.progress import track
-from detector.svm.tuning import search
-from detector.training.calibration import SLACK, screen_limits
-from detector.training.classifiers import KERNELS, fit_classifier, kernel_for
+from detector.training.calibration import SLACK, best_threshold, screen_limits
+from detector.training.classifiers import KERNELS, fit_classifier
 from detector.training.examples import Quota, look_at
 from detector.training.holdout import hold_out
 from detector.training.learner import Learner
+from detector.training.lessons import Lesson
 from detector.training.mining import mine, refit_screens
+from detector.training.outcome import Outcome
 from detector.training.sources import Kind, Source
+from detector.training.summary import held_out_figures, warn_if_poor
 from detector.training.target import Target
-from detector.training.trials import Outcome, choose
+from detector.training.trials import choose
+from detector.training.tuning import tuned
 
 log = logging.getLogger(__name__)
 
 
-def learn(
-    targets: Sequence[Target], sources: Sequence[Source], settings: Settings, jobs: int | None
-) -> tuple[list[Template], list[Outcome]]:
-    """A template for each target, and what its recipe made of held-out images."""
-    learners = collect_examples(targets, sources, settings, jobs)
+def learn(lesson: Lesson, settings: Settings, jobs: int | None) -> Model:
+    learners = collect_examples(lesson.targets, lesson.sources, settings, jobs)
     if settings.tune:
         for learner in learners:
             learner.settings = tuned(learner, learner.recipe.classifier, jobs)
 
-    folds = hold_out(learners, sources, jobs)
-    trials = (choose(learner, folds[learner], jobs) for learner in learners)
-    outcomes = list(track(trials, "Testing on held-out images", len(learners)))
-
-    pairs = zip(learners, outcomes, strict=True)
-    templates = []
-    for learner, outcome in track(pairs, "Fitting to all images", len(learners)):
+    folds = hold_out(learners, lesson.sources, jobs)
+    templates, outcomes = [], []
+    for learner in track(learners, "Choosing and fitting", len(learners)):
+        outcome = choose(learner, folds.pop(learner), jobs)
         log.info("%s: chose %s.", learner.target.label, outcome.recipe)
         templates.append(finish(learner, outcome, jobs))
-    return templates, outcomes
+        outcomes.append(outcome)
+
+    held_out = held_out_figures(templates, outcomes, lesson.rival_iou)
+    model = Model(
+        settings=settings,
+        templates=tuple(templates),
+        threshold=best_threshold(held_out) if settings.threshold is None else settings.threshold,
+        from_crops=lesson.from_crops,
+        rival_iou=lesson.rival_iou,
+        needs_colour=any(each.window.reads_colour for each in templates) and lesson.has_colour(),
+        held_out=held_out,
+        category_ids=lesson.category_ids,
+        fingerprints=lesson.fingerprints(),
+    )
+    warn_if_poor(model.labels, held_out, model.threshold)
+    return model
 
 
 def collect_examples(
@@ -55,13 +65,7 @@ def collect_examples(
     wanted = [(target, Quota.of(target, real, settings)) for target in targets]
     looks = spread(partial(look_at, wanted=wanted, settings=settings), real, jobs)
     by_target = list(zip(*track(looks, "Cutting examples", len(real)), strict=True))
-    learners = [Learner.start(*each, by_target.pop(0), settings, from_crops) for each in wanted]
-    for learner in learners:
-        if not len(learner.negatives) or not len(learner.positives):
-            raise DetectorError(
-                f"The images give no {'background' if len(learner.positives) else 'whole object'} "
-                f"to learn {learner.target.label} from. Add images, some of them without it."
-            )
+    learners = _able([Learner.start(*w, by_target.pop(0), settings, from_crops) for w in wanted])
     for number in range(1, settings.rounds + 1):
         refit_screens(learners, jobs)
         added = mine(learners, sources, f"Mining, round {number} of {settings.rounds}", jobs)
@@ -70,29 +74,13 @@ def collect_examples(
     return learners
 
 
-def tuned(learner: Learner, name: Classifier, jobs: int | None) -> Settings:
-    """Search around the settings' C and γ, keeping each image on one side of every split."""
-    settings = learner.settings
-    if name not in KERNELS:
-        log.warning("There is nothing to tune for the %s classifier.", name)
-        return settings
-    table = learner.table(learner.recipe)
-    kernel = kernel_for(name, table.vectors, settings)
-    costs = [settings.cost * factor for factor in (0.1, 0.3, 1, 10)]
-    gammas = [kernel.gamma * factor for factor in (0.25, 0.5, 1, 2)]
-    best = search(*table, kernel, costs, gammas, seed=settings.seed, jobs=jobs)
-    gamma = settings.gamma * best.gamma / kernel.gamma
-    log.info("%s: tuning chose cost %g and gamma %g.", learner.target.label, best.C, gamma)
-    return replace(settings, cost=best.C, gamma=gamma)
-
-
 def finish(learner: Learner, outcome: Outcome, jobs: int | None) -> Template:
-    """Fit each stage of the chosen recipe to every fold."""
+    """Fit each stage of the chosen recipe to every fold. Adds to the learner's negatives."""
     target, recipe, name = learner.target, outcome.recipe, outcome.recipe.classifier
     window, screen = learner.window(recipe.features), learner.screen(recipe)
     background = screen.decide(learner.background & window.mask)
-    cut, floor = screen_limits(outcome.screened_objects(least_score=0.4), background)
-    if outcome.shortlists and name in KERNELS:  # the screen has had its own mistakes already
+    cut, floor = screen_limits(list(outcome.screened_objects(least_score=0.4)), background)
+    if outcome.images and name in KERNELS:  # the screen has had its own mistakes already
         learner.add_negatives(outcome.mistakes(learner.quota.negatives // 2))
     vectors, signs, _ = learner.table(recipe)
     return Template(
@@ -112,3 +100,17 @@ def finish(learner: Learner, outcome: Outcome, jobs: int | None) -> Template:
         overlap=target.overlap,
         mirrored=recipe.mirror,
     )
+
+
+def _able(learners: list[Learner]) -> list[Learner]:
+    """Those that have examples of both kinds. The others are named and left out."""
+    able = [each for each in learners if len(each.positives) and len(each.negatives)]
+    for learner in (each for each in learners if each not in able):
+        message = (
+            f"The images give no {'background' if len(learner.positives) else 'whole object'} "
+            f"to learn {learner.target.label} from. Add images, some of them without it."
+        )
+        if not able:
+            raise DetectorError(message)
+        log.warning("%s It is left out.", message)
+    return able

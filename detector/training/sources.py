@@ -1,7 +1,7 @@
 """The images that training goes through, each in one fold."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 
@@ -10,6 +10,7 @@ import numpy as np
 from detector.data.images import read_image
 from detector.data.sample import Sample
 from detector.features.pyramid import Pyramid
+from detector.features.window import Window
 
 FOLDS = 4
 _SCENES_IN_FOLD = 150  # large sets get more folds, so that holding one out takes bounded memory
@@ -30,7 +31,8 @@ class Source:
     index: int
     fold: int
 
-    def pyramid(self, colour: bool) -> Pyramid:
+    def pyramid(self, windows: Iterable[Window]) -> Pyramid:
+        colour = any(window.reads_colour for window in windows)
         return Pyramid(read_image(self.sample.image, colour))
 
     def random(self, seed: int) -> np.random.Generator:

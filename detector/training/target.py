@@ -5,11 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from detector.boxes import areas, iou, share_inside, sizes
+from detector.boxes import areas, sizes
 from detector.data.sample import Sample
 from detector.features.placed import fitted_boxes
 from detector.features.window import Window
 from detector.model.parts import Overlap, SizePrior
+from detector.scanning.overlaps import nearest
 from detector.scanning.plan import Sweep
 
 BADLY_PLACED = 0.4  # a window that overlaps every object less than this is a negative
@@ -26,7 +27,7 @@ class Target:
     overlap: Overlap
     aspects: tuple[float, float] = (0, math.inf)  # width over height
     sizes: tuple[float, float] = (0, math.inf)  # square root of the area
-    usual: SizePrior | None = None  # with no pull or penalty yet
+    usual_size: SizePrior | None = None  # with no pull or penalty yet
 
     @property
     def window(self) -> Window:
@@ -43,7 +44,7 @@ class Target:
         width, height = sizes(boxes).T
         aspect, size = width / height, np.sqrt(width * height)
         in_shape = (self.aspects[0] <= aspect) & (aspect < self.aspects[1])
-        return in_shape & (self.sizes[0] <= size) & (size <= self.sizes[1])
+        return in_shape & (self.sizes[0] <= size) & (size < self.sizes[1])
 
     def objects(self, sample: Sample) -> np.ndarray:
         """The boxes to learn from. One that the edge cuts off is continued past it."""
@@ -52,7 +53,9 @@ class Target:
         whole = self._completed(boxes, sample.size)
         return whole[areas(boxes) >= _MOSTLY_SEEN * areas(whole)]
 
-    def is_background(self, windows: np.ndarray, sample: Sample) -> np.ndarray:
+    def is_background(
+        self, windows: np.ndarray, sample: Sample, most_iou: float = BADLY_PLACED
+    ) -> np.ndarray:
         """Whether each window, given as its object's box, may serve as a negative."""
         boxes, ignored = self.labelled(sample), self.ignored(sample)
         spared = np.concatenate([boxes, ignored])
@@ -60,8 +63,8 @@ class Target:
             return np.ones(len(windows), bool)
         seen = windows.clip(0, sample.size * 2)
         ideal = fitted_boxes(self.window, self._completed(spared, sample.size))
-        near = np.maximum(iou(seen, spared), iou(windows, ideal)) >= BADLY_PLACED
-        return ~near.any(axis=1) & ~(share_inside(seen, ignored) > 0.5).any(axis=1)
+        overlaps = np.maximum(nearest(seen, spared).iou, nearest(windows, ideal).iou)
+        return (overlaps < most_iou) & (nearest(seen, ignored).inside <= 0.5)
 
     def _completed(self, boxes: np.ndarray, size: tuple[int, int]) -> np.ndarray:
         aspect = self.window.object_width / self.window.object_height

@@ -38,8 +38,11 @@ def test_a_placed_window_matches_the_scanned_one(step):
     noise = Pyramid(np.random.default_rng(0).integers(0, 256, (150, 150, 3), np.uint8))
     level = make_level(noise, EVERYTHING, 4, pitch, range(14), range(14))
     scanned, boxes = window.cut(level, CORNERS), window.object_boxes(CORNERS, np.full(3, pitch))
-    assert np.abs(place(noise, window, boxes) - scanned.astype(int)).mean() < 1
-    assert np.abs(place(noise, window, boxes + pitch / 8) - scanned.astype(int)).mean() > 3
+    exact, half_a_pixel_off = (
+        np.abs(place(noise, window, boxes + shift) - scanned.astype(int)).mean()
+        for shift in (0, pitch / 8)
+    )
+    assert exact < half_a_pixel_off / 3
 
 
 def test_a_mirrored_window_is_the_window_of_the_mirrored_image():

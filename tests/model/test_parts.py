@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from detector.model.parts import BoxFit, Calibration, Plane, Screen
+from detector.model.parts import BoxFit, Calibration, Plane, Screen, SizePrior
 
 VECTORS = np.random.default_rng(0).integers(0, 128, (50, 256), np.uint8)
 WEIGHTS = np.random.default_rng(1).normal(0, 1e-3, 256).astype(np.float32)
@@ -27,3 +27,11 @@ def test_applying_the_corrections_gives_the_true_box():
 def test_scores_rise_from_zero_to_one_without_overflow():
     scores = Calibration(4, 0).score(np.array([-1e9, -1, 0, 1, 1e9]))
     assert scores == pytest.approx([0, 0.018, 0.5, 0.982, 1], abs=1e-3)
+
+
+def test_a_size_prior_pulls_and_marks_down_but_only_so_far():
+    prior = SizePrior(width=20, height=40, spread=np.log(2), pull=0.5, penalty=0.1)
+    shape = np.array([-10.0, -20, 10, 20])
+    boxes, decisions = prior.apply(np.outer([1, 4, 8, 64], shape), np.zeros(4))
+    assert boxes == pytest.approx(np.outer([1, 2, 8**0.5, 64 / 8**0.5], shape))
+    assert decisions == pytest.approx([0, -0.4, -0.9, -0.9])

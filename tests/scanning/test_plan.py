@@ -53,7 +53,13 @@ def test_enlarging_past_the_limit_is_refused():
 
 @pytest.mark.parametrize(
     ("given", "used"),
-    [((None, None), (20, 80)), ((30, 40), (30, 40)), ((90, None), (90, None)), ((None, 9), (9, 9))],
+    [
+        ((None, None), (20, 80)),
+        ((30, 40), (30, 40)),
+        ((60, None), (60, None)),
+        ((10, None), (10, 80)),
+        ((None, 9), (9, 9)),
+    ],
 )
 def test_a_given_size_overrules_the_learned_ones(given, used):
     assert WIDE.limited(*given)[1:3] == used

@@ -101,7 +101,7 @@ def _image_cards(trial: Trial, task: tuple[Sample, Sequence[int], Sequence[int]]
         words, under = under_false_alarm(found.boxes[row], label, sample, trial.iou)
         cards.append(card(label, score, words, true=under, found=found.boxes[[row]]))
     if misses:
-        pixels = read_image(sample.image, trial.detector.model.reads_colour)
+        pixels = read_image(sample.image, trial.detector.model.needs_colour)
         inquiry = Inquiry(trial, pixels, found, judged.outcomes)
         for row in misses:
             label, claim = sample.labels[row], float(judged.object_scores[row])

@@ -1,9 +1,8 @@
-"""The held-out figures of the whole model: all its templates at once, as `detect` runs them."""
+"""The held-out figures of the whole model: all its templates at once, competing as in `detect`."""
 
 import logging
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -11,8 +10,8 @@ from detector.evaluation.matching import FALSE_ALARM, match
 from detector.model.record import HeldOut, Template
 from detector.scanning.rescoring import Candidates
 from detector.scanning.suppression import suppress
-from detector.training.sources import Source
-from detector.training.trials import Outcome
+from detector.training.outcome import Outcome
+from detector.training.sources import Kind, Source
 
 log = logging.getLogger(__name__)
 
@@ -25,11 +24,10 @@ def held_out_figures(
 ) -> tuple[HeldOut, ...]:
     images: dict[Source, dict[int, tuple[Candidates, int]]] = defaultdict(dict)
     for index, (template, outcome) in enumerate(zip(templates, outcomes, strict=True)):
-        for image, shortlist in enumerate(outcome.shortlists):
-            raw = outcome.candidates(image, template.calibration, template.cut)
-            scores = template.score(raw.decisions, outcome.screened[image])
-            scored = replace(raw, templates=raw.templates + index, scores=scores)
-            images[shortlist.source][index] = scored, shortlist.scanned
+        for image in outcome.images:
+            scores = template.score(image.decisions, image.screened)
+            candidates = image.candidates(index, scores, template.cut)
+            images[image.source][index] = candidates, image.windows.scanned
     targets = {outcome.target.label: outcome.target for outcome in outcomes}
     rows = defaultdict(list)
     for source, parts in images.items():
@@ -44,6 +42,7 @@ def held_out_figures(
             windows = Candidates.joined([part[0] for part in own if part])
             rows[label].append((
                 len(truth),
+                int(source.kind is Kind.SCENE),
                 sum(part[1] for part in own if part),
                 found.scores[claims >= 0],
                 found.scores[claims == FALSE_ALARM],
@@ -53,12 +52,12 @@ def held_out_figures(
 
 
 def _summed(label: str, rows: list[tuple]) -> HeldOut:
-    objects, windows, *scores = zip(*rows, strict=True)
+    objects, scenes, windows, *scores = zip(*rows, strict=True)
     hits, alarms, window_alarms = (np.sort(np.concatenate(each))[::-1].copy() for each in scores)
     return HeldOut(
         label,
         sum(objects),
-        len(rows),
+        sum(scenes),
         sum(windows),
         hits,
         alarms[:_MOST_ALARMS],

@@ -1,0 +1,28 @@
+"""Models that released versions saved. Never make these files again: add new ones.
+
+version-1.npz was trained on the demo's data, and has two templates: a Gaussian one on HOG, and a
+linear one with colour, pixels, a box fit and a size prior. The JSON beside it lists each label's two
+best detections in scikit-image's `astronaut`.
+"""
+
+import json
+from pathlib import Path
+
+import pytest
+from skimage import data
+
+import detector
+
+FOLDER = Path(__file__).with_name("released")
+
+
+@pytest.mark.parametrize("name", ["version-1"])
+def test_it_opens_whole_and_finds_what_it_found(name):
+    model = detector.load(FOLDER / f"{name}.npz")
+    assert [each.label for each in model.model.held_out] == list(model.labels)
+    everything = model.detect(data.astronaut(), threshold=0)
+    found = [everything[everything.labels == label][k] for label in model.labels for k in range(2)]
+    for one, row in zip(found, json.loads((FOLDER / f"{name}.json").read_text()), strict=True):
+        assert one.labels[0] == row["label"]
+        assert one.scores[0] == pytest.approx(row["score"], abs=0.01)  # OpenCV builds round apart
+        assert one.boxes[0] == pytest.approx(row["box"], abs=0.5)
