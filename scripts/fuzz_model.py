@@ -13,11 +13,9 @@ import atheris
 import numpy as np
 from skimage import data
 
-with atheris.instrument_imports(include=["detector.model.file", "detector.model.archive"]):
-    import detector.model.file
-
 import detector
 from detector.evaluation.description import describe
+from detector.model import archive, file
 from detector.scanning import plan
 
 RELEASED = Path(__file__).parents[1] / "tests/model/released/version-1.npz"
@@ -67,5 +65,10 @@ def run(content: bytes) -> None:
 if __name__ == "__main__":
     MUTANT = Path(tempfile.mkdtemp(prefix="fuzz-"), "model.npz")
     plan.MAX_LEVEL_PIXELS = 10**6  # larger levels only slow the search
+    loader = [
+        each for each in vars(file).values() if getattr(each, "__module__", "") == file.__name__
+    ]
+    for function in (*loader, archive.Archive.array, write_mutant):
+        atheris.instrument_func(function)
     atheris.Setup(sys.argv, run)
     atheris.Fuzz()

@@ -42,6 +42,7 @@ def train(
     options.detection_window_size = area or int(min(WINDOW, small * scale) ** 2)
     options.C, options.add_left_right_image_flips = 5, True  # as in dlib's own example
     options.num_threads, options.upsample_limit = 2, 0
+    options.max_runtime_seconds = 120  # on red cells it had not ended after eight minutes
     for index, sample in enumerate(samples):
         write_image(folder / f"{index}.bmp", resized(sample, scale))
     shape = extents[:, 0].mean() / extents[:, 1].mean(), options.detection_window_size
