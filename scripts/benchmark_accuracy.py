@@ -1,6 +1,5 @@
 """Accuracy with default settings, and what training costs. Prints Markdown tables."""
 
-import json
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -21,7 +20,6 @@ def _beside_linear(data: Path, work: Path, names: tuple[str, ...]) -> None:
         model, cost = trained(work / f"{name}.npz", **arguments)
         linear, _ = trained(work / f"{name}-linear.npz", **arguments, classifier="linear")
         ours, plain = (public.score(each, data, name) for each in (model, linear))
-        (work / f"{name}.json").write_text(json.dumps({"default": ours, "linear": plain}))
         for measure in ours:
             row(name, measure, ours[measure], plain[measure], *map(round, cost))
 

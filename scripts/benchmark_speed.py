@@ -18,9 +18,12 @@ import public_sets as public
 from measuring import heading, in_new_process, milliseconds, row, run_parts, trained
 
 import detector
+from detector.boxes import around, as_boxes, centres, sizes
 from detector.data.annotations import read_annotations
 from detector.data.images import read_image, write_image
 from detector.data.sample import Sample
+from detector.evaluation.average_precision import average_precision
+from detector.evaluation.matching import match
 from detector.features.hog import border, hog
 from detector.features.pyramid import Pyramid
 from detector.runtime import products
@@ -53,23 +56,51 @@ def _with_form(form: str, function):
 
 
 def frame(data: Path, work: Path) -> None:
-    frames, forms = _frames(data), products.available_forms()
+    frames, truths = zip(*derived.street_frames(data, "test", 100), strict=True)
+    forms, peer = products.available_forms(), _dlib_people(data)
     ours, linear = (
         partial(detector.load(work / name).detect, min_size=SMALLEST, jobs=1)
         for name in ("people.npz", "people-linear.npz")
     )
-    peer = _dlib_people(data)
     contenders = {f"Gaussian, {form}": _with_form(form, ours) for form in forms}
     contenders["Gaussian, two cores"] = _with_form(forms[0], partial(ours, jobs=2))
     times = milliseconds(contenders | {"linear": linear, "dlib": lambda f: peer(f, 0)}, frames)
-    times["OpenCV"] = _opencv_people(frames, work)
     del os.environ["DETECTOR_DOT"]
-    (work / "frame.json").write_text(json.dumps(times))
+    opencv = _opencv_people(frames, work)
+    times["OpenCV"], one_core = opencv["ms"], times[f"Gaussian, {forms[0]}"]
     heading("Detector", "ms a frame", "× dlib", "× OpenCV")
     for name, time in times.items():
         row(name, *(f"{x:.2f}" for x in (time, times["dlib"] / time, times["OpenCV"] / time)))
-    print(f"\nTwo cores: {times[f'Gaussian, {forms[0]}'] / times['Gaussian, two cores']:.2f}× one.")
-    print(f"{np.mean([len(ours(each)) for each in frames]):.2f} detections a frame.")
+    print(f"\nTwo cores: {one_core / times['Gaussian, two cores']:.2f}× one.")
+
+    curves = {
+        "detector": (one_core, [_rows(ours(each, 0)) for each in frames]),
+        "detector, linear": (times["linear"], [_rows(linear(each, 0)) for each in frames]),
+        "dlib": (times["dlib"], [_person_in(peer_dlib.find(peer, each)) for each in frames]),
+        "OpenCV": (times["OpenCV"], [_person_in(each) for each in opencv["found"]]),
+    }
+    points = {name: (time, _precision(found, truths)) for name, (time, found) in curves.items()}
+    (work / "frame.json").write_text(json.dumps(points))
+    heading("Detector", "AP50 on these frames")
+    for name, (_, precision) in points.items():
+        row(name, precision)
+
+
+def _rows(found: detector.Detections) -> np.ndarray:
+    return np.column_stack([found.boxes, found.scores])
+
+
+def _person_in(windows: list) -> np.ndarray:
+    """The peers report their whole window, of which a person fills 40×96 parts in 64×128."""
+    rows = np.reshape(windows, (-1, 5))
+    rows[:, :4] = around(centres(rows[:, :4]), sizes(rows[:, :4]) * (40 / 64, 96 / 128))
+    return rows[np.argsort(-rows[:, 4])]
+
+
+def _precision(found: list[np.ndarray], truths: list[np.ndarray]) -> float:
+    claims = [match(f[:, :4], t, as_boxes(), 0.5) for f, t in zip(found, truths, strict=True)]
+    scores = np.concatenate(found)[:, 4]
+    return average_precision(scores, np.concatenate(claims) >= 0, sum(map(len, truths)))
 
 
 def _dlib_people(data: Path):
@@ -82,13 +113,13 @@ def _dlib_people(data: Path):
         return peer_dlib.train(samples, "", Path(folder), area=64 * 128)[0]
 
 
-def _opencv_people(frames: list[np.ndarray], work: Path) -> float:
+def _opencv_people(frames: list[np.ndarray], work: Path) -> dict:
     python = work / "opencv4/bin/python"
     if not python.exists():
         venv.create(work / "opencv4", with_pip=True)
     _run(python, "-m", "pip", "install", "opencv-python-headless<5")
     np.save(work / "frames.npy", frames)
-    return float(_run(python, Path(__file__).with_name("peer_opencv.py"), work / "frames.npy"))
+    return json.loads(_run(python, Path(__file__).with_name("peer_opencv.py"), work / "frames.npy"))
 
 
 def stages(data: Path, work: Path) -> None:

@@ -19,7 +19,7 @@ from detector.data.sample import Sample
 
 WINDOW = 80  # pixels along the side of dlib's default window
 _MOST_ENLARGED = 2.0
-_ASPECT_REACH = 1.7
+_ASPECT_REACH = 1.6
 
 
 def boxes_of(sample: Sample, label: str) -> np.ndarray:
@@ -53,7 +53,10 @@ def train(
             dlib.train_simple_object_detector(f"{folder}/boxes.xml", f"{folder}/dlib.svm", options)
             return dlib.fhog_object_detector(f"{folder}/dlib.svm"), scale
         except RuntimeError as error:  # it names the images, but not the boxes, that it refuses
-            if not (refused := re.findall(r"(\d+)\.bmp", str(error))):
+            refused = re.findall(r"(\d+)\.bmp", str(error))
+            if place := re.search(r"image index +(\d+)", str(error)):  # mirror images follow
+                refused = [str(list(kept)[int(place[1]) % len(kept)])]
+            if not refused:
                 raise
             kept = {index: each for index, each in kept.items() if str(index) not in refused}
     raise RuntimeError(f"dlib refuses the boxes of {label}")
@@ -75,6 +78,13 @@ def _write_listing(
     ElementTree.ElementTree(root).write(path)
 
 
+def find(model: dlib.fhog_object_detector, pixels: np.ndarray) -> list[list[float]]:
+    """Rows of x1, y1, x2, y2 and score, deep enough for a whole curve."""
+    places, scores, _ = model.run(pixels, 0, -1.5)
+    pairs = zip(places, scores, strict=True)
+    return [[at.left(), at.top(), at.right() + 1, at.bottom() + 1, score] for at, score in pairs]
+
+
 def train_and_score(
     training: Sequence[Sample], test: Sequence[Sample], label: str, folder: Path
 ) -> tuple[float, float]:
@@ -83,8 +93,8 @@ def train_and_score(
     truth, found = [], []
     for index, sample in enumerate(test):
         truth += [_record(index, box) for box in boxes_of(sample, label)]
-        for at, score, _ in zip(*model.run(resized(sample, scale), 0, -1.5), strict=True):
-            box = np.array([at.left(), at.top(), at.right() + 1, at.bottom() + 1]) / scale
+        for *corners, score in find(model, resized(sample, scale)):
+            box = np.array(corners) / scale
             found.append(_record(index, box.clip(0, sample.size * 2)) | {"score": score})
     with contextlib.redirect_stdout(io.StringIO()):
         coco = COCO()

@@ -23,6 +23,8 @@ class Detector:
     """Finds objects in images. It never changes, so any number of threads may share one."""
 
     def __init__(self, model: Model) -> None:
+        if not isinstance(model, Model):
+            raise TypeError("A Detector comes from `detector.load` or `detector.train`.")
         self.model = model  # the record behind it; not a public interface
         self._warned_of_grey = False
 

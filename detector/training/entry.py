@@ -40,6 +40,8 @@ def train(
     or folder, whose pictures are in `images` if not beside it. `labels` picks some of its labels,
     or names the object in crops. Any field of `Settings` may follow, overriding `config`.
     """
+    if "label" in settings:
+        raise SettingsError("The argument is `labels`, for one name or for a list.")
     chosen = make_settings(config, **settings)
     thread_count(jobs)
     names = [] if labels is None else [str(name) for name in np.atleast_1d(labels)]

@@ -69,7 +69,7 @@ def collect_examples(
     for number in range(1, settings.rounds + 1):
         refit_screens(learners, jobs)
         added = mine(learners, sources, f"Mining, round {number} of {settings.rounds}", jobs)
-        log.info("Round %d found %d hard negatives.", number, added)
+        log.info("Round %d kept the %d hardest negatives.", number, added)
     refit_screens(learners, jobs)
     return learners
 
