@@ -41,7 +41,8 @@ class Plane:
     weights: np.ndarray  # float32
     bias: float
 
-    def decide(self, vectors: np.ndarray) -> np.ndarray:
+    def decide(self, vectors: np.ndarray, jobs: int | None = 1) -> np.ndarray:
+        """Called as an `Expansion` is, but too quick to need threads."""
         if vectors.shape[1] != len(self.weights):
             raise ValueError(f"{len(self.weights)} weights for {vectors.shape[1]} features")
         return _weighted_sums(vectors, self.weights) + self.bias

@@ -29,7 +29,7 @@ def aligned_zeros(shape: int | tuple[int, ...], dtype: DTypeLike = np.uint8) -> 
     """Zeros that start on a cache line."""
     size = np.dtype(dtype).itemsize * (math.prod(shape) if isinstance(shape, tuple) else shape)
     memory = np.zeros(size + VECTOR, np.uint8)
-    start = -_address(memory) % VECTOR
+    start = -memory.ctypes.data % VECTOR
     return memory[start : start + size].view(dtype).reshape(shape)
 
 

@@ -8,10 +8,10 @@ import numpy as np
 from detector.boxes import as_boxes
 from detector.features.pyramid import Pyramid
 from detector.model.record import Template
-from detector.runtime.threads import share, thread_count
+from detector.runtime.threads import share
 from detector.scanning.screening import Hits, Search, screen
 
-_CHUNK = 256  # windows cut and rescored at once
+_CHUNK = 128  # windows cut and rescored at once
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,39 +36,28 @@ class Candidates:
         return Candidates(*(column[which] for column in vars(self).values()))
 
 
-def rescore(
-    template: Template, index: int, vectors: np.ndarray, boxes: np.ndarray, screened: np.ndarray
-) -> Candidates:
-    """Candidates from windows, their boxes and the screen's decisions."""
-    decisions = template.classifier.decide(vectors)
-    if template.box_fit is not None:
-        boxes = template.box_fit.apply(vectors, boxes)
-    if template.size_prior is not None:
-        boxes, decisions = template.size_prior.apply(boxes, decisions)
-    scores = template.score(decisions, screened)
-    return Candidates(
-        np.full(len(boxes), index), boxes, scores, decisions, screened >= template.cut
-    )
-
-
 def find_candidates(
     pyramid: Pyramid, templates: Sequence[Template], searches: Sequence[Search], jobs: int | None
 ) -> Candidates:
     """Rescore the hits of each template's search."""
-
-    def rescore_chunk(chunk: tuple[int, Hits]) -> Candidates:
-        index, hits = chunk
-        return rescore(templates[index], index, hits.vectors(), hits.boxes(), hits.decisions)
-
     parts = []
     for batch in screen(pyramid, searches, jobs):
-        # Each chunk reads every support vector, so make no more than the threads need.
-        per_thread = -(-sum(map(len, batch)) // (4 * thread_count(jobs))) * 4
-        size = min(max(per_thread, 4), _CHUNK)
         chunks = [
-            (index, hits[start : start + size])
+            (index, hits[start : start + _CHUNK])
             for index, hits in enumerate(batch)
-            for start in range(0, len(hits), size)
+            for start in range(0, len(hits), _CHUNK)
         ]
-        parts += share(rescore_chunk, chunks, jobs)
+        # A lone chunk has the threads to itself, and they share the support vectors.
+        parts += share(lambda chunk: _rescore(templates, *chunk, jobs), chunks, jobs)
     return Candidates.joined(parts)
+
+
+def _rescore(templates: Sequence[Template], index: int, hits: Hits, jobs: int | None) -> Candidates:
+    template, vectors, boxes = templates[index], hits.vectors(), hits.boxes()
+    decisions = template.classifier.decide(vectors, jobs)
+    if template.box_fit is not None:
+        boxes = template.box_fit.apply(vectors, boxes)
+    if template.size_prior is not None:
+        boxes, decisions = template.size_prior.apply(boxes, decisions)
+    scores, passed = template.score(decisions, hits.decisions), hits.decisions >= template.cut
+    return Candidates(np.full(len(boxes), index), boxes, scores, decisions, passed)

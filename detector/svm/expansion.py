@@ -2,7 +2,7 @@
 
 from contextlib import nullcontext
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -17,7 +17,7 @@ from detector.svm.points import Form, Matrix, Points, Tile, common_form, is_spar
 _ROWS_AT_ONCE = 512
 _VECTORS_AT_ONCE = 512
 _BYTE_ROWS_AT_ONCE = 128
-_BYTE_VECTORS_AT_ONCE = 4096
+_BYTE_VECTORS_AT_ONCE = 1200
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,11 +61,17 @@ class Expansion:
         dtype = np.float32 if form is Form.SINGLE else np.float64
         on_bytes = self.vectors.dtype == np.uint8
 
+        def weigh(tile: Tile, run: tuple[slice, np.ndarray]) -> np.ndarray:
+            part, weights = run
+            vectors = self._bytes[part] if form is Form.BYTES else self._points[part].tile(form)
+            totals = np.zeros((len(tile.norms), len(weights)))
+            _add_weighted(tile.kernel(self.kernel, vectors, dtype), weights, totals)
+            return totals
+
         def add(span: slice) -> None:
-            tile = rows[span].tile(form)
-            for part, weights in self._parts:
-                vectors = self._bytes[part] if form is Form.BYTES else self._points[part].tile(form)
-                _add_weighted(tile.kernel(self.kernel, vectors, dtype), weights, sums[span])
+            # Where the rows make one span, the threads share the vectors instead.
+            for part in share(partial(weigh, rows[span].tile(form)), self._parts, jobs):
+                sums[span] += part
 
         with nullcontext() if form is Form.BYTES else quiet_blas:
             share(add, spans(len(rows), _BYTE_ROWS_AT_ONCE if on_bytes else _ROWS_AT_ONCE), jobs)
@@ -86,7 +92,10 @@ class Expansion:
     def _parts(self) -> list[tuple[slice, np.ndarray]]:
         """Runs of vectors, each with its coefficients."""
         longest = _BYTE_VECTORS_AT_ONCE if self.vectors.dtype == np.uint8 else _VECTORS_AT_ONCE
-        return [(part, self._weights[:, part].copy()) for part in spans(len(self._points), longest)]
+        runs = spans(len(self._points), longest)
+        if len(runs) > 1 and len(runs) % 2:  # one more, so that two threads finish together
+            runs = spans(len(self._points), -(-len(self._points) // (len(runs) + 1)))
+        return [(part, self._weights[:, part].copy()) for part in runs]
 
     @cached_property
     def _planes(self) -> np.ndarray:
