@@ -17,7 +17,8 @@ from detector.boxes import Detections
 Colour = tuple[int, int, int]
 
 _GOLDEN_RATIO = (1 + math.sqrt(5)) / 2  # steps of it keep any number of hues far apart
-_SMALLEST_TEXT = 10
+_SMALLEST_TEXT = 9
+_MEASURED_TEXT = 40
 
 
 def draw(pixels: np.ndarray, found: Detections, labels: Sequence[str] = ()) -> np.ndarray:
@@ -31,10 +32,10 @@ def draw(pixels: np.ndarray, found: Detections, labels: Sequence[str] = ()) -> n
         colour = label_colour(label, labels)
         cv2.rectangle(picture, (left, top), (right - 1, bottom - 1), colour, thickness)
     for box, label, score in rows:
-        # Small objects get smaller captions, which hide less of their neighbours.
-        size = max(_SMALLEST_TEXT, round(np.clip((box[2] - box[0]) / 6, scale / 80, scale / 45)))
-        caption = _caption(f"{label} {score:.2f}", size, label_colour(label, labels))
-        left, top = _inside(box, picture)[:2]
+        left, top, right, _ = _inside(box, picture)
+        text = _printable(f"{label} {score:.2f}")
+        size = _text_size(text, right - left + thickness, scale)
+        caption = _caption(text, size, label_colour(label, labels))
         _paste(picture, caption, left - thickness // 2, top - len(caption))
     return picture
 
@@ -59,9 +60,18 @@ def _inside(box: np.ndarray, pixels: np.ndarray) -> tuple[int, int, int, int]:
     return int(left), int(top), int(right), int(bottom)
 
 
+def _printable(text: str) -> str:
+    return "".join(letter if letter.isprintable() else " " for letter in text[-100:])
+
+
+def _text_size(text: str, width: int, scale: float) -> int:
+    """As wide as its box, so as to spare the neighbours, but legible with the picture in view."""
+    fitting = width / (_font(_MEASURED_TEXT).getlength(text) / _MEASURED_TEXT + 0.4)  # and margins
+    return max(_SMALLEST_TEXT, int(np.clip(fitting, scale / 150, scale / 45)))
+
+
 def _caption(text: str, size: int, colour: Colour) -> np.ndarray:
     font, margin = _font(size), size // 5
-    text = "".join(letter if letter.isprintable() else " " for letter in text[-100:])
     patch = Image.new("RGB", (round(font.getlength(text)) + 2 * margin, size + margin), colour)
     ImageDraw.Draw(patch).text((margin, patch.height / 2), text, "black", font, anchor="lm")
     return np.asarray(patch)

@@ -22,6 +22,7 @@ VIDEO_SUFFIXES = frozenset(
 )
 
 _JUNK_FOLDERS = ("__MACOSX", "@eaDir", "$RECYCLE.BIN")
+_PATTERN_REMEDY = "Only a shell expands * and ?: drop the quotes, or give the folder."
 
 
 def find_images(
@@ -32,7 +33,9 @@ def find_images(
     found: list[Path] = []
     for path in map(Path, [inputs] if isinstance(inputs, str | os.PathLike) else inputs):
         if not os.path.lexists(path):
-            raise ImageError(f"There is no file or folder {path}. Check the path.")
+            is_pattern = "*" in str(path) or "?" in str(path)
+            remedy = _PATTERN_REMEDY if is_pattern else "Check the path."
+            raise ImageError(f"There is no file or folder {path}. {remedy}")
         if not path.is_dir():
             found += [] if _is_junk_file(path.name) else [path]
         elif inside := files_under(path, suffixes):

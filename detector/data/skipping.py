@@ -15,16 +15,16 @@ from detector.runtime.threads import stream
 log = logging.getLogger(__name__)
 
 
-def report_skipped(reasons: Sequence[str], kept: int, strict: bool) -> None:
+def report_skipped(reasons: Sequence[str], kept: int, strict: bool, remedy: str = "") -> None:
     """Warn of skipped images, a sentence for each. Raises if `strict`, or if none is kept."""
     if not reasons:
         return
     images = counted(len(reasons), "image")
-    listing = "\n  " + first_few(reasons, separator="\n  ")
+    listing = "\n  " + first_few(reasons, separator="\n  ") + (remedy and f"\n{remedy}")
     if not kept:
         raise ImageError(f"No image can be used, of {len(reasons)}:{listing}")
     if strict:
-        raise ImageError(f"{images} cannot be used, and `strict` forbids skipping:{listing}")
+        raise ImageError(f"{images} cannot be used, and `--strict` forbids skipping:{listing}")
     log.warning("Skipped %s of %d:%s", images, kept + len(reasons), listing)
 
 

@@ -50,3 +50,10 @@ def test_a_models_labels_get_distinct_colours():
 def test_crop(box, rows, columns):
     pixels = noise(6, 8, 3)
     assert np.array_equal(crop(pixels, np.array(box)), pixels[slice(*rows), slice(*columns)])
+
+
+@pytest.mark.parametrize(("width", "widest"), [(120, 130), (20, 100)])
+def test_a_caption_shrinks_with_its_box_but_stays_legible(width, widest):
+    box = [500, 500, 500 + width, 700]
+    above = draw(np.zeros((1200, 1200), np.uint8), one(box, "black-bishop"))[:495].any(axis=2)
+    assert above.any(axis=0).sum() <= widest and above.any(axis=1).sum() >= 5

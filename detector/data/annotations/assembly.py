@@ -24,7 +24,8 @@ Notes = defaultdict[tuple[str, str], list[str]]
 
 def assemble(listing: Listing, images: Path | None, strict: bool) -> Dataset:
     notes: Notes = defaultdict(list)
-    located, skipped = _locate(listing.entries, Locator(images))
+    locator = Locator(images)
+    located, skipped = _locate(listing.entries, locator)
     for path in _unclaimed(listing.background, located, skipped, images):
         located[path] = []
         notes["No label file, so taken as background", "image"].append(str(path))
@@ -34,7 +35,8 @@ def assemble(listing: Listing, images: Path | None, strict: bool) -> Dataset:
             samples.append(_sample(path, entries, notes))
         except ImageError as error:
             skipped.append((str(path), str(error)))
-    report_skipped([reason for _, reason in skipped], len(samples), strict)
+    remedy = "Give the images' folder with `--images`." if locator.has_missed and not images else ""
+    report_skipped([reason for _, reason in skipped], len(samples), strict, remedy)
     for (text, noun), places in notes.items():
         log.warning("%s (%s): %s", text, counted(len(places), noun), first_few(places, "; "))
     used = dict.fromkeys(label for sample in samples for label in sample.labels)

@@ -68,6 +68,7 @@ class Locator:
 
     def __init__(self, images: Path | None) -> None:
         self._images = images
+        self.has_missed = False
         self._in_folder = cache(_index_folder)
         self._in_tree = cache(_index_tree)
 
@@ -79,8 +80,8 @@ class Locator:
                     return matches[0]
                 if matches:
                     raise ImageError(f"{name} could be any of {first_few(matches)}.")
-        hint = "" if self._images else " Give its folder as `images`."
-        raise ImageError(f"{entry.names[0]} is not in {first_few(folders)}.{hint}")
+        self.has_missed = True
+        raise ImageError(f"{entry.names[0]} is not in {first_few(folders)}.")
 
     def _guesses(self, name: str, folders: Iterable[Path]) -> Iterator[list[Path]]:
         """The name as written, then with ever fewer of its folders, then deeper in `images`."""

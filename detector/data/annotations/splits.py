@@ -34,12 +34,12 @@ class Split:
                 return by_lower_case[name]
         raise AnnotationError(
             f"{source} has no split {self._wanted()[0]!r}. "
-            f"Set `split` to one of: {first_few(offered)}."
+            f"Set `--split` to one of: {first_few(offered)}."
         )
 
     def refuse_if_named(self, source: Path) -> None:
         if self.name is not None:
-            raise AnnotationError(f"{source} has no splits. Leave `split` out.")
+            raise AnnotationError(f"{source} has no splits. Leave `--split` out.")
 
     def _wanted(self) -> tuple[str, ...]:
         if self.name is None:

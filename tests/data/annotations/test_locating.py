@@ -50,3 +50,9 @@ def test_boxes_of_a_missing_image_do_not_land_on_its_namesake(folder):
     dataset = read(folder, "a.jpg", "lost/a.jpg", "a.png", "./a.jpg")
     assert dataset.samples[0].boxes[:, 3].tolist() == [5, 8]
     assert dataset.skipped == ("lost/a.jpg", "a.png")
+
+
+def test_the_flag_for_lost_images_is_named_once(tmp_path):
+    with pytest.raises(ImageError) as failure:
+        read(tmp_path, "a.jpg", "b.jpg")
+    assert str(failure.value).count("--images") == 1
