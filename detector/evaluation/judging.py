@@ -64,10 +64,16 @@ def judge(
     )
 
 
+def mistaken_label(box: np.ndarray, label: str, sample: Sample, least_iou: float) -> str | None:
+    """The label of the object that a false alarm lies on, if that is not its own."""
+    overlaps = iou(box[None], sample.boxes)[0]
+    if overlaps.max(initial=0) < least_iou:
+        return None
+    true = sample.labels[overlaps.argmax()]
+    return None if true == label else true
+
+
 def _confusions(mistaken: Detections, sample: Sample, least_iou: float) -> Counter[tuple[str, str]]:
-    """The false alarms that lie on an object of another label."""
-    if not len(sample.boxes):
-        return Counter()
-    rows = zip(iou(mistaken.boxes, sample.boxes), mistaken.labels.tolist(), strict=True)
-    pairs = [(sample.labels[row.argmax()], label) for row, label in rows if row.max() >= least_iou]
-    return Counter((true, reported) for true, reported in pairs if true != reported)
+    rows = zip(mistaken.boxes, mistaken.labels.tolist(), strict=True)
+    pairs = ((mistaken_label(box, label, sample, least_iou), label) for box, label in rows)
+    return Counter((true, reported) for true, reported in pairs if true is not None)

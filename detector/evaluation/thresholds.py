@@ -6,18 +6,20 @@ from typing import Any
 
 import numpy as np
 
-from detector.data.wording import counted
+from detector.data.wording import counted, first_few
 from detector.errors import SettingsError
 from detector.evaluation.figures import percent
 from detector.evaluation.held_out import tally_of_detections, tally_of_windows
 from detector.evaluation.sources import File, Source
 from detector.evaluation.tally import OperatingPoint, Tally
+from detector.evaluation.whole_images import JudgedImages
 from detector.model.record import Model
 from detector.scanning.detector import Detector, load
 
 log = logging.getLogger(__name__)
 
 _SLACK = 1e-12  # 9 right of 10 must count as a precision of 0.9
+_POOR_RECALL = 0.1
 
 
 def choose_threshold(
@@ -49,10 +51,13 @@ def choose_threshold(
     source = Source(**data)
     _check_target(name, target, source)
     detector = model if isinstance(model, Detector) else load(model)
-    tally = (
-        _stored(detector.model, name, target) if source.is_empty else source.score(detector).tally
-    )
-    return tally.at(target) if name == "value" else meet_target(tally, name, target)
+    scored = None if source.is_empty else source.score(detector)
+    tally = scored.tally if scored else _stored(detector.model, name, target)
+    point = tally.at(target) if name == "value" else meet_target(tally, name, target)
+    if len(detector.labels) > 1:
+        measured = scored.tallies if isinstance(scored, JudgedImages) else {}
+        _warn_of_labels(detector.model, measured, point.threshold)
+    return point
 
 
 def meet_target(tally: Tally, name: str, target: float) -> OperatingPoint:
@@ -117,6 +122,26 @@ def _warn_if_few(count: int, unit: str, errors_per_unit: float) -> None:
             "The threshold makes no such error here, but may on new images.",
             counted(math.ceil(1 / errors_per_unit - 1e-6), unit),
             count,
+        )
+
+
+def _warn_of_labels(model: Model, measured: dict[str, Tally], threshold: float) -> None:
+    """A target met by some labels, or by all together, can silence the others."""
+    if 0 < len(measured) < len(model.labels):
+        log.warning(
+            "The threshold was measured on %s alone, but applies to every label of the model.",
+            first_few(measured),
+        )
+    tallies = {each.label: tally_of_detections([each]) for each in model.held_out}
+    tallies |= {label: tally for label, tally in measured.items() if tally.objects}
+    fallen = []
+    for label, tally in tallies.items():
+        before, now = tally.at(model.threshold).detected, tally.at(threshold).detected
+        if now < before and now <= _POOR_RECALL * tally.objects:
+            fallen.append(f"{label} ({now} of {tally.objects} found, down from {before})")
+    if fallen:
+        log.warning(
+            "At this threshold, recall falls to little or nothing for %s.", first_few(fallen)
         )
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from detector.boxes import Detections, around, centres, iou, sizes
 from detector.data.sample import Sample
+from detector.evaluation.judging import mistaken_label
 from detector.evaluation.matching import FALSE_ALARM
 from detector.evaluation.whole_images import Trial
 from detector.model.record import Model
@@ -102,11 +103,10 @@ def under_false_alarm(
 ) -> tuple[str, np.ndarray]:
     """What it lies on, in a few words, and that object's box if it is one."""
     overlaps = iou(box[None], sample.boxes)[0]
-    if overlaps.max(initial=0) < NEAR_IOU:
+    if (true := mistaken_label(box, label, sample, least_iou)) is not None:
+        return f"on {true}", sample.boxes[[overlaps.argmax()]]
+    own = overlaps * [each == label for each in sample.labels]
+    if own.max(initial=0) < min(NEAR_IOU, least_iou):
         return "background", sample.boxes[:0]
-    nearest = int(overlaps.argmax())
-    if sample.labels[nearest] != label:
-        words = f"on {sample.labels[nearest]}"
-    else:
-        words = "duplicate" if overlaps[nearest] >= least_iou else Cause.BADLY_PLACED.words
-    return words, sample.boxes[[nearest]]
+    words = "duplicate" if own.max() >= least_iou else Cause.BADLY_PLACED.words
+    return words, sample.boxes[[own.argmax()]]

@@ -27,6 +27,7 @@ from detector.scanning.windows import score_crops
 
 MOST_CARDS = 48  # in each gallery
 FEWEST_ALARMS = 12  # made up with the closest calls below the threshold
+_CLOSE_CALL = 0.001  # a lower score came nowhere near
 _PER_SCENE = 4
 
 Scored = TypeVar("Scored", bound=tuple)  # a score, then whatever it is the score of
@@ -87,6 +88,7 @@ def folder_galleries(scored: ScoredFolders, jobs: int | None) -> Galleries:
 
 def _worst_alarms(alarms: Iterable[Scored], threshold: float) -> list[Scored]:
     worst = heapq.nlargest(MOST_CARDS, alarms, key=lambda alarm: alarm[0])
+    worst = [alarm for alarm in worst if alarm[0] >= min(threshold, _CLOSE_CALL)]
     return worst[: max(FEWEST_ALARMS, sum(alarm[0] >= threshold for alarm in worst))]
 
 

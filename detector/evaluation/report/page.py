@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from detector.data.wording import counted
-from detector.evaluation.figures import decimal, percent, printable, rough_percent
+from detector.evaluation.figures import decimal, percent, printable
 from detector.evaluation.folders import ScoredFolders
 from detector.evaluation.report.galleries import box_galleries, folder_galleries
 from detector.evaluation.tally import Tally
@@ -51,7 +51,7 @@ def write_report(
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    filters = (counted, decimal, percent, printable, rough_percent)
+    filters = (counted, decimal, percent, printable)
     environment.filters |= {each.__name__: each for each in filters}
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     page = environment.get_template("page.html").render(

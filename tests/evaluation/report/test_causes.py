@@ -36,6 +36,7 @@ def galleries_of(model, folder, *marks):
         ([("target", TARGET), ("target", [22, 42, 64, 84])], Cause.SUPPRESSED, []),
         ([("target", [42, 40, 84, 82])], Cause.BADLY_PLACED, ["badly placed"]),
         ([("flag", TARGET)], Cause.WRONG_LABEL, ["on flag"]),
+        ([("flag", [42, 40, 84, 82])], Cause.LOW_SCORE, ["background"]),
         ([("target", [100, 40, 142, 82])], Cause.LOW_SCORE, ["background"]),
     ],
 )
