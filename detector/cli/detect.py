@@ -1,5 +1,6 @@
 """`detector detect`"""
 
+import logging
 import sys
 from collections.abc import Iterable, Sequence
 from enum import StrEnum, auto
@@ -17,6 +18,8 @@ from detector.runtime.cluster import cluster
 
 if TYPE_CHECKING:
     from detector.cli.batch.finding import Result
+
+log = logging.getLogger(__name__)
 
 
 class Format(StrEnum):
@@ -59,14 +62,16 @@ def detect(
     from detector.cli.batch import listings
     from detector.cli.batch.finding import Batch, Finder
     from detector.cli.batch.saving import plan_pictures
+    from detector.cli.batch.summary import advice_on_nothing, summary
 
+    _refuse_swapped(model, inputs)
     if annotations and style != Format.COCO:
         raise SettingsError("--annotations gives the ids for --format coco. Add that, or drop it.")
     # Rows that scroll past on a terminal show the progress, and a bar would break into them.
     with reporting(quiet, bars=not sys.stdout.isatty()), cluster(scheduler):
         loaded = detector.load(model)
         loaded = loaded if threshold is None else loaded.with_threshold(threshold)
-        paths, missing = _gather(inputs, images, strict)
+        paths, missing = _gather(inputs, images, strict, [out for out in (draw, save_crops) if out])
         if style == Format.COCO or save_yolo or save_voc:
             _refuse_videos(paths)
 
@@ -94,10 +99,25 @@ def detect(
 
     if skipped := missing + len(batch.skipped):
         say(f"Could not read {skipped} of {missing + len(paths)} files.")
+    if batch.has_read_any and not quiet:
+        if not batch.objects and min_size is None and max_size is None:
+            say(advice_on_nothing(loaded.model))
+        say(summary(batch, [draw, save_crops if batch.objects else None, save_yolo, save_voc]))
+    if skipped:
         raise Exit(SOME_SKIPPED if batch.has_read_any else FAILED)
 
 
-def _gather(inputs: Sequence[Path], images: Path | None, strict: bool) -> tuple[list[Path], int]:
+def _refuse_swapped(model: Path, inputs: Sequence[Path]) -> None:
+    from zipfile import is_zipfile
+
+    later = next((path for path in inputs if path.suffix.lower() == ".npz"), None)
+    if later and model.suffix.lower() != ".npz" and not (model.is_file() and is_zipfile(model)):
+        raise SettingsError(f"The model comes first: detector detect {later} {model}")
+
+
+def _gather(
+    inputs: Sequence[Path], images: Path | None, strict: bool, outputs: Sequence[Path]
+) -> tuple[list[Path], int]:
     """The files to look in, and how many more a COCO file lists in vain."""
     from detector.data.folders import find_images
 
@@ -110,10 +130,21 @@ def _gather(inputs: Sequence[Path], images: Path | None, strict: bool) -> tuple[
             listed, lost = listed_images(each, images, strict)
             paths, missing = paths + listed, missing + lost
         else:
-            paths += find_images(each, videos=True)
+            paths += _without_outputs(find_images(each, videos=True), each, outputs)
     if not paths:
         raise SettingsError("None of the inputs is an image or a video. Check the paths.")
     return list(dict.fromkeys(paths)), missing
+
+
+def _without_outputs(found: list[Path], searched: Path, outputs: Sequence[Path]) -> list[Path]:
+    """Leave out what an earlier run wrote into subfolders of the folder that was searched."""
+    for output in outputs:
+        if output.is_dir() and searched.resolve() in (real := output.resolve()).parents:
+            kept = [path for path in found if not path.parent.resolve().is_relative_to(real)]
+            if 0 < len(kept) < len(found):  # a folder with all the images holds the inputs
+                log.info("Not searching %s, which is an output folder.", output)
+                found = kept
+    return found
 
 
 def _is_coco(path: Path) -> bool:

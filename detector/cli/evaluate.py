@@ -7,7 +7,7 @@ from typer import Option
 
 import detector
 from detector.cli import options
-from detector.cli.messages import reporting
+from detector.cli.messages import reporting, say
 from detector.cli.tables import print_box_evaluation, print_folder_evaluation, print_json
 from detector.runtime.cluster import cluster
 
@@ -71,3 +71,6 @@ def evaluate(
         print_folder_evaluation(figures)
     else:
         print_box_evaluation(figures)
+    for output in (plot, report):
+        if output and not quiet:
+            say(f"Saved {output}")

@@ -1,7 +1,7 @@
 """Figures on standard output, in aligned columns or as JSON."""
 
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from detector.evaluation.figures import brief, decimal, percent, printable, rough_percent
@@ -9,6 +9,8 @@ from detector.evaluation.figures import brief, decimal, percent, printable, roug
 if TYPE_CHECKING:
     from detector.evaluation.folders import FolderEvaluation
     from detector.evaluation.whole_images import BoxEvaluation, LabelFigures
+
+_TOO_FEW_WINDOWS = "– (too few windows to show this rate)"
 
 
 def print_json(content: object) -> None:
@@ -37,20 +39,19 @@ def print_held_out(held_out: Sequence[Mapping[str, Any]], threshold: float) -> N
         print(f"No images were held out. The threshold is {threshold:.4g}.")
         return
     print(f"On held-out training images, at the threshold of {threshold:.4g}:")
-    rows = [
-        (
-            each["label"],
-            each["objects"],
-            percent(each["recall"]),
-            percent(each["precision"]),
-            brief(each["false_alarms_per_image"]),
-            brief(each["false_alarms_per_window"]),
-            decimal(each["ap"]),
-        )
-        for each in held_out
+    columns: list[tuple[str, str, Callable[[Any], str]]] = [
+        ("label", "label", str),
+        ("objects", "objects", str),
+        ("recall", "recall", percent),
+        ("precision", "precision", percent),
+        ("false alarms/image", "false_alarms_per_image", brief),
+        ("false alarms/window", "false_alarms_per_window", brief),
+        ("AP50", "ap", decimal),
     ]
-    heading = ("label", "objects", "recall", "precision", "false alarms/image", "/window", "AP")
-    print_table([heading, *rows])
+    if not any(each["images"] for each in held_out):  # there were only crops
+        columns = [column for column in columns if column[1] != "false_alarms_per_image"]
+    rows = [[written(each[key]) for _, key, written in columns] for each in held_out]
+    print_table([[heading for heading, _, _ in columns], *rows])
 
 
 def print_folder_evaluation(figures: "FolderEvaluation") -> None:
@@ -65,8 +66,8 @@ def print_folder_evaluation(figures: "FolderEvaluation") -> None:
         "equal error rate": percent(figures.equal_error_rate),
     }
     for rate, detected in figures.detection_rate_at.items():
-        doubt = " (too few windows to show this rate)" if float(rate) * windows < 1 else ""
-        facts[f"detection rate at {rate}"] = percent(detected) + doubt
+        shown = percent(detected) if float(rate) * windows >= 1 else _TOO_FEW_WINDOWS
+        facts[f"detection rate at {rate}"] = shown
     print_facts(facts)
     _print_caveats(figures)
 

@@ -65,6 +65,11 @@ def threshold(
             "Give exactly one of --false-alarm-rate, --false-alarms-per-image, --precision, "
             "--recall and --value."
         )
+    if labels and boxes is None:
+        raise SettingsError(
+            "--label picks objects from annotations, so it needs --boxes. Give that, or drop "
+            "--label: one threshold serves every label."
+        )
     before, output = detector.load(model), output or model
     check_model_destination(output, inputs=[boxes])
     with reporting(quiet), cluster(scheduler):

@@ -68,7 +68,7 @@ def test_the_output_is_the_same_at_any_jobs(run, box_model_file, box_files):
     for inputs in (box_files[1].parent, box_files[1].parent / "1.png"):
         detect = ("detect", box_model_file, inputs, "--format", "csv", "--threshold", 0)
         one, two = (run(*detect, "--jobs", jobs, "--draw", f"marked{jobs}") for jobs in (1, 2))
-        assert one == two and one.out.count("\n") > 2
+        assert one.out == two.out and one.out.count("\n") > 2
         assert contents("marked1") == contents("marked2")
 
 
@@ -168,6 +168,7 @@ def test_exported_annotations_are_trained_on_again(run, box_model_file, box_file
     ("arguments", "message"),
     [
         (["lost.png"], "lost.png"),
+        (["*.png"], "drop the quotes"),
         (["empty"], "no images in empty"),
         (["--threshold", 2], "threshold is 2"),
         (["--min-size", 0], "min_size is 0"),
@@ -182,3 +183,41 @@ def test_bad_input_is_named_before_any_output(run, box_model_file, picture, argu
     Path("empty").mkdir()
     _, out, err = run("detect", box_model_file, save(picture, "a.png"), *arguments, status=1)
     assert out == "" and err.startswith("Error: ") and message in err
+
+
+def test_a_run_ends_with_what_it_found_and_wrote(run, box_model, box_model_file, picture):
+    detect = ("detect", box_model_file, save(picture, "a.png"), save(picture, "b.png"))
+    err = run(*detect, "--draw", "marked", "--save-yolo", "yolo").err
+    count = 2 * len(box_model.detect(picture))
+    assert err == f"{count} objects in 2 images; wrote marked and yolo\n"
+    assert run(*detect, "--quiet").err == ""
+
+
+def test_finding_nothing_is_explained(run, box_model, box_model_file, picture):
+    detect = ("detect", box_model_file, save(picture[::12, ::12], "small.png"))
+    smallest = min(each.min_size for each in box_model.model.templates)
+    err = run(*detect).err
+    assert f"objects {smallest:.0f} " in err and "--min-size" in err and "--threshold" in err
+    assert run(*detect, "--min-size", 30).err == "0 objects in 1 image\n"
+    assert run(*detect, "--quiet").err == ""
+
+
+def test_a_second_run_leaves_out_the_pictures_of_the_first(run, box_model_file, picture):
+    save(picture, "in/a.png")
+    detect = ("detect", box_model_file, "in", "--draw", "in/marked", "--save-crops", "in/crops")
+    first, written = run(*detect).out, contents("in")
+    assert run(*detect).out == first and contents("in") == written
+
+
+def test_inputs_in_an_output_folder_are_kept(run, box_model_file, picture):
+    original = save(picture, "in/sub/a.png").read_bytes()
+    run("detect", box_model_file, "in", "--draw", "in/sub")
+    save(picture, "in/a.png")
+    run("detect", box_model_file, "in", "in/sub/a.png", "--draw", "in/sub")
+    assert Path("in/sub/a.png").read_bytes() == original
+
+
+def test_swapped_arguments_are_explained(run, box_model_file, picture):
+    assert (
+        "model comes first" in run("detect", save(picture, "a.png"), box_model_file, status=1).err
+    )

@@ -1,10 +1,11 @@
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 from PIL import Image
 
-from tests.cli.helpers import contents
+from tests.cli.helpers import contents, save
 
 
 def test_folders(run, crop_model_file, crop_folders):
@@ -31,6 +32,8 @@ def test_boxes(run, box_model_file, box_files):
         averages = [f"{each[key]:.3f}" for key in ("ap50", "ap75", "ap")]
         assert rows[name] == [str(each["objects"]), *averages]
     assert "101-point" in text and "Warning" not in err
+    assert err.endswith("Saved curves.svg\nSaved 2.html\n")
+    assert b"Log-average" not in Path("2.html").read_bytes()
     assert Path("1.html").read_bytes() == Path("2.html").read_bytes()
     assert b"<svg" in Path("curves.svg").read_bytes()
 
@@ -59,3 +62,12 @@ def test_a_report_never_replaces_annotations_in_a_folder(run, box_model_file, bo
     before = contents(".")
     run("evaluate", box_model_file, "--boxes", "set", "--report", "set/boxes.json", status=1)
     assert contents(".") == before
+
+
+def test_few_clean_negatives_claim_no_rates_and_no_false_alarms(run, crop_model_file, crop_folders):
+    save(np.full((32, 32), 128, np.uint8), "neg/blank.png")
+    data = ("--pos", crop_folders / "test/pos", "--neg", "neg", "--report", "page.html")
+    assert run("evaluate", crop_model_file, *data).out.count("– (too few windows") == 3
+    page = Path("page.html").read_text(encoding="utf-8")
+    assert "<h2>No false alarms</h2>" in page and "<span>0.000</span>" not in page
+    assert page.count('<dd>–</dd><dd class="note">too few windows') == 3

@@ -1,4 +1,8 @@
+from dataclasses import replace
+
 from PIL import Image
+
+import detector
 
 
 def test_text_and_json_describe_the_model(run, box_model, box_model_file):
@@ -17,3 +21,11 @@ def test_the_picture_has_a_row_for_each_template(run, relabelled, crop_model_fil
     run("inspect", crop_model_file, "--picture", "one.png")
     assert Image.open("two.png").height > 1.5 * Image.open("one.png").height
     assert ".png" in run("inspect", crop_model_file, "--picture", "notes.txt", status=1).err
+
+
+def test_a_model_without_scenes_has_no_rate_per_image(run, crop_model, box_model_file):
+    held_out = tuple(replace(each, images=0) for each in crop_model.model.held_out)
+    detector.Detector(replace(crop_model.model, held_out=held_out)).save("crops.npz")
+    text = run("inspect", "crops.npz").out
+    assert "false alarms/window" in text and "AP50" in text and "/image" not in text
+    assert "false alarms/image" in run("inspect", box_model_file).out

@@ -24,3 +24,16 @@ def test_exactly_one_target_is_needed(run, box_model_file):
     for targets in ((), ("--recall", 0.9, "--precision", 0.9)):
         assert "exactly one" in run("threshold", box_model_file, *targets, "-o", "a", status=1).err
     assert not Path("a").exists()
+
+
+def test_a_label_needs_boxes_and_sets_the_threshold_of_all(run, box_model_file, box_files):
+    choose = ("threshold", box_model_file, "--recall", 0.9, "--label", "flag", "-o", "copy.npz")
+    assert "--label picks" in run(*choose, status=1).err
+    assert "applies to every label" in run(*choose, "--boxes", box_files[1], "--quiet").err
+
+
+def test_labels_that_are_no_longer_found_are_named(run, box_model_file):
+    choose = ("threshold", box_model_file, "-o", "copy.npz", "--quiet", "--value")
+    err = run(*choose, 1).err
+    assert "target (0 of" in err and "flag (0 of" in err
+    assert run(*choose, 0.1).err == ""

@@ -80,11 +80,18 @@ class Batch:
     def __init__(self, finder: Finder, pictures: dict[Path, Pictures], strict: bool) -> None:
         self._finder, self._pictures, self._strict = finder, pictures, strict
         self.skipped: list[Path] = []
-        self.has_read_any = False
+        self.images: set[Path] = set()  # those read so far
+        self.videos: set[Path] = set()
+        self.objects = 0
+
+    @property
+    def has_read_any(self) -> bool:
+        return bool(self.images or self.videos)
 
     def __iter__(self) -> Iterator[Result]:
         for result in self._results():
-            self.has_read_any = True
+            (self.images if result.frame is None else self.videos).add(result.path)
+            self.objects += len(result.found)
             yield result
 
     def _results(self) -> Iterator[Result]:

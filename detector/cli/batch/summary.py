@@ -1,0 +1,30 @@
+"""What a run found and wrote, in a line for standard error."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from detector.cli.batch.finding import Batch
+from detector.data.wording import counted
+from detector.model.record import Model
+
+
+def summary(batch: Batch, folders: Sequence[Path | None]) -> str:
+    kinds = ((len(batch.images), "image"), (len(batch.videos), "video"))
+    read = _listed([counted(count, noun) for count, noun in kinds if count])
+    written = _listed([str(folder) for folder in dict.fromkeys(folders) if folder])
+    return f"{counted(batch.objects, 'object')} in {read}" + (written and f"; wrote {written}")
+
+
+def advice_on_nothing(model: Model) -> str:
+    smallest = min(template.min_size for template in model.templates)
+    limits = [template.max_size or 0 for template in model.templates]
+    largest = f"to {max(limits):.0f} pixels high" if all(limits) else "pixels high or more"
+    return (
+        f"Nothing was found. The model looks for objects {smallest:.0f} {largest}, that score "
+        f"at least {model.threshold:.4g}.\nFor other heights give --min-size or --max-size; "
+        "for fainter objects, a lower --threshold."
+    )
+
+
+def _listed(words: Sequence[str]) -> str:
+    return f"{', '.join(words[:-1])} and {words[-1]}" if len(words) > 1 else "".join(words)
