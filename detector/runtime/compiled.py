@@ -15,26 +15,30 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _RELAXED = {"reassoc", "contract", "nsz", "arcp"}
 
 
-def compiled(function: Function) -> Function:
+def compiled(function: Function, **options: Any) -> Function:
     """Compile on first use, keep the result on disk, and run without the GIL."""
-    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+    dispatcher = numba.njit(nogil=True, error_model="numpy", **options)(function)
+    try:
+        dispatcher.enable_caching()
+    except RuntimeError:
+        _say_once(logging.WARNING, "No folder can keep compiled code. Set NUMBA_CACHE_DIR.")
+    return cast(Function, dispatcher)
 
 
 def compiled_sums(function: Function) -> Function:
     """Like `compiled`, for loops over float sums whose order does not matter."""
-    jit = numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=_RELAXED)
-    return cast(Function, jit(function))
+    return compiled(function, fastmath=_RELAXED)
 
 
 @cache
-def _announce_once() -> None:
-    log.info("Compiling for this processor; later runs will start at once.")
+def _say_once(level: int, message: str) -> None:
+    log.log(level, message)
 
 
 class _Announcer(event.Listener):
     def on_start(self, started: event.Event) -> None:
         if started.data["dispatcher"].py_func.__module__.startswith("detector."):
-            _announce_once()
+            _say_once(logging.INFO, "Compiling for this processor; later runs will start at once.")
 
     def on_end(self, ended: event.Event) -> None:
         pass
