@@ -71,14 +71,16 @@ def detect(
     with reporting(quiet, bars=not sys.stdout.isatty()), cluster(scheduler):
         loaded = detector.load(model)
         loaded = loaded if threshold is None else loaded.with_threshold(threshold)
-        paths, missing = _gather(inputs, images, strict, [out for out in (draw, save_crops) if out])
+        paths, present, missing = _gather(
+            inputs, images, strict, [out for out in (draw, save_crops) if out]
+        )
         if style == Format.COCO or save_yolo or save_voc:
             _refuse_videos(paths)
 
         home = Path.cwd() if scheduler else Path()  # a worker has a working directory of its own
         marked, crops = (folder and home / folder for folder in (draw, save_crops))
         finder = Finder(loaded, min_size, max_size, exhaustive, jobs, home)
-        batch = Batch(finder, plan_pictures(paths, loaded.labels, marked, crops), strict)
+        batch = Batch(finder, plan_pictures(paths, loaded.labels, marked, crops, present), strict)
         results: Iterable[Result] = batch
         if save_yolo or save_voc:
             from detector.cli.batch.annotating import annotated
@@ -117,11 +119,12 @@ def _refuse_swapped(model: Path, inputs: Sequence[Path]) -> None:
 
 def _gather(
     inputs: Sequence[Path], images: Path | None, strict: bool, outputs: Sequence[Path]
-) -> tuple[list[Path], int]:
-    """The files to look in, and how many more a COCO file lists in vain."""
+) -> tuple[list[Path], list[Path], int]:
+    """The files to look in, all those in the given folders, and how many are listed in vain."""
     from detector.data.folders import find_images
 
     paths: list[Path] = []
+    present: list[Path] = []
     missing = 0
     for each in inputs:
         if _is_coco(each):
@@ -130,10 +133,11 @@ def _gather(
             listed, lost = listed_images(each, images, strict)
             paths, missing = paths + listed, missing + lost
         else:
-            paths += _without_outputs(find_images(each, videos=True), each, outputs)
+            present += (found := find_images(each, videos=True))
+            paths += _without_outputs(found, each, outputs)
     if not paths:
         raise SettingsError("None of the inputs is an image or a video. Check the paths.")
-    return list(dict.fromkeys(paths)), missing
+    return list(dict.fromkeys(paths)), present, missing
 
 
 def _without_outputs(found: list[Path], searched: Path, outputs: Sequence[Path]) -> list[Path]:

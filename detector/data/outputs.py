@@ -14,8 +14,9 @@ def output_paths(
     folder: str | os.PathLike[str],
     suffix: str | None = None,
     reserved: Collection[str] = (),
+    spared: Sequence[Path] = (),
 ) -> dict[Path, Path]:
-    """A path of its own under `folder` for each input, and never that of an input.
+    """A path of its own under `folder` for each input, and never that of an input or of `spared`.
 
     Subfolders mirror those of the inputs. Without `suffix`, each gets one that suits a picture or
     video made from it. No file is given a name in `reserved`.
@@ -28,7 +29,7 @@ def output_paths(
     mirrored = {source: folder / source.relative_to(root) for source in sources.values()}
     plain = {s: path.with_suffix(suffix or _marked_suffix(s)) for s, path in mirrored.items()}
     demand = Counter(map(_key, plain.values()))
-    originals = {_identity(source) for source in mirrored} - {None}
+    originals = {_identity(source) for source in (*mirrored, *spared)} - {None}
     taken: set[str] = set()
     chosen = {}
     for source, path in plain.items():

@@ -204,15 +204,16 @@ def test_finding_nothing_is_explained(run, box_model, box_model_file, picture):
 
 def test_a_second_run_leaves_out_the_pictures_of_the_first(run, box_model_file, picture):
     save(picture, "in/a.png")
-    detect = ("detect", box_model_file, "in", "--draw", "in/marked", "--save-crops", "in/crops")
-    first, written = run(*detect).out, contents("in")
-    assert run(*detect).out == first and contents("in") == written
+    detect = ("detect", box_model_file, "in", "--draw", "in/marked")
+    assert run(*detect).out == run(*detect).out
+    assert sorted(path.name for path in Path("in/marked").iterdir()) == ["a.2.png", "a.png"]
 
 
 def test_inputs_in_an_output_folder_are_kept(run, box_model_file, picture):
     original = save(picture, "in/sub/a.png").read_bytes()
     run("detect", box_model_file, "in", "--draw", "in/sub")
     save(picture, "in/a.png")
+    run("detect", box_model_file, "in", "--draw", "in/sub")
     run("detect", box_model_file, "in", "in/sub/a.png", "--draw", "in/sub")
     assert Path("in/sub/a.png").read_bytes() == original
 

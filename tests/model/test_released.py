@@ -1,8 +1,8 @@
 """Models that released versions saved. Never make these files again: add new ones.
 
 version-1.npz was trained on the demo's data, and has two templates: a Gaussian one on HOG, and a
-linear one with colour, pixels, a box fit and a size prior. The JSON beside it lists each label's two
-best detections in scikit-image's `astronaut`.
+linear one with colour, pixels, a box fit and a size prior. The JSON beside it lists each label's
+two best detections in scikit-image's `astronaut`.
 """
 
 import json

@@ -44,14 +44,18 @@ class Pictures:
 
 
 def plan_pictures(
-    paths: Sequence[Path], labels: Sequence[str], marked: Path | None, crops: Path | None
+    paths: Sequence[Path],
+    labels: Sequence[str],
+    marked: Path | None,
+    crops: Path | None,
+    spared: Sequence[Path],
 ) -> dict[Path, Pictures]:
     """Places for the pictures of each input, checked to be writable and clear of the inputs."""
-    marked_paths = output_paths(paths, marked) if marked else {}
+    marked_paths = output_paths(paths, marked, spared=spared) if marked else {}
     folders, stems = {}, {}
     if crops:
         folders = {label: crops / name for label, name in _folder_names(labels).items()}
-        _check_apart(paths, list(folders.values()))
+        _check_apart([*paths, *spared], list(folders.values()))
         named = output_paths(paths, crops, ".crop")
         stems = {path: name.relative_to(crops).with_suffix("") for path, name in named.items()}
     for folder in filter(None, (marked, crops)):
