@@ -16,8 +16,8 @@ from detector.features.colour import CHROMA_GAIN, LIGHTNESS_GAIN
 from detector.features.hog import CHANNELS, DIRECTIONS, HOG_CHANNELS
 from detector.features.pixels import SAMPLES
 from detector.features.window import Window
+from detector.model.parts import KernelMachine
 from detector.model.record import Model, Template
-from detector.svm.expansion import Expansion
 
 MOST_TEMPLATES = 24
 _VECTORS = {"object": (1, 4), "background": (-1, 2)}  # their coefficients' sign; how many
@@ -72,11 +72,14 @@ def _tiles(template: Template) -> Iterator[tuple[str, np.ndarray]]:
     window, classifier = template.window, template.classifier
     yield "linear screen: for", draw_weights(window, template.screen.weights)
     yield "linear screen: against", draw_weights(window, -template.screen.weights.astype(int))
-    if isinstance(classifier, Expansion):
+    if isinstance(classifier, KernelMachine):
         for kind, (sign, count) in _VECTORS.items():
-            weights = sign * classifier.coefficients
+            weights = sign * classifier.expansion.coefficients
             for index in np.argsort(-weights, kind="stable")[: min(count, (weights > 0).sum())]:
-                yield f"support vector: {kind}", draw_vector(window, classifier.vectors[index])
+                yield (
+                    f"support vector: {kind}",
+                    draw_vector(window, classifier.support_window(index)),
+                )
 
 
 def _draw(window: Window, strengths: np.ndarray, values: np.ndarray) -> np.ndarray:

@@ -20,7 +20,16 @@ from detector.model.header import (
     Stamp,
     TemplateEntry,
 )
-from detector.model.parts import BoxFit, Calibration, Overlap, Plane, Screen, SizePrior
+from detector.model.parts import (
+    FULL_EMPHASIS,
+    BoxFit,
+    Calibration,
+    KernelMachine,
+    Overlap,
+    Plane,
+    Screen,
+    SizePrior,
+)
 from detector.model.record import HeldOut, Model, Template
 from detector.runtime.files import replacing
 from detector.svm.expansion import Expansion
@@ -59,7 +68,7 @@ def write_model(model: Model, path: str | os.PathLike[str]) -> None:
 
 def _entry(template: Template) -> TemplateEntry:
     classifier, box_fit, prior = template.classifier, template.box_fit, template.size_prior
-    has_kernel = isinstance(classifier, Expansion)
+    function = classifier.expansion if isinstance(classifier, KernelMachine) else classifier
     return TemplateEntry(
         label=template.label,
         window=template.window,
@@ -71,8 +80,8 @@ def _entry(template: Template) -> TemplateEntry:
         floor=template.floor,
         slack=template.slack,
         classifier=template.classifier_name,
-        kernel=KernelEntry(**asdict(classifier.kernel)) if has_kernel else None,  # type: ignore[union-attr]
-        bias=classifier.bias,
+        kernel=KernelEntry(**asdict(function.kernel)) if isinstance(function, Expansion) else None,
+        bias=function.bias,
         slope=template.calibration.slope,
         offset=template.calibration.offset,
         box_fit_biases=tuple(plane.bias for plane in box_fit.planes) if box_fit else None,  # type: ignore[arg-type]
@@ -85,9 +94,10 @@ def _entry(template: Template) -> TemplateEntry:
 
 def _arrays(template: Template) -> dict[str, np.ndarray]:
     arrays = {"screen": template.screen.weights}
-    if isinstance(template.classifier, Expansion):
-        arrays["vectors"] = template.classifier.vectors
-        arrays["weights"] = template.classifier.coefficients
+    if isinstance(template.classifier, KernelMachine):
+        arrays["emphasis"] = template.classifier.emphasis
+        arrays["vectors"] = template.classifier.expansion.vectors
+        arrays["weights"] = template.classifier.expansion.coefficients
     else:
         arrays["weights"] = template.classifier.weights
     if template.box_fit:
@@ -172,15 +182,16 @@ def _template(entry: TemplateEntry, archive: Archive, index: int) -> Template:
     )
 
 
-def _classifier(entry: TemplateEntry, archive: Archive, index: int) -> Expansion | Plane:
+def _classifier(entry: TemplateEntry, archive: Archive, index: int) -> KernelMachine | Plane:
     if entry.kernel is None:
         return Plane(archive.array(f"{index}.weights", np.float32, entry.window.length), entry.bias)
     vectors = archive.array(f"{index}.vectors", np.uint8, None, entry.window.length)
-    if not len(vectors) or vectors.max() > 127:
+    emphasis = archive.array(f"{index}.emphasis", np.uint8, entry.window.length)
+    if not len(vectors) or vectors.max() > 127 or emphasis.max() > FULL_EMPHASIS:
         raise ValueError(f"the support vectors of {entry.label!r} are out of range")
     coefficients = archive.array(f"{index}.weights", np.float64, len(vectors))
     kernel = Kernel(**msgspec.structs.asdict(entry.kernel))
-    return Expansion(kernel, vectors, coefficients, entry.bias)
+    return KernelMachine(emphasis, Expansion(kernel, vectors, coefficients, entry.bias))
 
 
 def _held_out(entry: HeldOutEntry, archive: Archive, index: int) -> HeldOut:

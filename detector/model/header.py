@@ -44,7 +44,8 @@ class SizePriorEntry(Part):
 
 
 class TemplateEntry(Part):
-    """Its arrays are `N.screen`, `N.weights`, `N.vectors` with a kernel, `N.box_fit` with one."""
+    """Its arrays are `N.screen` and `N.weights`; with a kernel, `N.vectors` and `N.emphasis`;
+    and with a box fit, `N.box_fit`."""
 
     label: str
     window: Window

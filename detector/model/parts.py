@@ -6,9 +6,11 @@ from typing import Self
 import numpy as np
 
 from detector.boxes import around, centres, sizes
-from detector.runtime.compiled import compiled_sums
+from detector.runtime.compiled import compiled, compiled_sums
 from detector.runtime.products import aligned_zeros, dot_products
+from detector.svm.expansion import Expansion
 
+FULL_EMPHASIS = 128
 MAX_CORRECTION = 0.7  # a box moves by at most this share of its size, or this log of a ratio
 _LEAST_SPREAD = 0.03
 _MOST_DEVIATIONS = 3.0  # a stranger size counts as no stranger than this
@@ -42,7 +44,7 @@ class Plane:
     bias: float
 
     def decide(self, vectors: np.ndarray, jobs: int | None = 1) -> np.ndarray:
-        """Called as an `Expansion` is, but too quick to need threads."""
+        """Called as a `KernelMachine` is, but too quick to need threads."""
         if vectors.shape[1] != len(self.weights):
             raise ValueError(f"{len(self.weights)} weights for {vectors.shape[1]} features")
         return _weighted_sums(vectors, self.weights) + self.bias
@@ -58,6 +60,38 @@ def _weighted_sums(vectors: np.ndarray, weights: np.ndarray) -> np.ndarray:
             total += np.float32(vectors[row, k]) * weights[k]
         sums[row] = total
     return sums
+
+
+@dataclass(frozen=True, eq=False)
+class KernelMachine:
+    """A kernel SVM that compares windows mostly by their telling parts."""
+
+    emphasis: np.ndarray  # uint8, one for each byte of the window, up to FULL_EMPHASIS
+    expansion: Expansion  # of emphasised windows
+
+    def decide(self, vectors: np.ndarray, jobs: int | None = 1) -> np.ndarray:
+        return self.expansion.decide(emphasised(vectors, self.emphasis), jobs)
+
+    def support_window(self, index: int) -> np.ndarray:
+        """A support vector as it was cut, but for rounding."""
+        gains = np.maximum(self.emphasis, 1) / FULL_EMPHASIS
+        return np.minimum(self.expansion.vectors[index] / gains, 127)
+
+
+def emphasised(vectors: np.ndarray, emphasis: np.ndarray) -> np.ndarray:
+    """Each byte times its share of the full emphasis, rounded."""
+    if vectors.shape[1] != len(emphasis):
+        raise ValueError(f"an emphasis of {len(emphasis)} for {vectors.shape[1]} features")
+    result = aligned_zeros(vectors.shape)
+    _emphasise(vectors, emphasis, result)
+    return result
+
+
+@compiled
+def _emphasise(vectors: np.ndarray, emphasis: np.ndarray, out: np.ndarray) -> None:
+    for row in range(len(vectors)):
+        for k in range(len(emphasis)):
+            out[row, k] = (vectors[row, k] * emphasis[k] + FULL_EMPHASIS // 2) // FULL_EMPHASIS
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,8 +6,15 @@ import numpy as np
 
 from detector.config import Classifier, Settings
 from detector.features.window import Window
-from detector.model.parts import BoxFit, Calibration, Overlap, Plane, Screen, SizePrior
-from detector.svm.expansion import Expansion
+from detector.model.parts import (
+    BoxFit,
+    Calibration,
+    KernelMachine,
+    Overlap,
+    Plane,
+    Screen,
+    SizePrior,
+)
 
 # A window that the screen turns away keeps this share of its score. So at any higher threshold
 # such windows need no rescoring, and a threshold only ever filters one and the same list.
@@ -27,7 +34,7 @@ class Template:
     floor: float  # below this, a window is not rescored at any threshold
     slack: float  # nor is one that the screen ranks this far below its neighbour
     classifier_name: Classifier
-    classifier: Expansion | Plane
+    classifier: KernelMachine | Plane
     calibration: Calibration
     box_fit: BoxFit | None
     size_prior: SizePrior | None
@@ -36,7 +43,7 @@ class Template:
 
     @property
     def support_vectors(self) -> int:
-        return len(self.classifier.vectors) if isinstance(self.classifier, Expansion) else 0
+        return 0 if isinstance(self.classifier, Plane) else len(self.classifier.expansion.vectors)
 
     def score(self, decisions: np.ndarray, screened: np.ndarray) -> np.ndarray:
         """The scores of windows, from their classifier's and their screen's decisions."""

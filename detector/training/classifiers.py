@@ -5,7 +5,9 @@ import scipy.linalg
 
 from detector import svm
 from detector.config import Classifier, Settings
-from detector.model.parts import BoxFit, Plane, Screen
+from detector.features.hog import CHANNELS
+from detector.features.window import Window
+from detector.model.parts import FULL_EMPHASIS, BoxFit, KernelMachine, Plane, Screen, emphasised
 from detector.runtime.products import aligned
 from detector.svm.coordinate import fit_plane, moments
 from detector.svm.expansion import Expansion
@@ -27,6 +29,21 @@ def fit_screen(vectors: np.ndarray, signs: np.ndarray) -> Screen:
     return Screen.rounded(weights, bias, moments(vectors)[0])
 
 
+def emphasis_of(window: Window, screen: Screen) -> np.ndarray:
+    """High in the cells and channels that the screen relies on.
+
+    A kernel's distance treats all bytes alike, so the clutter around an object would count as much
+    as its outline. Single weights are noisy, and are pooled over each cell and each channel.
+    """
+    gains = np.ones(window.length)
+    weights = screen.weights[: window.cell_bytes].reshape(-1, CHANNELS).astype(float)
+    if weights.any():
+        cells = np.outer(np.linalg.norm(weights, axis=1), np.linalg.norm(weights, axis=0) ** 0.5)
+        gains[: window.cell_bytes] = cells.ravel()
+        gains[window.cell_bytes :] = cells[cells > 0].mean()  # a pixel patch keeps its share
+    return np.round(FULL_EMPHASIS * gains / gains.max()).astype(np.uint8)
+
+
 def kernel_for(name: str, vectors: np.ndarray, settings: Settings) -> Kernel:
     """A kernel scaled to the data, so that one `gamma` suits any window."""
     mean, squared_distance = moments(vectors)
@@ -42,15 +59,17 @@ def fit_classifier(
     name: Classifier,
     vectors: np.ndarray,
     signs: np.ndarray,
+    emphasis: np.ndarray,
     settings: Settings,
     jobs: int | None,
     prune: bool = False,
-) -> Expansion | Plane:
+) -> KernelMachine | Plane:
     if name == "linear":
         screen = fit_screen(vectors, signs)
         return Plane((screen.weights * screen.scale).astype(np.float32), screen.bias)
     if name not in KERNELS:
         return _fit_baseline(name, vectors, signs)
+    vectors = emphasised(vectors, emphasis)
     kernel = kernel_for(name, vectors, settings)
     machine = svm.SVC(
         C=settings.cost,
@@ -65,8 +84,9 @@ def fit_classifier(
     if prune and len(machine.support_) > _FEW_VECTORS:
         kept = machine.support_[_weighty(machine.dual_coef_[0])]
         machine.fit(vectors[kept], signs[kept])
-    support = aligned(machine.support_vectors_)
-    return Expansion(kernel, support, machine.dual_coef_[0].copy(), float(machine.intercept_[0]))
+    support, coefficients = aligned(machine.support_vectors_), machine.dual_coef_[0].copy()
+    expansion = Expansion(kernel, support, coefficients, float(machine.intercept_[0]))
+    return KernelMachine(emphasis, expansion)
 
 
 def _weighty(coefficients: np.ndarray) -> np.ndarray:

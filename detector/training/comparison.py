@@ -13,7 +13,7 @@ from detector.evaluation.roc import Roc
 from detector.model.record import Model, Template
 from detector.runtime.libraries import quiet_blas, quiet_opencv
 from detector.runtime.progress import track
-from detector.training.classifiers import KERNELS, fit_classifier
+from detector.training.classifiers import KERNELS, emphasis_of, fit_classifier
 from detector.training.learner import Learner
 from detector.training.lessons import from_crops
 from detector.training.outcome import Outcome
@@ -77,14 +77,14 @@ def _row(
     name: Classifier, learner: Learner, template: Template, held_out: Crops, jobs: int | None
 ) -> Row:
     vectors, signs, _ = learner.table(learner.recipe)
-    settings = learner.settings
+    settings, emphasis = learner.settings, emphasis_of(template.window, template.screen)
     if settings.tune and name in KERNELS:
         settings = tuned(learner, name, jobs)
     try:
-        few = slice(None, None, max(1, len(signs) // _WARM_UP_ROWS))
-        fit_classifier(name, vectors[few].copy(), signs[few].copy(), settings, jobs)  # compiles
+        few = slice(None, None, max(1, len(signs) // _WARM_UP_ROWS))  # to compile, untimed
+        fit_classifier(name, vectors[few].copy(), signs[few].copy(), emphasis, settings, jobs)
         started = time.perf_counter()
-        classifier = fit_classifier(name, vectors, signs, settings, jobs)
+        classifier = fit_classifier(name, vectors, signs, emphasis, settings, jobs)
         seconds = time.perf_counter() - started
     except DetectorError as error:
         return Row(name, note=str(error))

@@ -10,7 +10,7 @@ from detector.model.record import Model, Template
 from detector.runtime.cluster import spread
 from detector.runtime.progress import track
 from detector.training.calibration import SLACK, best_threshold, screen_limits
-from detector.training.classifiers import KERNELS, fit_classifier
+from detector.training.classifiers import KERNELS, emphasis_of, fit_classifier
 from detector.training.examples import Quota, look_at
 from detector.training.holdout import hold_out
 from detector.training.learner import Learner
@@ -83,6 +83,7 @@ def finish(learner: Learner, outcome: Outcome, jobs: int | None) -> Template:
     if outcome.images and name in KERNELS:  # the screen has had its own mistakes already
         learner.add_negatives(outcome.mistakes(learner.quota.negatives // 2))
     vectors, signs, _ = learner.table(recipe)
+    emphasis = emphasis_of(window, screen)
     return Template(
         label=target.label,
         window=window,
@@ -93,7 +94,9 @@ def finish(learner: Learner, outcome: Outcome, jobs: int | None) -> Template:
         floor=floor,
         slack=SLACK,
         classifier_name=name,
-        classifier=fit_classifier(name, vectors, signs, learner.settings, jobs, prune=True),
+        classifier=fit_classifier(
+            name, vectors, signs, emphasis, learner.settings, jobs, prune=True
+        ),
         calibration=outcome.calibration,
         box_fit=learner.box_fit(recipe),
         size_prior=recipe.size_prior,

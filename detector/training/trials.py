@@ -7,7 +7,7 @@ from itertools import product
 import numpy as np
 
 from detector.runtime.threads import share
-from detector.training.classifiers import fit_classifier
+from detector.training.classifiers import emphasis_of, fit_classifier
 from detector.training.holdout import Fold, joined
 from detector.training.learner import Learner, Recipe
 from detector.training.outcome import Outcome, Scored
@@ -42,17 +42,19 @@ def _beats(rival: Outcome, best: Outcome, gain: float) -> bool:
 
 def _scored(learner: Learner, recipe: Recipe, folds: Sequence[Fold], jobs: int | None) -> Outcome:
     """Fit the screen and the classifier without each fold, and score its windows."""
+    window = learner.window(recipe.features)
 
     def score(fold: Fold) -> list[Scored]:
         shortlists = list(fold.shortlists.values())
-        vectors = joined(shortlists, learner.target).vectors & learner.window(recipe.features).mask
+        vectors = joined(shortlists, learner.target).vectors & window.mask
         screen = fold.screens[recipe.features]
         if recipe.mirror != learner.recipe.mirror:
             screen = learner.screen(recipe, fold.number)
         decisions = screened = screen.decide(vectors)
         if recipe.classifier != "linear":
             rows, signs, _ = learner.table(recipe, fold.number)
-            classifier = fit_classifier(recipe.classifier, rows, signs, learner.settings, jobs)
+            emphasis, settings = emphasis_of(window, screen), learner.settings
+            classifier = fit_classifier(recipe.classifier, rows, signs, emphasis, settings, jobs)
             parts = np.array_split(vectors, len(vectors) // 512 + 1)
             decisions = np.concatenate(share(classifier.decide, parts, jobs))
         ends = np.cumsum([len(each.boxes) for each in shortlists])[:-1]

@@ -6,8 +6,9 @@ from msgspec.structs import replace
 
 from detector.config import Classifier, Settings
 from detector.errors import DetectorError
+from detector.model.parts import emphasised
 from detector.svm.tuning import search
-from detector.training.classifiers import KERNELS, kernel_for
+from detector.training.classifiers import KERNELS, emphasis_of, kernel_for
 from detector.training.learner import Learner
 
 log = logging.getLogger(__name__)
@@ -19,12 +20,14 @@ def tuned(learner: Learner, name: Classifier, jobs: int | None) -> Settings:
     if name not in KERNELS:
         log.warning("There is nothing to tune for the %s classifier.", name)
         return settings
-    table = learner.table(learner.recipe)
-    kernel = kernel_for(name, table.vectors, settings)
+    vectors, signs, sources = learner.table(learner.recipe)
+    screen = learner.screens[learner.recipe.features]
+    vectors = emphasised(vectors, emphasis_of(learner.target.window, screen))
+    kernel = kernel_for(name, vectors, settings)
     costs = [settings.cost * factor for factor in (0.1, 0.3, 1, 10)]
     gammas = [kernel.gamma * factor for factor in (0.25, 0.5, 1, 2)]
     try:
-        best = search(*table, kernel, costs, gammas, seed=settings.seed, jobs=jobs)
+        best = search(vectors, signs, sources, kernel, costs, gammas, seed=settings.seed, jobs=jobs)
     except DetectorError as error:
         log.warning("%s is not tuned, for want of images. %s", label, error)
         return settings

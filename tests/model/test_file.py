@@ -68,6 +68,8 @@ def array(name, change):
         (template(floor=9), "out of range"),
         (array("0.vectors", lambda a: a | 128), "out of range"),
         (array("0.vectors", lambda a: a[1:]), "0.weights is float64"),
+        (array("0.emphasis", lambda a: a + 1), "out of range"),
+        (array("0.emphasis", lambda a: a[1:]), "0.emphasis is uint8"),
         (array("0.weights", lambda a: a * np.nan), "not finite"),
         (array("0.weights", lambda a: a.astype(object)), "0.weights is object"),
     ],

@@ -1,7 +1,16 @@
 import numpy as np
 import pytest
 
-from detector.model.parts import BoxFit, Calibration, Plane, Screen, SizePrior
+from detector.model.parts import (
+    BoxFit,
+    Calibration,
+    KernelMachine,
+    Plane,
+    Screen,
+    SizePrior,
+    emphasised,
+)
+from detector.svm import Expansion, Kernel
 
 VECTORS = np.random.default_rng(0).integers(0, 128, (50, 256), np.uint8)
 WEIGHTS = np.random.default_rng(1).normal(0, 1e-3, 256).astype(np.float32)
@@ -35,3 +44,16 @@ def test_a_size_prior_pulls_and_marks_down_but_only_so_far():
     boxes, decisions = prior.apply(np.outer([1, 4, 8, 64], shape), np.zeros(4))
     assert boxes == pytest.approx(np.outer([1, 2, 8**0.5, 64 / 8**0.5], shape))
     assert decisions == pytest.approx([0, -0.4, -0.9, -0.9])
+
+
+def test_a_kernel_machine_measures_distance_between_emphasised_windows():
+    emphasis = np.random.default_rng(2).integers(0, 129, 256, np.uint8)
+    scaled = np.floor(VECTORS * (emphasis / 128) + 0.5)
+    assert np.array_equal(emphasised(VECTORS, emphasis), scaled)
+    support, coefficients = scaled[:2], np.array([1.0, -2.0])
+    expansion = Expansion(Kernel("gaussian", 1e-5), support.astype(np.uint8), coefficients, 0.5)
+    machine = KernelMachine(emphasis, expansion)
+    distances = ((scaled[:, None] - support) ** 2).sum(axis=2)
+    expected = np.exp(-1e-5 * distances) @ coefficients + 0.5
+    assert machine.decide(VECTORS) == pytest.approx(expected, abs=1e-5)
+    assert np.abs(machine.support_window(1) - VECTORS[1])[emphasis >= 64].max() <= 1
