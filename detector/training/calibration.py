@@ -14,7 +14,7 @@ THRESHOLDS = (0.3, 0.7)  # the default stays above the scores of screened-out an
 SLACK = 0.3  # halves the rescoring; at 0, crowded and small objects begin to be lost
 HIGHEST_CUT = -0.7
 _CUT_ROOM = 0.2
-_SCREEN_LOSS = 0.5  # per cent of held-out objects that may fall below the cut
+_SCREEN_LOSS = 1.0  # per cent of held-out objects; with less, two or three odd ones set the cut
 _FLOOR_PASSES = 1.0  # per cent of background windows
 
 
