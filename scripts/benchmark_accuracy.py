@@ -36,8 +36,7 @@ def windows(data: Path, work: Path) -> None:
     """Faces against background windows, which come from other scenes for the test."""
     random = np.random.default_rng(0)
     faces, scenes = (
-        list(random.permutation(sorted((data / "faces/train" / kind).iterdir())))
-        for kind in ("pos", "neg")
+        list(random.permutation(_distinct(data / "faces/train" / kind))) for kind in ("pos", "neg")
     )
     test = {"positives": faces[3873:], "negatives": derived.random_windows(scenes[::2], 10_000, 36)}
     heading("Faces", "Background windows", "Detection rate at 2.454%", "Linear")
@@ -51,25 +50,30 @@ def windows(data: Path, work: Path) -> None:
         row(positives, negatives, *rates)
 
 
+def _distinct(folder: Path) -> list[Path]:
+    return list({path.read_bytes(): path for path in sorted(folder.iterdir())}.values())
+
+
 def screening(data: Path, work: Path) -> None:
     """Of the true objects that `exhaustive` finds. Run `crops` and `boxes` first."""
-    heading("Set", "Images", "Objects found without the screen", "Of these, with it")
+    heading("Set", "Images", "Found without the screen", "Of these, with it", "False alarms")
     pasted = derived.write_coco(work / "streets", derived.street_frames(data, "test", 100))
     for name, truth, images, smallest in (
         ("cars", data / "cars/test-scale.json", 108, 34),
-        ("faces", data / "faces/test.json", 25, 27),
+        ("faces", data / "faces/test.json", 65, 27),
         ("people", pasted, 100, None),
         ("cells", public.annotations(data, "cells", "test"), 20, None),
         ("chess", public.annotations(data, "chess", "test"), 29, None),
     ):
-        model, found = detector.load(work / f"{name}.npz"), []
+        model, found, alarms = detector.load(work / f"{name}.npz"), [], np.zeros(2, int)
         for sample in read_annotations(truth).samples[:images]:
             both = (model.detect(sample.image, None, smallest, exhaustive=e) for e in (True, False))
-            found += zip(
-                *((iou(sample.boxes, each.boxes) > 0.3).any(1) for each in both), strict=True
-            )
+            meetings = [iou(sample.boxes, each.boxes) > 0.3 for each in both]
+            found += zip(*(each.any(axis=1) for each in meetings), strict=True)
+            alarms += [np.sum(~each.any(axis=0)) for each in meetings]
         without, kept = np.array(found).T
-        row(name, images, without.sum(), f"{(without & kept).sum()} ({kept[without].mean():.1%})")
+        share = f"{(without & kept).sum()} ({kept[without].mean():.1%})"
+        row(name, images, without.sum(), share, "{} without, {} with".format(*alarms))
 
 
 def variations(data: Path, work: Path) -> None:

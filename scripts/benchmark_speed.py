@@ -1,10 +1,12 @@
 """Speed beside dlib and OpenCV. Run the `crops` and `boxes` accuracy benchmarks first."""
 
+import compileall
 import json
 import os
 import subprocess
 import sys
 import venv
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -45,6 +47,11 @@ def _run(*command: object) -> str:
     ).stdout
 
 
+def _twice(*command: object) -> None:
+    with ThreadPoolExecutor(2) as threads:
+        list(threads.map(lambda _: _run(*command), range(2)))
+
+
 def _with_form(form: str, function):
     def call(frame):
         if products.chosen_form() != form:
@@ -58,13 +65,16 @@ def _with_form(form: str, function):
 def frame(data: Path, work: Path) -> None:
     frames, truths = zip(*derived.street_frames(data, "test", 100), strict=True)
     forms, peer = products.available_forms(), _dlib_people(data)
-    ours, linear = (
+    alike = derived.write_coco(work / "pasted", derived.street_frames(data, "train", 100))
+    trained(work / "pasted.npz", boxes=alike)
+    ours, linear, pasted = (
         partial(detector.load(work / name).detect, min_size=SMALLEST, jobs=1)
-        for name in ("people.npz", "people-linear.npz")
+        for name in ("people.npz", "people-linear.npz", "pasted.npz")
     )
     contenders = {f"Gaussian, {form}": _with_form(form, ours) for form in forms}
     contenders["Gaussian, two cores"] = _with_form(forms[0], partial(ours, jobs=2))
-    times = milliseconds(contenders | {"linear": linear, "dlib": lambda f: peer(f, 0)}, frames)
+    contenders |= {"linear": linear, "from frames": pasted, "dlib": lambda each: peer(each, 0)}
+    times = milliseconds(contenders, frames)
     del os.environ["DETECTOR_DOT"]
     opencv = _opencv_people(frames, work)
     times["OpenCV"], one_core = opencv["ms"], times[f"Gaussian, {forms[0]}"]
@@ -74,9 +84,13 @@ def frame(data: Path, work: Path) -> None:
     print(f"\nTwo cores: {one_core / times['Gaussian, two cores']:.2f}× one.")
 
     curves = {
-        "detector": (one_core, [_rows(ours(each, 0)) for each in frames]),
+        "detector, from crops": (one_core, [_rows(ours(each, 0)) for each in frames]),
         "detector, linear": (times["linear"], [_rows(linear(each, 0)) for each in frames]),
-        "dlib": (times["dlib"], [_person_in(peer_dlib.find(peer, each)) for each in frames]),
+        "detector, from frames": (times["from frames"], [_rows(pasted(f, 0)) for f in frames]),
+        "dlib, from frames": (
+            times["dlib"],
+            [_person_in(peer_dlib.find(peer, each)) for each in frames],
+        ),
         "OpenCV": (times["OpenCV"], [_person_in(each) for each in opencv["found"]]),
     }
     points = {name: (time, _precision(found, truths)) for name, (time, found) in curves.items()}
@@ -171,6 +185,7 @@ def _extent(band: plan.Band) -> list[int]:
 
 def commands(data: Path, work: Path) -> None:
     """Whole processes, start-up included."""
+    compileall.compile_dir(Path(detector.__file__).parent, quiet=1)  # as pip does on installing
     with TemporaryDirectory() as folder:
         frames = _frames(data, 200)
         for index in range(2000):
@@ -184,9 +199,10 @@ def commands(data: Path, work: Path) -> None:
         batches = {
             "2,000 images, one core": lambda _: _run(*detect, folder, "--jobs", 1),
             "2,000 images, two cores": lambda _: _run(*detect, folder, "--jobs", 2),
+            "limit: two one-core runs at once": lambda _: _twice(*detect, folder, "--jobs", 1),
         }
         heading("Command", "Seconds", "Against the first of its kind")
-        for times in (milliseconds(single, [0], 7), milliseconds(batches, [0], 1)):
+        for times in (milliseconds(single, [0], 7), milliseconds(batches, [0], 2)):
             for name, time in times.items():
                 row(name, time / 1000, time / next(iter(times.values())))
 
