@@ -13,6 +13,7 @@ from detector.training.learner import Learner, Recipe
 from detector.training.outcome import Outcome, Scored
 
 _CLEAR_GAIN = 0.01  # in merit, plus the worth of half an object, for a change to be made
+_MANY_EXAMPLES = 16_000  # each such fit fills a kernel cache, so they take turns with the threads
 _SIZE_PRIORS = list(product((0, 0.15, 0.3), (0.02, 0.05, 0.1)))  # pull and penalty
 
 
@@ -61,7 +62,8 @@ def _scored(learner: Learner, recipe: Recipe, folds: Sequence[Fold], jobs: int |
         columns = np.split(screened, ends), np.split(decisions, ends), (s.boxes for s in shortlists)
         return list(map(Scored, fold.shortlists, shortlists, *columns))
 
-    images = tuple(image for scored in share(score, folds, jobs) for image in scored)
+    at_once = 1 if len(learner.positives) + len(learner.negatives) > _MANY_EXAMPLES else jobs
+    images = tuple(image for scored in share(score, folds, at_once) for image in scored)
     return Outcome(learner.target, recipe, images)
 
 
