@@ -19,7 +19,10 @@ def with_alpha(pixels):
 
 
 def save_deep(pixels, name):
-    assert cv2.imwrite(name, pixels[..., ::-1] if pixels.ndim == 3 else pixels)
+    # Left to itself, OpenCV 4.11 compresses a colour TIFF of floats with loss.
+    options = [cv2.IMWRITE_TIFF_COMPRESSION, cv2.IMWRITE_TIFF_COMPRESSION_NONE]
+    stored = pixels[..., ::-1] if pixels.ndim == 3 else pixels
+    assert cv2.imwrite(name, stored, options if pixels.dtype == np.float32 else [])
 
 
 def save_forms(pixels, folder):
