@@ -64,12 +64,12 @@ def _with_form(form: str, function):
 
 def frame(data: Path, work: Path) -> None:
     frames, truths = zip(*derived.street_frames(data, "test", 100), strict=True)
-    forms, peer = products.available_forms(), _dlib_people(data)
-    alike = derived.write_coco(work / "pasted", derived.street_frames(data, "train", 100))
-    trained(work / "pasted.npz", boxes=alike)
+    from_crops = [detector.load(work / name) for name in ("people.npz", "people-linear.npz")]
+    scenes = list(derived.street_frames(data, "train", 100))
+    forms, peer = products.available_forms(), _dlib_people(scenes)
+    from_frames, _ = trained(work / "pasted.npz", boxes=derived.write_coco(work / "pasted", scenes))
     ours, linear, pasted = (
-        partial(detector.load(work / name).detect, min_size=SMALLEST, jobs=1)
-        for name in ("people.npz", "people-linear.npz", "pasted.npz")
+        partial(model.detect, min_size=SMALLEST, jobs=1) for model in (*from_crops, from_frames)
     )
     contenders = {f"Gaussian, {form}": _with_form(form, ours) for form in forms}
     contenders["Gaussian, two cores"] = _with_form(forms[0], partial(ours, jobs=2))
@@ -117,10 +117,10 @@ def _precision(found: list[np.ndarray], truths: list[np.ndarray]) -> float:
     return average_precision(scores, np.concatenate(claims) >= 0, sum(map(len, truths)))
 
 
-def _dlib_people(data: Path):
+def _dlib_people(scenes: list[derived.Scene]):
     samples = [
         Sample(pixels, "", (640, 480), np.hstack([b[:, :2] - spare, b[:, 2:] + spare]), ("",) * 2)
-        for pixels, b in derived.street_frames(data, "train", 100)
+        for pixels, b in scenes
         for spare in [(b[:, 3:] - b[:, 1:2]) / SMALLEST * (12, 16)]
     ]
     with TemporaryDirectory() as folder:
