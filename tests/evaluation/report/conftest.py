@@ -83,7 +83,8 @@ class Browser:
 def browser():
     program, driver = shutil.which("chromium"), shutil.which("chromedriver")
     if not (program and driver):
-        pytest.skip("chromium and chromedriver are not both on the PATH")
+        give_up = pytest.fail if os.environ.get("CI") else pytest.skip
+        give_up("chromium and chromedriver are not both on the PATH")
     with subprocess.Popen([driver, "--port=0"], stdout=subprocess.PIPE, text=True) as process:
         try:
             lines = (re.search(r"successfully on port (\d+)", line) for line in process.stdout)
