@@ -9,11 +9,12 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from detector.boxes import Detections
     from detector.config import Settings
+    from detector.detection.detector import Detector, load
     from detector.errors import DetectorError
-    from detector.evaluation import choose_threshold, evaluate
-    from detector.scanning.detector import Detector, load
+    from detector.evaluation.thresholds import choose_threshold
+    from detector.geometry.detections import Detections
+    from detector.reporting.evaluating import evaluate
     from detector.training import train
 
 __version__ = "1.0.0"
@@ -30,13 +31,13 @@ __all__ = [
 
 # Imported on first use, so that `detector --help` loads nothing heavy.
 _HOMES = {
-    "Detections": "boxes",
-    "Detector": "scanning.detector",
+    "Detections": "geometry.detections",
+    "Detector": "detection.detector",
     "DetectorError": "errors",
     "Settings": "config",
-    "choose_threshold": "evaluation",
-    "evaluate": "evaluation",
-    "load": "scanning.detector",
+    "choose_threshold": "evaluation.thresholds",
+    "evaluate": "reporting.evaluating",
+    "load": "detection.detector",
     "train": "training",
 }
 

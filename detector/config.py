@@ -11,12 +11,11 @@ import msgspec
 from msgspec import Meta
 
 from detector.errors import SettingsError
+from detector.features import FEATURES, Feature
 
-Feature = Literal["hog", "colour", "pixels"]
 Classifier = Literal[
     "gaussian", "linear", "poly", "sigmoid", "fisher", "perceptron", "logistic", "lp"
 ]
-FEATURES: tuple[Feature, ...] = get_args(Feature)
 CLASSIFIERS: tuple[Classifier, ...] = get_args(Classifier)
 MAX_FILE_BYTES = 1 << 20
 

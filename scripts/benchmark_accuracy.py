@@ -9,8 +9,8 @@ import public_sets as public
 from measuring import heading, in_new_process, row, run_parts, trained
 
 import detector
-from detector.boxes import iou
 from detector.data.annotations import read_annotations
+from detector.geometry.boxes import iou
 
 
 def _beside_linear(data: Path, work: Path, names: tuple[str, ...]) -> None:

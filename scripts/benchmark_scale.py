@@ -10,7 +10,7 @@ from measuring import heading, in_new_process, row, run_parts, trained
 
 import detector
 from detector.data.images import read_image, write_image
-from detector.scanning import plan
+from detector.detection import plan
 
 
 def images(data: Path, work: Path) -> None:

@@ -20,18 +20,18 @@ import public_sets as public
 from measuring import heading, in_new_process, milliseconds, row, run_parts, trained
 
 import detector
-from detector.boxes import around, as_boxes, centres, sizes
 from detector.data.annotations import read_annotations
 from detector.data.images import read_image, write_image
 from detector.data.sample import Sample
+from detector.detection import plan
+from detector.detection.scan import searches_of
+from detector.detection.screening import screen
 from detector.evaluation.average_precision import average_precision
 from detector.evaluation.matching import match
 from detector.features.hog import border, hog
 from detector.features.pyramid import Pyramid
+from detector.geometry.boxes import around, as_boxes, centres, sizes
 from detector.runtime import products
-from detector.scanning import plan
-from detector.scanning.scan import searches_of
-from detector.scanning.screening import screen
 
 SMALLEST = 96  # a person in a window of 64×128
 COMMAND = (sys.executable, "-m", "detector")

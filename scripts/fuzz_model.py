@@ -14,9 +14,9 @@ import numpy as np
 from skimage import data
 
 import detector
-from detector.evaluation.description import describe
+from detector.detection import plan
 from detector.model import archive, file
-from detector.scanning import plan
+from detector.reporting.description import describe
 
 RELEASED = Path(__file__).parents[1] / "tests/model/released/version-1.npz"
 VALUES = (None, True, "", [], 0, -1, 1, 2, 3, 6, 16, 64, 0.5, 0.01, 1e-300, 1e9, 1e30, -1e30, 2**62)

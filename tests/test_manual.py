@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from detector.training.demo import write_folders
+from detector.demo import write_folders
 
 PROJECT = Path(__file__).parents[1]
 PAGES = [PROJECT / "README.md", *sorted(PROJECT.glob("docs/*.md"))]

@@ -8,9 +8,9 @@ from typer import Option
 from detector.cli import options
 from detector.cli.messages import reporting, say
 from detector.cli.tables import print_json, print_table
-from detector.evaluation.destinations import check_destinations
-from detector.evaluation.figures import brief, decimal, percent
-from detector.evaluation.pictures import check_picture_name
+from detector.data.destinations import check_destinations
+from detector.data.wording import brief, decimal, percent
+from detector.reporting.pictures import check_picture_name
 from detector.runtime.cluster import cluster
 
 _KEYS = ("classifier", "detection_rate", "false_alarm_rate", "auc", "support_vectors", "seconds")
@@ -35,7 +35,7 @@ def compare(
 ) -> None:
     """Train every classifier on the same windows, and compare them."""
     from detector.data.folders import find_images
-    from detector.evaluation.plots import plot_rocs
+    from detector.reporting.plots import plot_rocs
     from detector.training.comparison import compare as compare_classifiers
 
     check_picture_name(plot)

@@ -8,6 +8,7 @@ from typer import Option
 from detector.cli import options
 from detector.cli.messages import reporting
 from detector.cli.tables import print_facts, print_folder_evaluation, print_table
+from detector.runtime.threads import limit_threads
 
 
 def demo(
@@ -18,10 +19,10 @@ def demo(
     quiet: options.Quiet = False,
 ) -> None:
     """Train a small face detector and try it. Needs no download."""
-    from detector.training.demo import run_demo
+    from detector.demo import run_demo
 
-    with reporting(quiet):
-        outcome = run_demo(out, jobs)
+    with reporting(quiet), limit_threads(jobs):
+        outcome = run_demo(out)
     print("On crops that training has not seen:")
     print_folder_evaluation(outcome.evaluation)
     found = outcome.found

@@ -15,6 +15,7 @@ from detector.cli.exits import FAILED, SOME_SKIPPED
 from detector.cli.messages import reporting, say
 from detector.errors import SettingsError
 from detector.runtime.cluster import cluster
+from detector.runtime.threads import limit_threads
 
 if TYPE_CHECKING:
     from detector.cli.batch.finding import Result
@@ -68,7 +69,7 @@ def detect(
     if annotations and style != Format.COCO:
         raise SettingsError("--annotations gives the ids for --format coco. Add that, or drop it.")
     # Rows that scroll past on a terminal show the progress, and a bar would break into them.
-    with reporting(quiet, bars=not sys.stdout.isatty()), cluster(scheduler):
+    with reporting(quiet, bars=not sys.stdout.isatty()), cluster(scheduler), limit_threads(jobs):
         loaded = detector.load(model)
         loaded = loaded if threshold is None else loaded.with_threshold(threshold)
         paths, present, missing = _gather(
@@ -79,7 +80,7 @@ def detect(
 
         home = Path.cwd() if scheduler else Path()  # a worker has a working directory of its own
         marked, crops = (folder and home / folder for folder in (draw, save_crops))
-        finder = Finder(loaded, min_size, max_size, exhaustive, jobs, home)
+        finder = Finder(loaded, min_size, max_size, exhaustive, home)
         batch = Batch(finder, plan_pictures(paths, loaded.labels, marked, crops, present), strict)
         results: Iterable[Result] = batch
         if save_yolo or save_voc:

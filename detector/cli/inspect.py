@@ -10,7 +10,7 @@ import detector
 from detector.cli import options
 from detector.cli.messages import say
 from detector.cli.tables import print_facts, print_held_out, print_json, print_table
-from detector.evaluation.destinations import check_destinations
+from detector.data.destinations import check_destinations
 
 
 def inspect(
@@ -22,8 +22,8 @@ def inspect(
     ] = None,
 ) -> None:
     """Show what a model finds, and how it was trained."""
-    from detector.evaluation.description import describe
-    from detector.evaluation.glyphs import MOST_TEMPLATES, draw_model
+    from detector.reporting.description import describe
+    from detector.reporting.glyphs import MOST_TEMPLATES, draw_model
 
     record = detector.load(model).model
     if picture:

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
-from detector.evaluation.figures import printable
+from detector.data.wording import printable
 from detector.runtime.progress import displayed_by
 
 SECONDS_BETWEEN_LINES = 10.0

@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from detector.evaluation.figures import brief, decimal, percent, printable, rough_percent
+from detector.data.wording import brief, decimal, percent, printable, rough_percent
 
 if TYPE_CHECKING:
     from detector.evaluation.folders import FolderEvaluation

@@ -9,9 +9,9 @@ import detector
 from detector.cli import options
 from detector.cli.messages import reporting, say
 from detector.cli.tables import print_facts, print_json
+from detector.data.destinations import check_model_destination
+from detector.data.wording import brief, percent
 from detector.errors import SettingsError
-from detector.evaluation.destinations import check_model_destination
-from detector.evaluation.figures import brief, percent
 from detector.runtime.cluster import cluster
 
 if TYPE_CHECKING:
@@ -58,7 +58,7 @@ def threshold(
     Give one target. It is met on --pos and --neg, on --boxes, or else on the held-out scores that
     training stored in the model.
     """
-    from detector.evaluation import choose_threshold
+    from detector.evaluation.thresholds import choose_threshold
 
     if [false_alarm_rate, false_alarms_per_image, precision, recall, value].count(None) != 4:
         raise SettingsError(

@@ -9,7 +9,7 @@ import detector
 from detector.cli import options
 from detector.cli.messages import reporting, say
 from detector.cli.tables import print_held_out
-from detector.evaluation.destinations import check_model_destination
+from detector.data.destinations import check_model_destination
 from detector.runtime.cluster import cluster
 
 

@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from detector.boxes import as_boxes
 from detector.data.fingerprints import warn_of_overlap
 from detector.data.folders import read_folder
 from detector.data.images import ImageSource
 from detector.data.sample import Sample
 from detector.data.skipping import readable
 from detector.errors import SettingsError
+from detector.geometry.boxes import as_boxes
 
 BACKGROUND = ""  # the label of a negative crop's box
 _ABOUT = 1.3  # sizes and shapes within this ratio are about the same
@@ -34,11 +34,10 @@ def read_crops(
     label: str = "object",
     *,
     strict: bool = False,
-    jobs: int | None = None,
 ) -> Crops:
     """Read both sets, leaving out and naming what cannot be decoded."""
     found = [read_folder(source, strict) for source in (positives, negatives)]
-    objects, background = (readable(dataset, strict, jobs) for dataset in found)
+    objects, background = (readable(dataset, strict) for dataset in found)
     warn_of_overlap(background, objects, "the positive and the negative set")
     sizes = np.array([sample.size for sample in objects.samples])
     for sample in objects.samples:

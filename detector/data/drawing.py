@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from detector.boxes import Detections
+from detector.geometry.detections import Detections
 
 Colour = tuple[int, int, int]
 

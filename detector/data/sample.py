@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from detector.boxes import as_boxes
+from detector.geometry.boxes import as_boxes
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,7 +10,7 @@ from detector.data.sample import Dataset, Sample
 from detector.data.wording import counted, first_few
 from detector.errors import ImageError
 from detector.runtime.progress import track
-from detector.runtime.threads import stream
+from detector.runtime.threads import map_in_order
 
 log = logging.getLogger(__name__)
 
@@ -28,9 +28,9 @@ def report_skipped(reasons: Sequence[str], kept: int, strict: bool, remedy: str 
     log.warning("Skipped %s of %d:%s", images, kept + len(reasons), listing)
 
 
-def readable(dataset: Dataset, strict: bool = False, jobs: int | None = None) -> Dataset:
+def readable(dataset: Dataset, strict: bool = False) -> Dataset:
     """The dataset without the files that fail to decode, so that later steps meet none."""
-    faults = track(stream(_fault, dataset.samples, jobs), "Checking images", len(dataset.samples))
+    faults = track(map_in_order(_fault, dataset.samples), "Checking images", len(dataset.samples))
     verdicts = list(zip(faults, dataset.samples, strict=True))
     kept = tuple(sample for fault, sample in verdicts if fault is None)
     report_skipped([fault for fault, _ in verdicts if fault], len(kept), strict)

@@ -1,4 +1,4 @@
-"""Messages about many files stay short."""
+"""Counts, lists, figures and users' text, as messages and tables show them."""
 
 from collections.abc import Collection
 from itertools import islice
@@ -16,3 +16,30 @@ def first_few(items: Collection[object], separator: str = ", ") -> str:
     if len(items) > _SHOWN:
         shown.append(f"and {len(items) - _SHOWN} more")
     return separator.join(shown)
+
+
+def percent(share: float | None) -> str:
+    """One decimal, or more where that would round an imperfect figure to 0% or 100%."""
+    if share is None:
+        return "–"
+    decimals = next((n for n in (1, 2, 3) if 0 < round(100 * share, n) < 100), 4)
+    return f"{share:.{decimals if 0 < share < 1 else 1}%}"
+
+
+def rough_percent(share: float | None) -> str:
+    """For a geometric mean, whose smallest values say only that some term was zero."""
+    return "–" if share is None else f"{share:.1%}"
+
+
+def decimal(value: float | None, digits: int = 3) -> str:
+    return "–" if value is None else f"{value:.{digits}f}"
+
+
+def brief(value: float | None) -> str:
+    """Three significant digits, for rates that span many powers of ten."""
+    return "–" if value is None else f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
+
+
+def printable(text: object) -> str:
+    """A user's name or label, with control characters and undecodable bytes spelled out."""
+    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in str(text))

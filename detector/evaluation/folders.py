@@ -8,14 +8,14 @@ import numpy as np
 
 from detector.data.crops import Crops
 from detector.data.sample import Sample
+from detector.detection.windows import score_crops, score_scene
 from detector.errors import ImageError
 from detector.evaluation.figures import Figures, ratio
 from detector.evaluation.roc import Roc, area_under_roc, detection_rate_at, equal_error_rate
 from detector.evaluation.tally import Tally
 from detector.model.record import Model
-from detector.runtime.cluster import spread
+from detector.runtime.cluster import map_on_cluster
 from detector.runtime.progress import track
-from detector.scanning.windows import score_crops, score_scene
 
 QUOTED_RATES = ("1e-4", "1e-3", "1e-2")  # false alarms per window
 _CROPS_AT_ONCE = 128
@@ -82,13 +82,13 @@ class ScoredFolders:
         )
 
 
-def score_folders(model: Model, crops: Crops, jobs: int | None, seen: int = 0) -> ScoredFolders:
+def score_folders(model: Model, crops: Crops, seen: int = 0) -> ScoredFolders:
     singles = crops.positives + crops.negatives
     starts = range(0, len(singles), _CROPS_AT_ONCE)
     chunks: list[list[Sample]] = [list(singles[at : at + _CROPS_AT_ONCE]) for at in starts]
-    scoring = spread(partial(score_crops, model, beside_scenes=bool(crops.scenes)), chunks, jobs)
+    scoring = map_on_cluster(partial(score_crops, model, beside_scenes=bool(crops.scenes)), chunks)
     scores = np.concatenate(list(track(scoring, "Scoring crops", len(chunks))))
     positives, negatives = np.split(scores, [len(crops.positives)])
-    scanning = spread(partial(score_scene, model), crops.scenes, jobs)
+    scanning = map_on_cluster(partial(score_scene, model), crops.scenes)
     scenes = list(track(scanning, "Scanning negatives", len(crops.scenes)))
     return ScoredFolders(model, crops, positives, negatives, scenes, seen)

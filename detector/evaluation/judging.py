@@ -6,10 +6,11 @@ from dataclasses import dataclass, fields
 
 import numpy as np
 
-from detector.boxes import Detections, iou
 from detector.data.sample import Sample
 from detector.evaluation.average_precision import IOU_THRESHOLDS
 from detector.evaluation.matching import FALSE_ALARM, match_at
+from detector.geometry.boxes import iou
+from detector.geometry.detections import Detections
 
 CORRECT = 0  # beside FALSE_ALARM and IGNORED
 NEVER_FOUND = -1.0

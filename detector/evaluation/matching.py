@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from detector.boxes import iou, share_inside
+from detector.geometry.boxes import iou, share_inside
 
 FALSE_ALARM = -1
 IGNORED = -2

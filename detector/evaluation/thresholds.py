@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from detector.data.wording import counted, first_few
+from detector.data.wording import counted, first_few, percent
+from detector.detection.detector import Detector, load
 from detector.errors import SettingsError
-from detector.evaluation.figures import percent
 from detector.evaluation.held_out import tally_of_detections, tally_of_windows
-from detector.evaluation.sources import File, Source
+from detector.evaluation.sets import EvaluationSet, File
 from detector.evaluation.tally import OperatingPoint, Tally
 from detector.evaluation.whole_images import JudgedImages
 from detector.model.record import Model
-from detector.scanning.detector import Detector, load
+from detector.runtime.threads import limit_threads
 
 log = logging.getLogger(__name__)
 
@@ -30,6 +30,7 @@ def choose_threshold(
     precision: float | None = None,
     recall: float | None = None,
     value: float | None = None,
+    jobs: int | None = None,
     **data: Any,
 ) -> OperatingPoint:
     """The threshold that meets the one target given, or is `value`, and what it finds.
@@ -48,10 +49,11 @@ def choose_threshold(
     if len(given) != 1:
         raise SettingsError(f"Give exactly one target, of: {', '.join(targets)}.")
     [(name, target)] = given
-    source = Source(**data)
+    source = EvaluationSet(**data)
     _check_target(name, target, source)
     detector = model if isinstance(model, Detector) else load(model)
-    scored = None if source.is_empty else source.score(detector)
+    with limit_threads(jobs):
+        scored = None if source.is_empty else source.score(detector)
     tally = scored.tally if scored else _stored(detector.model, name, target)
     point = tally.at(target) if name == "value" else meet_target(tally, name, target)
     if len(detector.labels) > 1:
@@ -87,7 +89,7 @@ def meet_target(tally: Tally, name: str, target: float) -> OperatingPoint:
     return tally.at(_between(tally, row))
 
 
-def _check_target(name: str, target: float, source: Source) -> None:
+def _check_target(name: str, target: float, source: EvaluationSet) -> None:
     if name == "false_alarms_per_image":
         if not 0 <= target < math.inf:
             raise SettingsError(f"{name} is {target}; give a number, 0 or more.")

@@ -9,17 +9,17 @@ from typing import Any
 
 import numpy as np
 
-from detector.boxes import Detections
 from detector.data.sample import Dataset, Sample
+from detector.detection.detector import Detector
 from detector.errors import SettingsError
 from detector.evaluation.average_precision import IOU_THRESHOLDS, average_precision
 from detector.evaluation.figures import Figures
 from detector.evaluation.judging import CORRECT, Judged, judge
 from detector.evaluation.matching import FALSE_ALARM, IGNORED
 from detector.evaluation.tally import Tally
-from detector.runtime.cluster import spread
+from detector.geometry.detections import Detections
+from detector.runtime.cluster import map_on_cluster
 from detector.runtime.progress import track
-from detector.scanning.detector import Detector
 
 AP_DEFINITION = "COCO: 101-point interpolation; AP is the mean over IoU 0.50 to 0.95"
 _AT_75 = int(np.argmin(abs(IOU_THRESHOLDS - 0.75)))
@@ -57,7 +57,7 @@ class BoxEvaluation(LabelFigures):
 
 
 @dataclass(frozen=True, eq=False)
-class Trial:
+class Evaluator:
     """How a detector is run and judged."""
 
     detector: Detector
@@ -84,28 +84,28 @@ class Trial:
 
 @dataclass(frozen=True, eq=False)
 class JudgedImages:
-    trial: Trial
+    evaluator: Evaluator
     truth: Dataset
     judged: Sequence[Judged]  # one for each sample
     seen_in_training: int = 0
 
     @cached_property
     def tally(self) -> Tally:
-        return self._tally(self.trial.labels)
+        return self._tally(self.evaluator.labels)
 
     @cached_property
     def tallies(self) -> dict[str, Tally]:
-        return {label: self._tally([label]) for label in self.trial.labels}
+        return {label: self._tally([label]) for label in self.evaluator.labels}
 
     def figures(self) -> BoxEvaluation:
-        labels = {label: self._label_figures(label) for label in self.trial.labels}
+        labels = {label: self._label_figures(label) for label in self.evaluator.labels}
         names = ("ap50", "ap75", "ap", "ap_at_iou", "log_average_miss_rate")
         pooled = self._counts(self.tally)
         pooled.update({name: _mean(each[name] for each in labels.values()) for name in names})
         return BoxEvaluation(
             **pooled,
-            threshold=self.trial.detector.threshold,
-            iou=self.trial.iou,
+            threshold=self.evaluator.detector.threshold,
+            iou=self.evaluator.iou,
             images=len(self.judged),
             ap_definition=AP_DEFINITION,
             labels=labels,
@@ -135,7 +135,7 @@ class JudgedImages:
         )
 
     def _counts(self, tally: Tally) -> dict[str, Any]:
-        point = tally.at(self.trial.detector.threshold).to_dict()
+        point = tally.at(self.evaluator.detector.threshold).to_dict()
         del point["threshold"], point["false_alarm_rate"]
         return point
 
@@ -153,7 +153,7 @@ class JudgedImages:
         return Tally.of(hits, alarms, objects, images=len(self.judged))
 
     def _rows_of(self, labels: Sequence[str]) -> np.ndarray:
-        return np.isin(self._all.labels, [self.trial.labels.index(label) for label in labels])
+        return np.isin(self._all.labels, [self.evaluator.labels.index(label) for label in labels])
 
     @cached_property
     def _objects(self) -> Counter[str]:
@@ -164,13 +164,13 @@ class JudgedImages:
         return Judged.joined(self.judged)
 
 
-def judge_images(trial: Trial, samples: Sequence[Sample], jobs: int | None) -> list[Judged]:
-    judged = spread(partial(_detect_and_judge, trial), samples, jobs)
+def judge_images(evaluator: Evaluator, samples: Sequence[Sample]) -> list[Judged]:
+    judged = map_on_cluster(partial(_detect_and_judge, evaluator), samples)
     return list(track(judged, "Detecting", len(samples)))
 
 
-def _detect_and_judge(trial: Trial, sample: Sample) -> Judged:
-    return trial.judge(trial.detect(sample), sample)
+def _detect_and_judge(evaluator: Evaluator, sample: Sample) -> Judged:
+    return evaluator.judge(evaluator.detect(sample), sample)
 
 
 def _mean(values: Iterable[float | None]) -> float | None:

@@ -3,10 +3,10 @@
 import cv2
 import numpy as np
 
-from detector.boxes import around, centres, sizes
 from detector.features.level import Level, describe
 from detector.features.pyramid import Octaves, Pyramid
 from detector.features.window import Window
+from detector.geometry.boxes import around, centres, sizes
 from detector.runtime.products import aligned_zeros
 
 _CONTEXT = 2  # cells above and below each window of a stack, so that none sees its neighbour

@@ -7,7 +7,7 @@ import msgspec
 import numpy as np
 from msgspec import Meta
 
-from detector.config import Feature
+from detector.features import Feature
 from detector.features.hog import CHANNELS, HOG_CHANNELS
 from detector.features.level import Level
 from detector.features.pixels import SAMPLES, cut_patches

@@ -9,6 +9,7 @@ import msgspec
 import numpy as np
 
 from detector.errors import ModelError
+from detector.geometry.suppression import Overlap
 from detector.model.archive import Archive
 from detector.model.header import (
     FORMAT,
@@ -25,7 +26,6 @@ from detector.model.parts import (
     BoxFit,
     Calibration,
     KernelMachine,
-    Overlap,
     Plane,
     Screen,
     SizePrior,

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from detector.boxes import around, centres, sizes
+from detector.geometry.boxes import around, centres, sizes
 from detector.runtime.compiled import compiled, compiled_sums
 from detector.runtime.products import aligned_zeros, dot_products
 from detector.svm.expansion import Expansion
@@ -43,8 +43,7 @@ class Plane:
     weights: np.ndarray  # float32
     bias: float
 
-    def decide(self, vectors: np.ndarray, jobs: int | None = 1) -> np.ndarray:
-        """Called as a `KernelMachine` is, but too quick to need threads."""
+    def decide(self, vectors: np.ndarray) -> np.ndarray:
         if vectors.shape[1] != len(self.weights):
             raise ValueError(f"{len(self.weights)} weights for {vectors.shape[1]} features")
         return _weighted_sums(vectors, self.weights) + self.bias
@@ -69,8 +68,8 @@ class KernelMachine:
     emphasis: np.ndarray  # uint8, one for each byte of the window, up to FULL_EMPHASIS
     expansion: Expansion  # of emphasised windows
 
-    def decide(self, vectors: np.ndarray, jobs: int | None = 1) -> np.ndarray:
-        return self.expansion.decide(emphasised(vectors, self.emphasis), jobs)
+    def decide(self, vectors: np.ndarray) -> np.ndarray:
+        return self.expansion.decide(emphasised(vectors, self.emphasis), jobs=None)
 
     def support_window(self, index: int) -> np.ndarray:
         """A support vector as it was cut, but for rounding."""
@@ -145,11 +144,3 @@ class Calibration:
 
     def score(self, decisions: np.ndarray) -> np.ndarray:
         return 1 / (1 + np.exp(-np.clip(self.slope * decisions + self.offset, -700, 700)))
-
-
-@dataclass(frozen=True)
-class Overlap:
-    """How far two objects of one label may overlap and still count as two."""
-
-    iou: float = 0.3
-    cover: float = 0.6  # the share of the smaller box

@@ -6,15 +6,8 @@ import numpy as np
 
 from detector.config import Classifier, Settings
 from detector.features.window import Window
-from detector.model.parts import (
-    BoxFit,
-    Calibration,
-    KernelMachine,
-    Overlap,
-    Plane,
-    Screen,
-    SizePrior,
-)
+from detector.geometry.suppression import Overlap
+from detector.model.parts import BoxFit, Calibration, KernelMachine, Plane, Screen, SizePrior
 
 # A window that the screen turns away keeps this share of its score. So at any higher threshold
 # such windows need no rescoring, and a threshold only ever filters one and the same list.

@@ -7,7 +7,7 @@ from itertools import islice
 from typing import Any
 
 from detector.errors import SettingsError
-from detector.runtime.threads import Item, Result, alone, stream
+from detector.runtime.threads import Item, Result, alone, map_in_order
 
 CONNECT_SECONDS = 5
 _TASKS_PER_THREAD = 16  # in flight at once: enough to fill the cluster, few enough to stream
@@ -17,7 +17,7 @@ _client: ContextVar[Any] = ContextVar("client", default=None)
 
 @contextmanager
 def cluster(address: str | None) -> Iterator[None]:
-    """Send the tasks of `spread` to the Dask scheduler at `address`. None keeps them here."""
+    """Send `map_on_cluster` to the Dask scheduler at `address`. None keeps its tasks here."""
     if address is None:
         yield
         return
@@ -45,13 +45,13 @@ def cluster(address: str | None) -> Iterator[None]:
             _client.reset(token)
 
 
-def spread(
-    function: Callable[[Item], Result], items: Iterable[Item], jobs: int | None
+def map_on_cluster(
+    function: Callable[[Item], Result], items: Iterable[Item], jobs: int | None = None
 ) -> Iterator[Result]:
     """`map`, in order and lazily. `function` and the items must survive pickling."""
     client = _client.get()
     if client is None:
-        yield from stream(function, items, jobs)
+        yield from map_in_order(function, items, jobs)
         return
     from joblib import Parallel, delayed, parallel_config
 

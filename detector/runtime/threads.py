@@ -1,10 +1,11 @@
 """Threads on this machine. Results come back in order, so they never depend on `jobs`."""
 
 import os
-import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cache
 from typing import Any, TypeVar
 
@@ -13,7 +14,7 @@ from detector.errors import SettingsError
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-_state = threading.local()
+_limit: ContextVar[int | None] = ContextVar("threads", default=None)
 
 
 @cache
@@ -23,23 +24,30 @@ def _cores() -> int:
     return cpu_count()
 
 
-def thread_count(jobs: int | None) -> int:
-    """How many threads `jobs` stands for. None and -1 are every core; nested work gets one."""
+def thread_count(jobs: int | None = None) -> int:
+    """How many threads `jobs` stands for. None and -1 are as many as the limit in force allows."""
     if jobs is not None and (jobs < 1 or jobs % 1) and jobs != -1:
         raise SettingsError(f"jobs is {jobs}; give 1, 2 or more, or leave it out for every core.")
-    if jobs == 1 or getattr(_state, "nested", False):
+    if jobs == 1:
         return 1
-    return _cores() if jobs is None or jobs == -1 else min(int(jobs), _cores())
+    most = _limit.get() or _cores()
+    return most if jobs is None or jobs == -1 else min(int(jobs), most)
+
+
+@contextmanager
+def limit_threads(jobs: int | None) -> Iterator[None]:
+    """Set once, where a public call begins. An inner limit can only be the narrower."""
+    token = _limit.set(thread_count(jobs))
+    try:
+        yield
+    finally:
+        _limit.reset(token)
 
 
 def alone(function: Callable[..., Result], *arguments: Any) -> Result:
     """Call `function` as one task among many: whatever it calls starts no further threads."""
-    outer = getattr(_state, "nested", False)
-    _state.nested = True
-    try:
+    with limit_threads(1):
         return function(*arguments)
-    finally:
-        _state.nested = outer
 
 
 @cache
@@ -48,8 +56,8 @@ def _pool(threads: int, process: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(threads, thread_name_prefix="detector")
 
 
-def stream(
-    function: Callable[[Item], Result], items: Iterable[Item], jobs: int | None
+def map_in_order(
+    function: Callable[[Item], Result], items: Iterable[Item], jobs: int | None = None
 ) -> Iterator[Result]:
     """`map` on threads, lazily: only a few items are in flight, so memory stays flat."""
     threads = thread_count(jobs)
@@ -69,8 +77,8 @@ def stream(
             future.cancel()
 
 
-def share(
-    function: Callable[[Item], Result], items: Sequence[Item], jobs: int | None
+def map_on_threads(
+    function: Callable[[Item], Result], items: Sequence[Item], jobs: int | None = None
 ) -> list[Result]:
     """`map` on threads for short tasks: the caller works too, and nobody waits between items."""
     threads = min(thread_count(jobs), len(items))

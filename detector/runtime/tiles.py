@@ -47,7 +47,7 @@ def _widened(builder: Any, sums: ir.Value, a: ir.Value, b: ir.Value) -> ir.Value
     return builder.add(sums, builder.add(even, odd))
 
 
-class Form(NamedTuple):
+class InstructionSet(NamedTuple):
     needs: frozenset[str]  # processor features, as LLVM names them
     step: int  # bytes taken from each operand at a time
     lanes: int  # 32-bit sums in one accumulator
@@ -55,11 +55,11 @@ class Form(NamedTuple):
 
 
 FORMS = {  # fastest first
-    "avx512vnni": Form(frozenset({"avx512vnni", "avx512bw"}), 64, 16, _fused),
-    "avx512": Form(frozenset({"avx512bw"}), 64, 16, _paired),
-    "avxvnni": Form(frozenset({"avxvnni", "avx2"}), 32, 8, _fused),
-    "avx2": Form(frozenset({"avx2"}), 32, 8, _paired),
-    "portable": Form(frozenset(), 16, 8, _widened),
+    "avx512vnni": InstructionSet(frozenset({"avx512vnni", "avx512bw"}), 64, 16, _fused),
+    "avx512": InstructionSet(frozenset({"avx512bw"}), 64, 16, _paired),
+    "avxvnni": InstructionSet(frozenset({"avxvnni", "avx2"}), 32, 8, _fused),
+    "avx2": InstructionSet(frozenset({"avx2"}), 32, 8, _paired),
+    "portable": InstructionSet(frozenset(), 16, 8, _widened),
 }
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from detector.errors import DetectorError
 from detector.runtime.compiled import compiled_sums
 from detector.runtime.libraries import quiet_blas
-from detector.runtime.threads import share
+from detector.runtime.threads import map_on_threads
 from detector.svm.kernels import Kernel
 from detector.svm.points import Form, Matrix, Points, Tile, common_form, is_sparse, spans
 
@@ -70,11 +70,13 @@ class Expansion:
 
         def add(span: slice) -> None:
             # Where the rows make one span, the threads share the vectors instead.
-            for part in share(partial(weigh, rows[span].tile(form)), self._parts, jobs):
+            for part in map_on_threads(partial(weigh, rows[span].tile(form)), self._parts, jobs):
                 sums[span] += part
 
         with nullcontext() if form is Form.BYTES else quiet_blas:
-            share(add, spans(len(rows), _BYTE_ROWS_AT_ONCE if on_bytes else _ROWS_AT_ONCE), jobs)
+            map_on_threads(
+                add, spans(len(rows), _BYTE_ROWS_AT_ONCE if on_bytes else _ROWS_AT_ONCE), jobs
+            )
 
     @cached_property
     def _points(self) -> Points:

@@ -5,7 +5,7 @@ from typing import Protocol
 import numpy as np
 
 from detector.runtime.compiled import compiled
-from detector.runtime.threads import share
+from detector.runtime.threads import map_on_threads
 from detector.svm.kernels import Kernel
 from detector.svm.points import Points, common_form, spans
 
@@ -90,7 +90,7 @@ class CachedGram:
             _copy_entries(self._rows, slots[cached[span]], members, cached[span], block)
             _mirror(block, cached[span], missing)
 
-        share(copy, spans(len(cached), _BLOCK_TILE), self._jobs)
+        map_on_threads(copy, spans(len(cached), _BLOCK_TILE), self._jobs)
         tile = self._points[members[missing]].tile(self._form)
 
         def compute(pair: tuple[slice, slice]) -> None:
@@ -99,7 +99,7 @@ class CachedGram:
             _place(values, missing[rows], missing[columns], block)
 
         cuts = spans(len(missing), _BLOCK_TILE)
-        share(compute, [(a, b) for i, a in enumerate(cuts) for b in cuts[i:]], self._jobs)
+        map_on_threads(compute, [(a, b) for i, a in enumerate(cuts) for b in cuts[i:]], self._jobs)
         return block
 
     def combine(self, members: np.ndarray, weights: np.ndarray, keep: np.ndarray) -> np.ndarray:
@@ -110,7 +110,9 @@ class CachedGram:
         self._last_used[slots[cached]] = np.where(keep[cached], self._clock, 0)
         known = self._rows, slots[cached], weights[cached]
         cuts = spans(len(total), _SUM_COLUMNS)
-        share(lambda columns: _add_rows(*known, columns.start, total[columns]), cuts, self._jobs)
+        map_on_threads(
+            lambda columns: _add_rows(*known, columns.start, total[columns]), cuts, self._jobs
+        )
         missing = np.flatnonzero(~cached)
         self.computed += len(missing)
         for span in spans(len(missing), _TILE_ROWS):
@@ -131,7 +133,7 @@ class CachedGram:
             _store(values, slots, columns.start, self._rows)
 
         widest = min(_TILE_VALUES // len(members), _COPIED_VALUES // self._points.matrix.shape[1])
-        share(compute, spans(len(total), max(widest, _TILE_ROWS)), self._jobs)
+        map_on_threads(compute, spans(len(total), max(widest, _TILE_ROWS)), self._jobs)
 
     def _admit(self, members: np.ndarray, keep: np.ndarray) -> np.ndarray:
         """A slot for each row worth keeping, while there are any not in use; −1 for the rest."""

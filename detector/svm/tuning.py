@@ -10,10 +10,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from detector.errors import DetectorError, SettingsError
-from detector.runtime.cluster import spread
+from detector.runtime.cluster import map_on_cluster
 from detector.runtime.libraries import quiet_blas
 from detector.runtime.progress import track
-from detector.runtime.threads import share, thread_count
+from detector.runtime.threads import map_on_threads, thread_count
 from detector.svm.checks import as_classes, as_matrix, as_weights, check_positive
 from detector.svm.folds import assign_folds
 from detector.svm.gram import StoredGram
@@ -86,7 +86,7 @@ def search(
     grid = _Grid(matrix[rows], 2.0 * codes - 1, weights, fold_of, costs, jobs)
     grid.products  # noqa: B018 (computed now, on every thread, and then shared by the tasks)
     tasks = list(product([replace(kernel, gamma=g) for g in gammas], np.unique(fold_of)))
-    results = spread(grid.held_out_margins, tasks, min(thread_count(jobs), _MAX_THREADS))
+    results = map_on_cluster(grid.held_out_margins, tasks, min(thread_count(jobs), _MAX_THREADS))
     margins = np.zeros((len(gammas), len(costs), len(rows)))
     for (tried, fold), result in zip(tasks, track(results, "Tuning", len(tasks)), strict=True):
         margins[gammas.index(tried.gamma)][:, fold_of == fold] = result
@@ -146,7 +146,7 @@ class _Grid:
             products[span.start :, span] = strip.T
 
         with quiet_blas:
-            share(compute, spans(len(points), 256), self.jobs)
+            map_on_threads(compute, spans(len(points), 256), self.jobs)
         return products, points.norms
 
     def held_out_margins(self, task: tuple[Kernel, int]) -> np.ndarray:

@@ -61,7 +61,6 @@ def fit_classifier(
     signs: np.ndarray,
     emphasis: np.ndarray,
     settings: Settings,
-    jobs: int | None,
     prune: bool = False,
 ) -> KernelMachine | Plane:
     if name == "linear":
@@ -79,7 +78,6 @@ def fit_classifier(
         coef0=kernel.coef0,
         tol=_TOLERANCE,
         cache_size=settings.cache_mb,
-        n_jobs=jobs,
     ).fit(vectors, signs)
     if prune and len(machine.support_) > _FEW_VECTORS:
         kept = machine.support_[_weighty(machine.dual_coef_[0])]

@@ -13,6 +13,7 @@ from detector.evaluation.roc import Roc
 from detector.model.record import Model, Template
 from detector.runtime.libraries import quiet_blas, quiet_opencv
 from detector.runtime.progress import track
+from detector.runtime.threads import limit_threads
 from detector.training.classifiers import KERNELS, emphasis_of, fit_classifier
 from detector.training.learner import Learner
 from detector.training.lessons import from_crops
@@ -48,16 +49,16 @@ def compare(
     **settings: Any,
 ) -> list[Row]:
     chosen = make_settings(config, **settings)
-    with quiet_opencv, quiet_blas:
-        lesson = from_crops(positives, negatives, [], chosen, strict, jobs)
+    with limit_threads(jobs), quiet_opencv, quiet_blas:
+        lesson = from_crops(positives, negatives, [], chosen, strict)
         held_out = _as_crops([source for source in lesson.sources if source.fold == 0])
         rest = [source for source in lesson.sources if source.fold != 0]
-        (learner,) = collect_examples(lesson.targets, rest, chosen, jobs)
+        (learner,) = collect_examples(lesson.targets, rest, chosen)
         linear = learner.recipe._replace(classifier="linear")
-        template = finish(learner, Outcome(learner.target, linear), jobs)
+        template = finish(learner, Outcome(learner.target, linear))
         template = replace(template, cut=template.floor)  # the screen marks no window down
         names = track(CLASSIFIERS, "Comparing", len(CLASSIFIERS))
-        return [_row(name, learner, template, held_out, jobs) for name in names]
+        return [_row(name, learner, template, held_out) for name in names]
 
 
 def _as_crops(sources: list[Source]) -> Crops:
@@ -73,23 +74,21 @@ def _as_crops(sources: list[Source]) -> Crops:
     return held_out
 
 
-def _row(
-    name: Classifier, learner: Learner, template: Template, held_out: Crops, jobs: int | None
-) -> Row:
+def _row(name: Classifier, learner: Learner, template: Template, held_out: Crops) -> Row:
     vectors, signs, _ = learner.table(learner.recipe)
     settings, emphasis = learner.settings, emphasis_of(template.window, template.screen)
     if settings.tune and name in KERNELS:
-        settings = tuned(learner, name, jobs)
+        settings = tuned(learner, name)
     try:
         few = slice(None, None, max(1, len(signs) // _WARM_UP_ROWS))  # to compile, untimed
-        fit_classifier(name, vectors[few].copy(), signs[few].copy(), emphasis, settings, jobs)
+        fit_classifier(name, vectors[few].copy(), signs[few].copy(), emphasis, settings)
         started = time.perf_counter()
-        classifier = fit_classifier(name, vectors, signs, emphasis, settings, jobs)
+        classifier = fit_classifier(name, vectors, signs, emphasis, settings)
         seconds = time.perf_counter() - started
     except DetectorError as error:
         return Row(name, note=str(error))
     template = replace(template, classifier_name=name, classifier=classifier)
     model = Model(settings, (template,), _BOUNDARY, True, needs_colour=template.window.reads_colour)
-    figures = score_folders(model, held_out, jobs).figures()
+    figures = score_folders(model, held_out).figures()
     rates = figures.detection_rate, figures.false_alarm_rate, figures.auc
     return Row(name, *rates, template.support_vectors or None, seconds, figures.roc)

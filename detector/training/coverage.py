@@ -3,12 +3,12 @@
 import logging
 from collections.abc import Sequence
 
-from detector.boxes import sizes
 from detector.data.sample import Sample
 from detector.data.skipping import report_skipped
 from detector.data.wording import counted, first_few
+from detector.detection.plan import pitches
 from detector.errors import ImageError
-from detector.scanning.plan import pitches
+from detector.geometry.boxes import sizes
 from detector.training.target import Target
 
 log = logging.getLogger(__name__)

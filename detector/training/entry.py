@@ -9,10 +9,10 @@ import numpy as np
 
 from detector.config import Settings, make_settings
 from detector.data.crops import Images
+from detector.detection.detector import Detector
 from detector.errors import SettingsError
 from detector.runtime.libraries import quiet_blas, quiet_opencv
-from detector.runtime.threads import thread_count
-from detector.scanning.detector import Detector
+from detector.runtime.threads import limit_threads
 from detector.training.lessons import from_boxes, from_crops
 from detector.training.recipe import learn
 
@@ -43,17 +43,16 @@ def train(
     if "label" in settings:
         raise SettingsError("The argument is `labels`, for one name or for a list.")
     chosen = make_settings(config, **settings)
-    thread_count(jobs)
     names = [] if labels is None else [str(name) for name in np.atleast_1d(labels)]
-    with quiet_opencv, quiet_blas:
+    with limit_threads(jobs), quiet_opencv, quiet_blas:
         if boxes is not None and positives is None:
-            lesson = from_boxes(boxes, images, split, negatives, names, chosen, strict, jobs)
+            lesson = from_boxes(boxes, images, split, negatives, names, chosen, strict)
         elif boxes is None and positives is not None and negatives is not None:
             if images or split or chosen.fit_boxes:
                 log.warning("With crops, `images`, `split` and `fit_boxes` have no effect.")
-            lesson = from_crops(positives, negatives, names, chosen, strict, jobs)
+            lesson = from_crops(positives, negatives, names, chosen, strict)
         else:
             raise SettingsError("Train from positives and negatives (--pos, --neg), or from boxes.")
         for target in lesson.targets:
             log.info("%s: %s.", target.label, target.sweep)
-        return Detector(learn(lesson, chosen, jobs))
+        return Detector(learn(lesson, chosen))

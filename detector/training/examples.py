@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from detector.boxes import around, as_boxes, centres, sizes
 from detector.config import Settings
 from detector.data.crops import BACKGROUND
 from detector.features.placed import fitted_boxes, place
 from detector.features.pyramid import Pyramid
+from detector.geometry.boxes import around, as_boxes, centres, sizes
 from detector.model.parts import BoxFit
 from detector.training.sources import Kind, Source
 from detector.training.target import Target

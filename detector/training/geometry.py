@@ -7,13 +7,15 @@ from itertools import pairwise
 
 import numpy as np
 
-from detector.boxes import iou, share_inside, sizes
-from detector.config import Feature, Settings
+from detector.config import Settings
 from detector.data.sample import Sample
 from detector.data.wording import counted, first_few
+from detector.detection.plan import Sweep
+from detector.features import Feature
 from detector.features.window import MAX_SIDE, Window
-from detector.model.parts import Overlap, SizePrior
-from detector.scanning.plan import Sweep
+from detector.geometry.boxes import iou, share_inside, sizes
+from detector.geometry.suppression import Overlap
+from detector.model.parts import SizePrior
 from detector.training.target import Target, touches_edge
 
 log = logging.getLogger(__name__)

@@ -8,13 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from detector.boxes import as_boxes
+from detector.detection.screening import Hits, Search, screen
 from detector.features.placed import fitted_boxes, place
+from detector.geometry.boxes import as_boxes
 from detector.model.parts import Screen
-from detector.runtime.cluster import spread
+from detector.runtime.cluster import map_on_cluster
 from detector.runtime.progress import track
-from detector.runtime.threads import share
-from detector.scanning.screening import Hits, Search, screen
+from detector.runtime.threads import map_on_threads
 from detector.training.calibration import SLACK
 from detector.training.learner import Features, Learner
 from detector.training.sources import FOLDS, Kind, Source
@@ -49,15 +49,13 @@ class _Request(NamedTuple):
     sources: set[int]
 
 
-def hold_out(
-    learners: Sequence[Learner], sources: Sequence[Source], jobs: int | None
-) -> dict[Learner, list[Fold]]:
+def hold_out(learners: Sequence[Learner], sources: Sequence[Source]) -> dict[Learner, list[Fold]]:
     """For each learner, as many folds as it needs. It may get none, if the images are very few."""
     tasks = [(learner, fold) for learner in learners for fold in _folds_for(learner, sources)]
-    screens = share(lambda task: _screens_without(*task), tasks, jobs)
+    screens = map_on_threads(lambda task: _screens_without(*task), tasks)
     requests = [_request(*task, each, sources) for task, each in zip(tasks, screens, strict=True)]
     held = [each for each in sources if any(each.index in asked.sources for asked in requests)]
-    results = spread(partial(_shortlists, requests), held, jobs)
+    results = map_on_cluster(partial(_shortlists, requests), held)
     found = dict(zip(held, track(results, "Holding out", len(held)), strict=True))
     folds: dict[Learner, list[Fold]] = {learner: [] for learner in learners}
     for which, (learner, number) in enumerate(tasks):
@@ -113,7 +111,7 @@ def _shortlists(requests: Sequence[_Request], source: Source) -> dict[int, Windo
             found[which] = Windows(vectors, sample.boxes, int(target.label not in sample.labels))
         return found
     parts: dict[int, list[Windows]] = {which: [] for which in asking}
-    for batch in screen(pyramid, [s for each in asking.values() for s in each.searches], jobs=1):
+    for batch in screen(pyramid, [s for each in asking.values() for s in each.searches]):
         results = iter(batch)
         for which, (target, searches, _) in asking.items():
             count = _WINDOWS_PER_IMAGE + _WINDOWS_PER_OBJECT * len(target.labelled(sample))

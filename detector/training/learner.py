@@ -7,11 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from msgspec.structs import replace
 
-from detector.config import Classifier, Feature, Settings
+from detector.config import Classifier, Settings
+from detector.detection.screening import Search
+from detector.features import Feature
 from detector.features.window import Window
 from detector.model.parts import BoxFit, Screen, SizePrior
 from detector.runtime.products import aligned_zeros
-from detector.scanning.screening import Search
 from detector.training.classifiers import fit_box, fit_screen
 from detector.training.examples import Examples, FirstLook, Quota
 from detector.training.target import Target

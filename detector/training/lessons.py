@@ -55,12 +55,11 @@ def from_crops(
     labels: Sequence[str],
     settings: Settings,
     strict: bool,
-    jobs: int | None,
 ) -> Lesson:
     if len(labels) > 1:
         raise SettingsError("Crops train one label. For several, train from boxes.")
     label = labels[0] if labels and labels[0] else "object"
-    crops = read_crops(positives, negatives, settings.margin, label, strict=strict, jobs=jobs)
+    crops = read_crops(positives, negatives, settings.margin, label, strict=strict)
     log.info(
         "Training on %s, %s and %s.",
         counted(len(crops.positives), "positive crop"),
@@ -81,15 +80,14 @@ def from_boxes(
     labels: Sequence[str],
     settings: Settings,
     strict: bool,
-    jobs: int | None,
 ) -> Lesson:
     if any(settings.margin):
         log.warning("The margin describes crops, so it has no effect on training from boxes.")
     dataset = read_annotations(annotations, images=images, split=split, strict=strict)
-    dataset = readable(dataset, strict, jobs)
+    dataset = readable(dataset, strict)
     samples = list(dataset.samples)
     if negatives is not None:
-        background = readable(read_folder(negatives, strict), strict, jobs)
+        background = readable(read_folder(negatives, strict), strict)
         marked = replace(dataset, samples=tuple(s for s in samples if len(s.boxes)))
         shared = set(warn_of_overlap(background, marked, "the annotated and the negative set"))
         samples += [sample for sample in background.samples if sample.name not in shared]

@@ -7,14 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from detector.detection.screening import Hits, Search, screen
 from detector.features.placed import fitted_boxes
-from detector.model.parts import Overlap
-from detector.runtime.cluster import spread
+from detector.geometry.overlap import nearest
+from detector.geometry.suppression import Overlap, strongest
+from detector.runtime.cluster import map_on_cluster
 from detector.runtime.progress import track
-from detector.runtime.threads import share
-from detector.scanning.overlaps import nearest
-from detector.scanning.screening import Hits, Search, screen
-from detector.scanning.suppression import strongest
+from detector.runtime.threads import map_on_threads
 from detector.training.examples import Examples
 from detector.training.learner import Learner
 from detector.training.sources import Kind, Source
@@ -35,16 +34,14 @@ class Dig(NamedTuple):
     realign: float  # the chance that an object gives a positive
 
 
-def refit_screens(learners: Sequence[Learner], jobs: int | None) -> None:
+def refit_screens(learners: Sequence[Learner]) -> None:
     tasks = [(learner, features) for learner in learners for features in learner.feature_sets]
-    screens = share(lambda t: t[0].screen(t[0].recipe._replace(features=t[1])), tasks, jobs)
+    screens = map_on_threads(lambda t: t[0].screen(t[0].recipe._replace(features=t[1])), tasks)
     for (learner, features), fitted in zip(tasks, screens, strict=True):
         learner.screens[features] = fitted
 
 
-def mine(
-    learners: Sequence[Learner], sources: Sequence[Source], title: str, jobs: int | None
-) -> int:
+def mine(learners: Sequence[Learner], sources: Sequence[Source], title: str) -> int:
     """One round: add hard negatives, and realign the positives. Returns how many were hard."""
     scenes = [source for source in sources if source.kind is not Kind.CROP]
     if not scenes:
@@ -56,7 +53,7 @@ def mine(
     positives: dict[Learner, list[Examples]] = {learner: [] for learner in learners}
     held = dict.fromkeys(learners, 0)
     work = partial(_dig_through, digs, learners[0].settings.seed)
-    for finds in track(spread(work, scenes, jobs), title, len(scenes)):
+    for finds in track(map_on_cluster(work, scenes), title, len(scenes)):
         for which, hard, aligned in finds:
             learner = owners[which]
             positives[learner].append(aligned)
@@ -96,7 +93,7 @@ def _dig_through(
 ) -> list[tuple[int, Examples, Examples]]:
     pyramid = source.pyramid(dig.target.window for dig in digs)
     random, finds = source.random(seed), []
-    for batch in screen(pyramid, [dig.search for dig in digs], jobs=1):
+    for batch in screen(pyramid, [dig.search for dig in digs]):
         for which, (dig, hits) in enumerate(zip(digs, batch, strict=True)):
             objects = dig.target.objects(source.sample)
             hits = hits.best(10 * dig.negatives + 100 * len(objects))

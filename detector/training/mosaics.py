@@ -9,9 +9,9 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from detector.boxes import as_boxes, sizes
 from detector.data.images import read_image
 from detector.data.sample import Sample
+from detector.geometry.boxes import as_boxes, sizes
 from detector.training.sources import Kind, Source
 from detector.training.target import Target
 

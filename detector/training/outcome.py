@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from detector.detection.rescoring import Candidates
+from detector.detection.suppression import merge
 from detector.evaluation.average_precision import average_precision
 from detector.evaluation.matching import FALSE_ALARM, IGNORED, match
+from detector.geometry.overlap import nearest
 from detector.model.parts import Calibration, SizePrior
-from detector.scanning.overlaps import nearest
-from detector.scanning.rescoring import Candidates
-from detector.scanning.suppression import merge
 from detector.training.calibration import PRIOR, calibrate
 from detector.training.examples import Examples
 from detector.training.holdout import Windows

@@ -7,7 +7,7 @@ from functools import partial
 from detector.config import Settings
 from detector.errors import DetectorError
 from detector.model.record import Model, Template
-from detector.runtime.cluster import spread
+from detector.runtime.cluster import map_on_cluster
 from detector.runtime.progress import track
 from detector.training.calibration import SLACK, best_threshold, screen_limits
 from detector.training.classifiers import KERNELS, emphasis_of, fit_classifier
@@ -26,18 +26,18 @@ from detector.training.tuning import tuned
 log = logging.getLogger(__name__)
 
 
-def learn(lesson: Lesson, settings: Settings, jobs: int | None) -> Model:
-    learners = collect_examples(lesson.targets, lesson.sources, settings, jobs)
+def learn(lesson: Lesson, settings: Settings) -> Model:
+    learners = collect_examples(lesson.targets, lesson.sources, settings)
     if settings.tune:
         for learner in learners:
-            learner.settings = tuned(learner, learner.recipe.classifier, jobs)
+            learner.settings = tuned(learner, learner.recipe.classifier)
 
-    folds = hold_out(learners, lesson.sources, jobs)
+    folds = hold_out(learners, lesson.sources)
     templates, outcomes = [], []
     for learner in track(learners, "Choosing and fitting", len(learners)):
-        outcome = choose(learner, folds.pop(learner), jobs)
+        outcome = choose(learner, folds.pop(learner))
         log.info("%s: chose %s.", learner.target.label, outcome.recipe)
-        templates.append(finish(learner, outcome, jobs))
+        templates.append(finish(learner, outcome))
         outcomes.append(outcome)
 
     held_out = held_out_figures(templates, outcomes, lesson.rival_iou)
@@ -57,24 +57,24 @@ def learn(lesson: Lesson, settings: Settings, jobs: int | None) -> Model:
 
 
 def collect_examples(
-    targets: Sequence[Target], sources: Sequence[Source], settings: Settings, jobs: int | None
+    targets: Sequence[Target], sources: Sequence[Source], settings: Settings
 ) -> list[Learner]:
     """Cut the objects and some background, then mine what the screens get wrong."""
     real = [source for source in sources if source.kind is not Kind.MOSAIC]
     from_crops = any(source.kind is Kind.CROP for source in real)
     wanted = [(target, Quota.of(target, real, settings)) for target in targets]
-    looks = spread(partial(look_at, wanted=wanted, settings=settings), real, jobs)
+    looks = map_on_cluster(partial(look_at, wanted=wanted, settings=settings), real)
     by_target = list(zip(*track(looks, "Cutting examples", len(real)), strict=True))
     learners = _able([Learner.start(*w, by_target.pop(0), settings, from_crops) for w in wanted])
     for number in range(1, settings.rounds + 1):
-        refit_screens(learners, jobs)
-        added = mine(learners, sources, f"Mining, round {number} of {settings.rounds}", jobs)
+        refit_screens(learners)
+        added = mine(learners, sources, f"Mining, round {number} of {settings.rounds}")
         log.info("Round %d kept the %d hardest negatives.", number, added)
-    refit_screens(learners, jobs)
+    refit_screens(learners)
     return learners
 
 
-def finish(learner: Learner, outcome: Outcome, jobs: int | None) -> Template:
+def finish(learner: Learner, outcome: Outcome) -> Template:
     """Fit each stage of the chosen recipe to every fold. Adds to the learner's negatives."""
     target, recipe, name = learner.target, outcome.recipe, outcome.recipe.classifier
     window, screen = learner.window(recipe.features), learner.screen(recipe)
@@ -94,9 +94,7 @@ def finish(learner: Learner, outcome: Outcome, jobs: int | None) -> Template:
         floor=floor,
         slack=SLACK,
         classifier_name=name,
-        classifier=fit_classifier(
-            name, vectors, signs, emphasis, learner.settings, jobs, prune=True
-        ),
+        classifier=fit_classifier(name, vectors, signs, emphasis, learner.settings, prune=True),
         calibration=outcome.calibration,
         box_fit=learner.box_fit(recipe),
         size_prior=recipe.size_prior,

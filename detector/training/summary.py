@@ -6,10 +6,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from detector.detection.rescoring import Candidates
+from detector.detection.suppression import suppress
 from detector.evaluation.matching import FALSE_ALARM, match
 from detector.model.record import HeldOut, Template
-from detector.scanning.rescoring import Candidates
-from detector.scanning.suppression import suppress
 from detector.training.outcome import Outcome
 from detector.training.sources import Kind, Source
 

@@ -5,13 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from detector.boxes import areas, sizes
 from detector.data.sample import Sample
+from detector.detection.plan import Sweep
 from detector.features.placed import fitted_boxes
 from detector.features.window import Window
-from detector.model.parts import Overlap, SizePrior
-from detector.scanning.overlaps import nearest
-from detector.scanning.plan import Sweep
+from detector.geometry.boxes import areas, sizes
+from detector.geometry.overlap import nearest
+from detector.geometry.suppression import Overlap
+from detector.model.parts import SizePrior
 
 BADLY_PLACED = 0.4  # a window that overlaps every object less than this is a negative
 _EDGE = 1.5  # pixels: a box this near the image's edge may be cut off by it

@@ -14,7 +14,7 @@ from detector.training.learner import Learner
 log = logging.getLogger(__name__)
 
 
-def tuned(learner: Learner, name: Classifier, jobs: int | None) -> Settings:
+def tuned(learner: Learner, name: Classifier) -> Settings:
     """Each image stays on one side of every split."""
     settings, label = learner.settings, learner.target.label
     if name not in KERNELS:
@@ -27,7 +27,7 @@ def tuned(learner: Learner, name: Classifier, jobs: int | None) -> Settings:
     costs = [settings.cost * factor for factor in (0.1, 0.3, 1, 10)]
     gammas = [kernel.gamma * factor for factor in (0.25, 0.5, 1, 2)]
     try:
-        best = search(vectors, signs, sources, kernel, costs, gammas, seed=settings.seed, jobs=jobs)
+        best = search(vectors, signs, sources, kernel, costs, gammas, seed=settings.seed)
     except DetectorError as error:
         log.warning("%s is not tuned, for want of images. %s", label, error)
         return settings

@@ -9,7 +9,7 @@ from PIL import Image
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
-from detector.scanning.detector import Detector
+from detector.detection.detector import Detector
 from tests.cli.helpers import by_image, contents, corners, save
 
 

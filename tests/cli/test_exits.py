@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from detector.scanning.detector import Detector
+from detector.detection.detector import Detector
 from tests.cli.helpers import PROGRAM, by_image, contents, save
 from tests.data.helpers import cut_off
 

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from detector.boxes import as_boxes, iou
+from detector.geometry.boxes import as_boxes, iou
 from tests.cli.helpers import by_image, corners, save
 from tests.data.helpers import exif
 

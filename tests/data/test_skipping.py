@@ -6,6 +6,7 @@ from detector.data.folders import read_folder
 from detector.data.sample import Dataset
 from detector.data.skipping import readable
 from detector.errors import ImageError
+from detector.runtime.threads import limit_threads
 from tests.data.helpers import cut_off, noise, save_image
 
 
@@ -19,7 +20,8 @@ def dataset(tmp_path):
 
 @pytest.mark.parametrize("jobs", [1, 2])
 def test_files_that_fail_only_on_decoding_are_dropped(dataset, jobs, caplog):
-    kept = readable(dataset, strict=False, jobs=jobs)
+    with limit_threads(jobs):
+        kept = readable(dataset, strict=False)
     assert kept.samples == dataset.samples[::2]
     assert kept.skipped == ("earlier.jpg", dataset.samples[1].name)
     assert kept.labels == ("a",)
@@ -28,4 +30,4 @@ def test_files_that_fail_only_on_decoding_are_dropped(dataset, jobs, caplog):
 
 def test_strict_stops(dataset):
     with pytest.raises(ImageError, match=r"short\.jpg"):
-        readable(dataset, strict=True, jobs=1)
+        readable(dataset, strict=True)

@@ -1,6 +1,6 @@
 import pytest
 
-from detector.evaluation.figures import percent
+from detector.data.wording import percent
 from detector.evaluation.tally import Tally
 
 

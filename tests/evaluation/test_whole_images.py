@@ -6,9 +6,10 @@ import pytest
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
-from detector.boxes import Detections, areas, as_boxes, sizes
 from detector.data.sample import Dataset, Sample
-from detector.evaluation.whole_images import JudgedImages, Trial
+from detector.evaluation.whole_images import Evaluator, JudgedImages
+from detector.geometry.boxes import areas, as_boxes, sizes
+from detector.geometry.detections import Detections
 
 LABELS = ("cat", "dog", "owl")
 
@@ -24,9 +25,9 @@ def detections_of(boxes=(), scores=(), labels=()):
 
 
 def figures_of(pairs):
-    trial = Trial(SimpleNamespace(threshold=0.5), LABELS)
-    judged = [trial.judge(found, sample) for sample, found in pairs]
-    return JudgedImages(trial, Dataset(tuple(sample for sample, _ in pairs)), judged).figures()
+    evaluator = Evaluator(SimpleNamespace(threshold=0.5), LABELS)
+    judged = [evaluator.judge(found, sample) for sample, found in pairs]
+    return JudgedImages(evaluator, Dataset(tuple(sample for sample, _ in pairs)), judged).figures()
 
 
 def random_boxes(random, count, largest=40):

@@ -10,7 +10,7 @@ from distributed import LocalCluster
 import detector
 from detector.errors import SettingsError
 from detector.runtime import cluster as module
-from detector.runtime.cluster import cluster, spread
+from detector.runtime.cluster import cluster, map_on_cluster
 from detector.runtime.progress import displayed_by
 
 LOCAL = {"host": "127.0.0.1", "threads_per_worker": 1, "dashboard_address": "127.0.0.1:0"}
@@ -24,14 +24,14 @@ def workers():
 
 def test_tasks_run_elsewhere_and_come_back_in_order(workers):
     with cluster(workers.scheduler_address):
-        results = list(spread(lambda item: (item, os.getpid()), range(100), None))
+        results = list(map_on_cluster(lambda item: (item, os.getpid()), range(100), None))
     assert [item for item, _ in results] == list(range(100))
     assert os.getpid() not in {process for _, process in results}
 
 
 def test_a_failure_on_a_worker_keeps_its_type_and_message(workers):
     with cluster(workers.scheduler_address), pytest.raises(detector.DetectorError, match="gone"):
-        list(spread(detector.load, ["gone.npz"], None))
+        list(map_on_cluster(detector.load, ["gone.npz"], None))
 
 
 def die_once(marker, item):
@@ -43,7 +43,7 @@ def die_once(marker, item):
 
 def test_a_worker_that_dies_in_a_task_loses_nothing(workers, tmp_path):
     with cluster(workers.scheduler_address):
-        results = list(spread(partial(die_once, tmp_path / "died"), range(40), None))
+        results = list(map_on_cluster(partial(die_once, tmp_path / "died"), range(40), None))
     assert (tmp_path / "died").exists()
     assert results == [item * item for item in range(40)]
 

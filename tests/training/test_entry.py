@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 
 import detector
-from detector.boxes import iou
 from detector.config import CLASSIFIERS
 from detector.errors import AnnotationError, DetectorError, SettingsError
+from detector.geometry.boxes import iou
 from tests import scenes
 
 SCENE, TARGET = scenes.scene(np.random.default_rng(30))

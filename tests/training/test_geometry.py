@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from detector.boxes import around
 from detector.config import Settings
 from detector.data.sample import Sample
-from detector.model.parts import Overlap
+from detector.geometry.boxes import around
+from detector.geometry.suppression import Overlap
 from detector.training.geometry import box_targets, crop_target, overlap_limits
 
 

@@ -11,8 +11,8 @@ from detector.training.recipe import collect_examples
 @pytest.fixture
 def learner(box_files):
     settings = Settings(rounds=1)
-    lesson = from_boxes(box_files[0], None, None, None, ["flag"], settings, False, None)
-    return collect_examples(lesson.targets, lesson.sources, settings, None)[0]
+    lesson = from_boxes(box_files[0], None, None, None, ["flag"], settings, False)
+    return collect_examples(lesson.targets, lesson.sources, settings)[0]
 
 
 def test_no_window_of_a_held_out_image_is_learned_from(learner):

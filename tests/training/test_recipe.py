@@ -7,8 +7,8 @@ import pytest
 
 import detector
 from detector.config import Settings
+from detector.detection import plan
 from detector.errors import ImageError, SettingsError
-from detector.scanning import plan
 from detector.training import sources as dealing
 from detector.training.holdout import hold_out
 from detector.training.lessons import from_boxes
@@ -42,11 +42,9 @@ def test_a_crowd_needs_no_table_of_every_pair(tmp_path):
     boxes = box + 32 * np.mgrid[:26, :26].reshape(2, -1).T[:, [0, 1, 0, 1]]
     drawn = [(np.tile(tile, (26, 26, 1)), boxes, ["target"] * len(boxes))]
     settings = Settings(rounds=1, max_positives=100, max_negatives=400)
-    lesson = from_boxes(
-        scenes.write_coco(tmp_path, drawn), None, None, None, [], settings, False, 1
-    )
+    lesson = from_boxes(scenes.write_coco(tmp_path, drawn), None, None, None, [], settings, False)
     tracemalloc.start()
-    collect_examples(lesson.targets, lesson.sources, settings, jobs=1)
+    collect_examples(lesson.targets, lesson.sources, settings)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 100e6
@@ -74,9 +72,9 @@ def test_a_rare_label_is_held_out_among_many_folds(tmp_path, monkeypatch):
 
 def test_no_held_out_image_is_of_another_fold(box_files):
     settings = Settings(rounds=0)
-    lesson = from_boxes(box_files[0], None, None, None, [], settings, False, None)
-    learners = collect_examples(lesson.targets, lesson.sources, settings, None)
-    for folds in hold_out(learners, lesson.sources, None).values():
+    lesson = from_boxes(box_files[0], None, None, None, [], settings, False)
+    learners = collect_examples(lesson.targets, lesson.sources, settings)
+    for folds in hold_out(learners, lesson.sources).values():
         assert [{source.fold for source in fold.shortlists} for fold in folds] == [
             {0},
             {1},

@@ -11,15 +11,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from detector.boxes import Detections
 from detector.cli.batch.saving import Pictures
 from detector.data.video import is_video, open_video, writing_video
+from detector.detection.detector import Detector
+from detector.detection.scan import searches_of
 from detector.errors import ImageError
-from detector.runtime.cluster import spread
+from detector.geometry.detections import Detections
+from detector.runtime.cluster import map_on_cluster
 from detector.runtime.progress import track
 from detector.runtime.threads import thread_count
-from detector.scanning.detector import Detector
-from detector.scanning.scan import searches_of
 
 log = logging.getLogger(__name__)
 
@@ -41,17 +41,15 @@ class Finder:
     min_size: float | None
     max_size: float | None
     exhaustive: bool
-    jobs: int | None
     home: Path  # what relative paths start from
 
     def __post_init__(self) -> None:
         """Bad settings are refused here, before anything is printed or written."""
-        thread_count(self.jobs)
         searches_of(self.detector.model, "cut", self.min_size, self.max_size)
 
     def detect(self, image: Path | np.ndarray) -> Detections:
         return self.detector.detect(
-            image, None, self.min_size, self.max_size, self.jobs, exhaustive=self.exhaustive
+            image, None, self.min_size, self.max_size, exhaustive=self.exhaustive
         )
 
     def in_images(self, tasks: Sequence[tuple[Path, Pictures]]) -> list[Detections | ImageError]:
@@ -108,11 +106,11 @@ class Batch:
     def _images(self, paths: Sequence[Path]) -> Iterator[Result]:
         finder, tasks = self._finder, [(path, self._pictures[path]) for path in paths]
         # Images differ in cost. Handed out a few at a time, a slow one seldom idles other threads.
-        size = min(1 + len(tasks) // (_GROUPS_PER_THREAD * thread_count(finder.jobs)), _GROUP)
+        size = min(1 + len(tasks) // (_GROUPS_PER_THREAD * thread_count()), _GROUP)
         groups = [tasks[start : start + size] for start in range(0, len(tasks), size)]
         # A lone image gets every thread; of many, each gets one.
         work = finder.in_images
-        done = map(work, groups) if len(tasks) == 1 else spread(work, groups, finder.jobs)
+        done = map(work, groups) if len(tasks) == 1 else map_on_cluster(work, groups)
         outcomes = chain.from_iterable(done)
         for outcome, path in zip(track(outcomes, "Detecting", len(paths)), paths, strict=True):
             if isinstance(outcome, ImageError):
@@ -129,7 +127,7 @@ class Batch:
             except ImageError as error:  # raised later, so that the frames in flight are kept
                 faults.append(error)
 
-        outcomes = spread(partial(self._finder.in_frame, pictures), frames(), self._finder.jobs)
+        outcomes = map_on_cluster(partial(self._finder.in_frame, pictures), frames())
         with ExitStack() as stack:
             if pictures.marked:
                 append = stack.enter_context(writing_video(pictures.marked, video.frame_rate))

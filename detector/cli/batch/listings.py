@@ -10,7 +10,7 @@ from typing import Any
 
 from detector.cli.batch.finding import Result
 from detector.data.video import is_video
-from detector.evaluation.figures import printable
+from detector.data.wording import printable
 
 Record = dict[str, Any]
 

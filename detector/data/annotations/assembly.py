@@ -6,7 +6,6 @@ import unicodedata
 from collections import Counter, defaultdict
 from pathlib import Path
 
-from detector.boxes import as_boxes
 from detector.data.annotations.entries import Entry, Listing
 from detector.data.annotations.locating import Locator, folded, is_named
 from detector.data.annotations.placing import place
@@ -15,6 +14,7 @@ from detector.data.sample import Dataset, Sample
 from detector.data.skipping import report_skipped
 from detector.data.wording import counted, first_few
 from detector.errors import ImageError
+from detector.geometry.boxes import as_boxes
 
 log = logging.getLogger(__name__)
 

@@ -4,11 +4,11 @@ from enum import Enum
 
 import numpy as np
 
-from detector.boxes import as_boxes
 from detector.data.annotations.entries import Entry, Frame
 from detector.data.images import Header
 from detector.data.orientation import UPRIGHT
 from detector.errors import ImageError
+from detector.geometry.boxes import as_boxes
 
 
 class Remark(Enum):

@@ -9,12 +9,13 @@ from typing import Any, Self
 
 import yaml
 
-from detector.boxes import Detections, centres, sizes
 from detector.data.annotations.entries import Mark, enclosing
 from detector.data.annotations.locating import child_named, parent_of
 from detector.data.annotations.parsing import read_lines, read_yaml
 from detector.data.annotations.values import label_text, number
 from detector.errors import AnnotationError
+from detector.geometry.boxes import centres, sizes
+from detector.geometry.detections import Detections
 
 log = logging.getLogger(__name__)
 

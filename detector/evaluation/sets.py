@@ -1,0 +1,129 @@
+"""From what the user names, folders or annotations, to scored data."""
+
+import math
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from detector.config import make_settings
+from detector.data.annotations import read_annotations
+from detector.data.crops import Images, read_crops
+from detector.data.destinations import check_destinations
+from detector.data.fingerprints import warn_of_overlap
+from detector.data.sample import Dataset, Sample
+from detector.data.skipping import readable
+from detector.detection.detector import Detector
+from detector.errors import SettingsError
+from detector.evaluation.folders import ScoredFolders, score_folders
+from detector.evaluation.labels import pair_labels
+from detector.evaluation.margins import with_trained_margin
+from detector.evaluation.whole_images import Evaluator, JudgedImages, judge_images
+from detector.model.record import Model
+
+File = str | os.PathLike[str]
+Margin = float | Sequence[float] | str
+
+_FOR_FOLDERS = ("positives", "negatives", "margin")
+_FOR_BOXES = ("images", "split", "labels", "iou", "min_size", "max_size", "exhaustive")
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class EvaluationSet:
+    """The data to score a detector on. The fields are the arguments of `evaluate`."""
+
+    positives: Images | None = None
+    negatives: Images | None = None
+    margin: Margin | None = None
+    boxes: File | None = None
+    images: File | None = None
+    split: str | None = None
+    labels: str | Sequence[str] | None = None
+    iou: float = 0.5
+    min_size: float | None = None
+    max_size: float | None = None
+    exhaustive: bool = False
+    strict: bool = False
+
+    @property
+    def is_empty(self) -> bool:
+        return not self._given((*_FOR_FOLDERS, "boxes", *_FOR_BOXES))
+
+    def score(
+        self, detector: Detector, outputs: Sequence[File] = ()
+    ) -> ScoredFolders | JudgedImages:
+        """Run the detector, having made sure that none of `outputs` is one of the images."""
+        if self.boxes is not None:
+            self._refuse(_FOR_FOLDERS, "annotations")
+            return self._score_boxes(self.boxes, detector, outputs)
+        if self.positives is None or self.negatives is None:
+            raise SettingsError(
+                "Give annotations (`--boxes`), or both positives and negatives (`--pos`, `--neg`)."
+            )
+        self._refuse(_FOR_BOXES, "folders of crops")
+        return self._score_folders(self.positives, self.negatives, detector.model, outputs)
+
+    def _score_boxes(
+        self, boxes: File, detector: Detector, outputs: Sequence[File]
+    ) -> JudgedImages:
+        truth = read_annotations(
+            boxes, images=self.images, split=self.split, purpose="evaluate", strict=self.strict
+        )
+        wanted = [self.labels] if isinstance(self.labels, str) else list(self.labels or ())
+        model, labels = pair_labels(detector.model, truth, wanted)
+        evaluator = Evaluator(
+            Detector(model), labels, self.iou, self.min_size, self.max_size, self.exhaustive
+        )
+        check_destinations(outputs, _files(truth.samples))
+        truth = readable(truth, self.strict)
+        samples = _anchored(sorted(truth.samples, key=_coco_order))
+        seen = _count_seen(samples, model)
+        judged = judge_images(evaluator, samples)
+        return JudgedImages(evaluator, replace(truth, samples=samples), judged, seen)
+
+    def _score_folders(
+        self, positives: Images, negatives: Images, model: Model, outputs: Sequence[File]
+    ) -> ScoredFolders:
+        margin = make_settings(margin=self.margin).margin
+        crops = read_crops(positives, negatives, margin, strict=self.strict)
+        if self.margin is None:
+            crops = with_trained_margin(crops, model)
+        groups = [_anchored(each) for each in (crops.positives, crops.negatives, crops.scenes)]
+        samples = [sample for group in groups for sample in group]
+        check_destinations(outputs, _files(samples))
+        crops = replace(crops, positives=groups[0], negatives=groups[1], scenes=groups[2])
+        return score_folders(model, crops, _count_seen(samples, model))
+
+    def _given(self, names: Sequence[str]) -> list[str]:
+        def is_given(value: object, default: object) -> bool:
+            return value is not None and (default is None or value != default)
+
+        return [
+            name for name in names if is_given(getattr(self, name), getattr(EvaluationSet, name))
+        ]
+
+    def _refuse(self, names: Sequence[str], kind: str) -> None:
+        if given := self._given(names):
+            raise SettingsError(f"`{given[0]}` does not go with {kind}. Leave it out.")
+
+
+def _coco_order(sample: Sample) -> float:
+    """COCO ranks equal scores by image id."""
+    return sample.image_id if isinstance(sample.image_id, int) else math.inf
+
+
+def _anchored(samples: Sequence[Sample]) -> tuple[Sample, ...]:
+    """With absolute paths, since a cluster's workers have working directories of their own."""
+    return tuple(
+        replace(each, image=each.image.absolute()) if isinstance(each.image, Path) else each
+        for each in samples
+    )
+
+
+def _files(samples: Sequence[Sample]) -> list[Path]:
+    return [sample.image for sample in samples if isinstance(sample.image, Path)]
+
+
+def _count_seen(samples: Sequence[Sample], model: Model) -> int:
+    both = "the training and the evaluation set, which flatters the figures"
+    return len(warn_of_overlap(Dataset(tuple(samples)), model.fingerprints, both))

@@ -1,0 +1,1 @@
+"""Plots, pictures and the report, and `evaluate`, which writes them."""

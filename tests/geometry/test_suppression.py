@@ -1,0 +1,24 @@
+import numpy as np
+import pytest
+
+from detector.geometry.boxes import iou, share_inside
+from detector.geometry.suppression import cluster
+
+
+def plain_cluster(boxes, groups, limits, eligible):
+    cover = np.maximum(share_inside(boxes, boxes), share_inside(boxes, boxes).T)
+    clash = (iou(boxes, boxes) > limits[groups, :1]) | (cover > limits[groups, 1:])
+    owners = np.full(len(boxes), -1)
+    for winner in range(eligible):
+        if owners[winner] < 0:
+            owners[(owners < 0) & clash[winner] & (groups == groups[winner])] = winner
+    return owners
+
+
+@pytest.mark.parametrize("count", [0, 1, 2, 30, 400])
+def test_shelves_change_nothing(count):
+    random = np.random.default_rng(count)
+    corners = random.uniform(0, 200, (count, 2))
+    boxes = np.hstack([corners, corners + 2 ** random.uniform(-2, 7, (count, 2))])
+    arguments = boxes, random.integers(0, 2, count), np.array([(0.3, 0.6), (0.1, 0.9)]), count // 2
+    assert np.array_equal(cluster(*arguments), plain_cluster(*arguments))
