@@ -12,10 +12,10 @@ if TYPE_CHECKING:
     from detector.config import Settings
     from detector.detection.detector import Detector, load
     from detector.errors import DetectorError
-    from detector.evaluation.thresholds import choose_threshold
+    from detector.evaluation.thresholds import choose_threshold, choose_thresholds
     from detector.geometry.detections import Detections
     from detector.reporting.evaluating import evaluate
-    from detector.training import train
+    from detector.training.train import train
 
 __version__ = "1.0.0"
 __all__ = [
@@ -24,6 +24,7 @@ __all__ = [
     "DetectorError",
     "Settings",
     "choose_threshold",
+    "choose_thresholds",
     "evaluate",
     "load",
     "train",
@@ -36,9 +37,10 @@ _HOMES = {
     "DetectorError": "errors",
     "Settings": "config",
     "choose_threshold": "evaluation.thresholds",
+    "choose_thresholds": "evaluation.thresholds",
     "evaluate": "reporting.evaluating",
     "load": "detection.detector",
-    "train": "training",
+    "train": "training.train",
 }
 
 

@@ -1,4 +1,4 @@
-"""Training settings. Whatever is left at None is worked out from the data."""
+"""Training settings, and the reading of them."""
 
 import difflib
 import os
@@ -17,7 +17,9 @@ Classifier = Literal[
     "gaussian", "linear", "poly", "sigmoid", "fisher", "perceptron", "logistic", "lp"
 ]
 CLASSIFIERS: tuple[Classifier, ...] = get_args(Classifier)
+EffortName = Literal["quick", "normal", "thorough"]
 MAX_FILE_BYTES = 1 << 20
+_CHOICES = {"features": FEATURES, "classifier": CLASSIFIERS, "effort": get_args(EffortName)}
 
 Positive = Annotated[float, Meta(gt=0, le=1e9)]
 Margin = Annotated[float, Meta(ge=0, le=1e6)]
@@ -26,7 +28,31 @@ Count = Annotated[int, Meta(ge=100, le=1_000_000)]
 
 
 class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
-    """Everything that shapes a model. `docs/settings.md` explains each one."""
+    """Everything that shapes a model. Whatever is None is worked out from the data.
+
+    Args:
+        features: any of "hog", "colour" and "pixels".
+        classifier: one of `CLASSIFIERS`; by default "gaussian", or "linear" where that is better.
+        mirror: whether an object's mirror image is an object too.
+        fit_boxes: whether each box is refined by regression; only with boxes.
+        margin: pixels of background on each side of the object, in x and y; only with crops.
+        cell: pixels along a cell's side.
+        object_cells: how many cells cover an object. More see finer detail, and cost time.
+        min_size: the smallest object's height that is scanned, in source pixels.
+        max_size: the largest.
+        levels_per_octave: pyramid levels for each doubling of size.
+        cost: the kernel SVM's C.
+        gamma: its γ, times the mean squared distance between examples.
+        degree: of the "poly" kernel.
+        tune: search around `cost` and `gamma` by cross-validation.
+        effort: "quick", "normal" or "thorough": how much is copied, mined, held out and compared.
+        rounds: passes over the images in search of hard negatives.
+        max_positives: the most windows of objects that a template learns from, copies included.
+        max_negatives: the most windows of background.
+        cache_mb: the solver's cache of kernel rows.
+        threshold: the model's default threshold; by default each label's best on held-out images.
+        seed: the same seed and images give the same model.
+    """
 
     features: Annotated[tuple[Feature, ...], Meta(min_length=1)] | None = None
     classifier: Classifier | None = None
@@ -41,10 +67,11 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=
     levels_per_octave: Annotated[int, Meta(ge=1, le=12)] = 4
 
     cost: Positive = 3.0
-    gamma: Positive = 1.5  # over the mean squared distance between examples
+    gamma: Positive = 1.5
     degree: Annotated[int, Meta(ge=1, le=10)] = 3
     tune: bool = False
 
+    effort: EffortName = "normal"
     rounds: Annotated[int, Meta(ge=0, le=20)] = 2
     max_positives: Count = 16_000
     max_negatives: Count = 16_000
@@ -92,7 +119,7 @@ def _checked(given: dict[str, Any], source: str) -> Settings:
         try:
             values[name] = msgspec.convert(_tidied(name, value), fields[name], strict=False)
         except msgspec.ValidationError as error:
-            choices = {"features": FEATURES, "classifier": CLASSIFIERS}.get(name)
+            choices = _CHOICES.get(name)
             reason = f"Choose from {', '.join(choices)}" if choices else error
             raise SettingsError(f"{source}{name} cannot be {value!r}. {reason}.") from error
     settings = Settings(**values)

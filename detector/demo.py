@@ -12,10 +12,10 @@ from detector.evaluation.folders import FolderEvaluation
 from detector.geometry.detections import Detections
 from detector.reporting.evaluating import evaluate
 from detector.runtime.files import check_writable
-from detector.training.entry import train
+from detector.training.train import train
 
 _FACES = 100  # `lfw_subset` has these first, then as many crops of background
-_HELD_OUT = 4  # every fourth crop
+_HELD_OUT = 4  # every fourth crop, and photograph
 _FACE_FREE = (
     *("brick", "clock", "coffee", "grass", "gravel", "immunohistochemistry"),
     *("moon", "page", "rocket", "text"),
@@ -58,5 +58,5 @@ def write_folders(out: Path) -> None:
         write_image(out / part / ("pos" if index < _FACES else "neg") / f"{index:03}.png", crop)
     photographs: dict[str, np.ndarray] = {name: getattr(data, name)() for name in _FACE_FREE}
     photographs["motorcycle"] = data.stereo_motorcycle()[0]
-    for name, pixels in photographs.items():
-        write_image(out / "train/neg" / f"{name}.png", pixels)
+    for index, (name, pixels) in enumerate(photographs.items(), 1):
+        write_image(out / ("train" if index % _HELD_OUT else "test") / f"neg/{name}.png", pixels)

@@ -17,6 +17,7 @@ import derived_sets as derived
 import numpy as np
 import peer_dlib
 import public_sets as public
+from detector.detection.scan import searches_of
 from measuring import heading, in_new_process, milliseconds, row, run_parts, trained
 
 import detector
@@ -24,7 +25,6 @@ from detector.data.annotations import read_annotations
 from detector.data.images import read_image, write_image
 from detector.data.sample import Sample
 from detector.detection import plan
-from detector.detection.scan import searches_of
 from detector.detection.screening import screen
 from detector.evaluation.average_precision import average_precision
 from detector.evaluation.matching import match
@@ -147,7 +147,7 @@ def stages(data: Path, work: Path) -> None:
 
     def resize(index: int) -> list[np.ndarray]:
         grey = Pyramid(frames[index]).grey
-        return [grey.grid(b.pitch / b.cell, 0, 0, *_extent(b)) for b in bands]
+        return [grey.grid(b.stride / b.cell, 0, 0, *_extent(b)) for b in bands]
 
     resized = resize(0)
     screens = [(level, band.corners[0]) for level, band in zip(levels, bands, strict=True)]

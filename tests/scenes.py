@@ -4,7 +4,10 @@ import json
 
 import cv2
 import numpy as np
+from msgspec.structs import replace
 from PIL import Image
+
+import detector
 
 COLOURS = {"target": (220, 40, 40), "flag": (40, 80, 230)}
 
@@ -102,3 +105,19 @@ def assert_same(found, expected):
 
 def as_grey(image):
     return cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
+
+
+def with_templates(model, **changes):
+    """The detector with the same changes to each of its templates."""
+    templates = tuple(replace(each, **changes) for each in model.model.templates)
+    return detector.Detector(replace(model.model, templates=templates))
+
+
+def trained_on(folder, scenes, **settings):
+    return detector.train(boxes=write_coco(folder, scenes), **settings)
+
+
+def targets(count, seed=0, **sizes):
+    """Scenes for `write_coco`, each with one target."""
+    random = np.random.default_rng(seed)
+    return [(*scene(random, **sizes), ["target"]) for _ in range(count)]

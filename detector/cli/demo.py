@@ -23,7 +23,7 @@ def demo(
 
     with reporting(quiet), limit_threads(jobs):
         outcome = run_demo(out)
-    print("On crops that training has not seen:")
+    print("On images that training has not seen:")
     print_folder_evaluation(outcome.evaluation)
     found = outcome.found
     print("\nFound in the photograph:")

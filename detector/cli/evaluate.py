@@ -1,15 +1,16 @@
 """`detector evaluate`"""
 
+import sys
 from pathlib import Path
 from typing import Annotated
 
 from typer import Option
 
-import detector
 from detector.cli import options
 from detector.cli.messages import reporting, say
 from detector.cli.tables import print_box_evaluation, print_folder_evaluation, print_json
 from detector.runtime.cluster import cluster
+from detector.runtime.threads import limit_threads
 
 
 def evaluate(
@@ -44,33 +45,34 @@ def evaluate(
     Give --pos and --neg for rates per window and the ROC, or --boxes for average precision.
     """
     from detector.evaluation.folders import FolderEvaluation
+    from detector.evaluation.sets import EvaluationSet
+    from detector.reporting.evaluating import score, write_outputs
 
-    with reporting(quiet), cluster(scheduler):
-        figures = detector.evaluate(
-            model,
-            positives=positives,
-            negatives=negatives,
-            margin=margin,
-            boxes=boxes,
-            images=images,
-            split=split,
-            labels=labels,
-            threshold=threshold,
-            iou=iou,
-            min_size=min_size,
-            max_size=max_size,
-            exhaustive=exhaustive,
-            plot=plot,
-            report=report,
-            jobs=jobs,
-            strict=strict,
-        )
-    if as_json:
-        print_json(figures.to_dict())
-    elif isinstance(figures, FolderEvaluation):
-        print_folder_evaluation(figures)
-    else:
-        print_box_evaluation(figures)
+    data = EvaluationSet(
+        positives=positives,
+        negatives=negatives,
+        margin=margin,
+        boxes=boxes,
+        images=images,
+        split=split,
+        labels=labels,
+        iou=iou,
+        min_size=min_size,
+        max_size=max_size,
+        exhaustive=exhaustive,
+        strict=strict,
+    )
+    with reporting(quiet), cluster(scheduler), limit_threads(jobs):
+        scored = score(model, data, threshold, plot, report)
+        figures = scored.figures()
+        if as_json:
+            print_json(figures.to_dict())
+        elif isinstance(figures, FolderEvaluation):
+            print_folder_evaluation(figures)
+        else:
+            print_box_evaluation(figures)
+        sys.stdout.flush()  # the report takes longer than the figures
+        write_outputs(scored, plot, report)
     for output in (plot, report):
         if output and not quiet:
             say(f"Saved {output}")

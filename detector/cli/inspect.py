@@ -11,6 +11,7 @@ from detector.cli import options
 from detector.cli.messages import say
 from detector.cli.tables import print_facts, print_held_out, print_json, print_table
 from detector.data.destinations import check_destinations
+from detector.data.wording import brief, span
 
 
 def inspect(
@@ -38,17 +39,17 @@ def _print_description(model: Any) -> None:
     print_facts(
         {
             "labels": ", ".join(model["labels"]),
-            "threshold": f"{model['threshold']:.4g}",
+            "threshold": span(model["thresholds"].values()),
             "trained from": f"{model['trained_from']}, in {model['training_images']:,} images",
             "needs colour": _yes_or_no(model["needs_colour"]),
         }
     )
     print()
     heading = ("label", "window", "cell", "heights", "features", "classifier")
-    heading_end = ("support vectors", "mirrored", "box fit")
-    print_table([heading + heading_end, *map(_template_row, model["templates"])], "<<><<<><")
+    heading_end = ("support vectors", "mirrored", "box fit", "C", "γ", "budget")
+    print_table([heading + heading_end, *map(_template_row, model["templates"])], "<<><<<><<>")
     print()
-    print_held_out(model["held_out"], model["threshold"])
+    print_held_out(model["held_out"], model["thresholds"])
     settings = (f"{name}={_typed(value)}" for name, value in model["settings"].items())
     print("\n" + textwrap.fill(f"Settings: {'  '.join(settings)}", 100, subsequent_indent="  "))
 
@@ -65,6 +66,7 @@ def _template_row(template: dict[str, Any]) -> tuple[object, ...]:
         template["support_vectors"],
         _yes_or_no(template["mirrored"]),
         _yes_or_no(template["fits_boxes"]),
+        *(brief(template[key]) for key in ("cost", "gamma", "budget")),
     )
 
 

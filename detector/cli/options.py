@@ -5,6 +5,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from detector.features import FEATURES
+
 ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A model from `detector train`.")]
 
 POSITIVES = Option("--pos", metavar="DIR", help="Crops that each show one object.")
@@ -33,7 +35,7 @@ Config = Annotated[
     Path | None, Option(metavar="FILE.toml", help="Settings. The flags here override them.")
 ]
 Features = Annotated[
-    str | None, Option(metavar="LIST", help="Any of hog, pixels and colour, joined by commas.")
+    str | None, Option(metavar="LIST", help=f"Any of {', '.join(FEATURES)}, joined by commas.")
 ]
 Tune = Annotated[bool, Option("--tune", help="Search for C and gamma by cross-validation.")]
 Seed = Annotated[int | None, Option(metavar="N", help="The same seed gives the same result.")]

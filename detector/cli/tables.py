@@ -1,16 +1,17 @@
 """Figures on standard output, in aligned columns or as JSON."""
 
 import json
-from collections.abc import Callable, Iterable, Mapping, Sequence
+import textwrap
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from detector.data.wording import brief, decimal, percent, printable, rough_percent
+from detector.data.wording import brief, decimal, first_few, percent, printable, rough_percent, span
 
 if TYPE_CHECKING:
     from detector.evaluation.folders import FolderEvaluation
     from detector.evaluation.whole_images import BoxEvaluation, LabelFigures
 
-_TOO_FEW_WINDOWS = "– (too few windows to show this rate)"
+_FEW_OBJECTS = 50
 
 
 def print_json(content: object) -> None:
@@ -33,12 +34,12 @@ def print_facts(facts: Mapping[str, object]) -> None:
     print_table(facts.items(), align="<")
 
 
-def print_held_out(held_out: Sequence[Mapping[str, Any]], threshold: float) -> None:
+def print_held_out(held_out: Sequence[Mapping[str, Any]], thresholds: Mapping[str, float]) -> None:
     """`held_out` has the figures of each label."""
     if not held_out:
-        print(f"No images were held out. The threshold is {threshold:.4g}.")
+        print(f"No images were held out. The threshold is {span(thresholds.values())}.")
         return
-    print(f"On held-out training images, at the threshold of {threshold:.4g}:")
+    print("On held-out training images:")
     columns: list[tuple[str, str, Callable[[Any], str]]] = [
         ("label", "label", str),
         ("objects", "objects", str),
@@ -47,11 +48,36 @@ def print_held_out(held_out: Sequence[Mapping[str, Any]], threshold: float) -> N
         ("false alarms/image", "false_alarms_per_image", brief),
         ("false alarms/window", "false_alarms_per_window", brief),
         ("AP50", "ap", decimal),
+        (
+            "95% interval",
+            "ap_interval",
+            lambda ends: "{:.2f}–{:.2f}".format(*ends) if ends else "–",
+        ),
+        ("threshold", "threshold", "{:.4g}".format),
     ]
     if not any(each["images"] for each in held_out):  # there were only crops
         columns = [column for column in columns if column[1] != "false_alarms_per_image"]
     rows = [[written(each[key]) for _, key, written in columns] for each in held_out]
     print_table([[heading for heading, _, _ in columns], *rows])
+    for note in _held_out_notes(held_out):
+        print(textwrap.fill(printable(note), 100))
+
+
+def _held_out_notes(held_out: Sequence[Mapping[str, Any]]) -> Iterator[str]:
+    if partly := [
+        "{objects:,} of {training_objects:,} {label}".format_map(each)
+        for each in held_out
+        if each["objects"] < (each["training_objects"] or 0)
+    ]:
+        yield f"To save time, only part was held out: {first_few(partly)}. All were learned from."
+    counts = {each["label"]: each["distinct_objects"] or each["objects"] for each in held_out}
+    if few := [f"{label} ({count})" for label, count in counts.items() if count < _FEW_OBJECTS]:
+        yield f"These rest on few distinct objects, and are rough: {first_few(few)}."
+    if any(each["chose_recipe"] for each in held_out):
+        yield (
+            "The same images chose the recipe and the thresholds, which flatters the figures. "
+            "For true ones, run `detector evaluate` on other images."
+        )
 
 
 def print_folder_evaluation(figures: "FolderEvaluation") -> None:
@@ -66,9 +92,11 @@ def print_folder_evaluation(figures: "FolderEvaluation") -> None:
         "equal error rate": percent(figures.equal_error_rate),
     }
     for rate, detected in figures.detection_rate_at.items():
-        shown = percent(detected) if float(rate) * windows >= 1 else _TOO_FEW_WINDOWS
-        facts[f"detection rate at {rate}"] = shown
+        if float(rate) * windows >= 1:
+            facts[f"detection rate at {rate}"] = percent(detected)
     print_facts(facts)
+    if rates := [rate for rate in figures.detection_rate_at if float(rate) * windows < 1]:
+        print(f"There are too few windows to show a false-alarm rate of {', '.join(rates)}.")
     _print_caveats(figures)
 
 
@@ -96,7 +124,8 @@ def print_box_evaluation(figures: "BoxEvaluation") -> None:
     rows = [row(label, each) for label, each in figures.labels.items()]
     print_table([heading, *rows, row("all", figures)] if len(rows) > 1 else [heading, *rows])
     print(
-        f"\nCounts at a threshold of {figures.threshold:.4g} and an IoU of {figures.iou:g}: "
+        f"\nCounts at a threshold of {span(figures.thresholds.values())} "
+        f"and an IoU of {figures.iou:g}: "
         f"{brief(figures.false_alarms_per_image)} false alarms per image, on {figures.images:,}."
         f"\nAverage precision as in {figures.ap_definition}."
         "\nLAMR is the log-average miss rate, from 0.01 to 1 false alarms per image."

@@ -1,5 +1,6 @@
 """`detector threshold`"""
 
+from collections.abc import Collection
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -8,9 +9,9 @@ from typer import Option
 import detector
 from detector.cli import options
 from detector.cli.messages import reporting, say
-from detector.cli.tables import print_facts, print_json
+from detector.cli.tables import print_facts, print_json, print_table
 from detector.data.destinations import check_model_destination
-from detector.data.wording import brief, percent
+from detector.data.wording import brief, percent, span
 from detector.errors import SettingsError
 from detector.runtime.cluster import cluster
 
@@ -52,28 +53,31 @@ def threshold(
     strict: options.Strict = False,
     scheduler: options.Scheduler = None,
     quiet: options.Quiet = False,
+    per_label: Annotated[
+        bool, Option("--per-label", help="Give each label, or each --label, its own threshold.")
+    ] = False,
 ) -> None:
     """Choose a model's threshold by a target, and store it.
 
     Give one target. It is met on --pos and --neg, on --boxes, or else on the held-out scores that
     training stored in the model.
     """
-    from detector.evaluation.thresholds import choose_threshold
+    from detector.evaluation.thresholds import choose_threshold, choose_thresholds
 
     if [false_alarm_rate, false_alarms_per_image, precision, recall, value].count(None) != 4:
         raise SettingsError(
             "Give exactly one of --false-alarm-rate, --false-alarms-per-image, --precision, "
             "--recall and --value."
         )
-    if labels and boxes is None:
+    if labels and boxes is None and not per_label:
         raise SettingsError(
-            "--label picks objects from annotations, so it needs --boxes. Give that, or drop "
-            "--label: one threshold serves every label."
+            "--label picks objects from annotations, so it needs --boxes. To set the "
+            "threshold of that label alone, add --per-label."
         )
     before, output = detector.load(model), output or model
     check_model_destination(output, inputs=[boxes])
     with reporting(quiet), cluster(scheduler):
-        point = choose_threshold(
+        chosen = (choose_thresholds if per_label else choose_threshold)(
             before,
             false_alarm_rate=false_alarm_rate,
             false_alarms_per_image=false_alarms_per_image,
@@ -93,17 +97,29 @@ def threshold(
             jobs=jobs,
             strict=strict,
         )
-    before.with_threshold(point.threshold).save(output)
-    if as_json:
-        print_json(point.to_dict())
+    if isinstance(chosen, dict):
+        before.with_threshold({label: p.threshold for label, p in chosen.items()}).save(output)
+        if as_json:
+            print_json({label: point.to_dict() for label, point in chosen.items()})
+        else:
+            rows = {label: _facts(p, [before.thresholds[label]]) for label, p in chosen.items()}
+            names = list(dict.fromkeys(name for row in rows.values() for name in row))
+            cells = [
+                (label, *(row.get(name, "–") for name in names)) for label, row in rows.items()
+            ]
+            print_table([("label", *names), *cells], align="<")
     else:
-        _print_point(point, before.threshold)
+        before.with_threshold(chosen.threshold).save(output)
+        if as_json:
+            print_json(chosen.to_dict())
+        else:
+            print_facts(_facts(chosen, before.thresholds.values()))
     if not quiet:
         say(f"Saved {output}")
 
 
-def _print_point(point: "OperatingPoint", earlier: float) -> None:
-    facts = {"threshold": f"{point.threshold} (it was {earlier})"}
+def _facts(point: "OperatingPoint", earlier: Collection[float]) -> dict[str, str]:
+    facts = {"threshold": f"{point.threshold} (it was {span(earlier)})"}
     if point.objects:
         facts["recall"] = f"{percent(point.recall)} ({point.detected:,} of {point.objects:,})"
         facts["precision"] = percent(point.precision)
@@ -111,4 +127,4 @@ def _print_point(point: "OperatingPoint", earlier: float) -> None:
         facts["false alarms per image"] = brief(point.false_alarms_per_image)
     if point.false_alarm_rate is not None:
         facts["false alarms per window"] = brief(point.false_alarm_rate)
-    print_facts(facts)
+    return facts

@@ -33,6 +33,9 @@ def train(
             help="gaussian, linear, poly, sigmoid, fisher, perceptron, logistic or lp.",
         ),
     ] = None,
+    effort: Annotated[
+        str | None, Option(metavar="NAME", help="quick, normal (the default) or thorough.")
+    ] = None,
     tune: options.Tune = False,
     mirror: Annotated[
         bool | None, Option("--mirror/--no-mirror", help="Whether mirror images are objects too.")
@@ -52,7 +55,7 @@ def train(
 
     Give --pos and --neg, or --boxes. Whatever is not set is worked out from the data.
     """
-    from detector.evaluation.held_out import figures
+    from detector.evaluation.held_out import held_out_figures
 
     check_model_destination(output, inputs=[boxes, config, positives, negatives])
     with reporting(quiet), cluster(scheduler):
@@ -69,6 +72,7 @@ def train(
             margin=margin,
             features=features,
             classifier=classifier,
+            effort=effort,
             tune=tune or None,
             mirror=mirror,
             min_size=min_size,
@@ -77,7 +81,6 @@ def train(
             seed=seed,
         )
     model.save(output)
-    held_out = [figures(each, model.threshold).to_dict() for each in model.model.held_out]
-    print_held_out(held_out, model.threshold)
+    print_held_out([each.to_dict() for each in held_out_figures(model.model)], model.thresholds)
     if not quiet:
         say(f"Saved {output}")

@@ -61,3 +61,11 @@ def _eight_bits(array: np.ndarray) -> np.ndarray:
 
 def _rounded(values: np.ndarray) -> np.ndarray:
     return np.rint(values.clip(0, 255, out=values), out=values).astype(np.uint8)
+
+
+def is_grey(pixels: np.ndarray) -> bool:
+    """Whether an image has no hue to speak of, judged from a sparse grid of its pixels."""
+    if pixels.ndim == 2:
+        return True
+    step = max(1, min(pixels.shape[:2]) // 32)
+    return bool(np.ptp(pixels[::step, ::step], axis=2).max() <= 2)

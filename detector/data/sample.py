@@ -21,6 +21,12 @@ class Sample:
     ignored_labels: tuple[str | None, ...] = ()  # one for each region; None is every label
     image_id: int | str | None = None  # from a COCO file
 
+    def boxes_of(self, label: str) -> np.ndarray:
+        return self.boxes[[each == label for each in self.labels]]
+
+    def ignored_for(self, label: str) -> np.ndarray:
+        return self.ignored[[each in (None, label) for each in self.ignored_labels]]
+
 
 @dataclass(frozen=True, eq=False)
 class Dataset:

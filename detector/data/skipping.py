@@ -32,7 +32,7 @@ def readable(dataset: Dataset, strict: bool = False) -> Dataset:
     """The dataset without the files that fail to decode, so that later steps meet none."""
     faults = track(map_in_order(_fault, dataset.samples), "Checking images", len(dataset.samples))
     verdicts = list(zip(faults, dataset.samples, strict=True))
-    kept = tuple(sample for fault, sample in verdicts if fault is None)
+    kept = tuple(_anchored(sample) for fault, sample in verdicts if fault is None)
     report_skipped([fault for fault, _ in verdicts if fault], len(kept), strict)
     remaining = {label for sample in kept for label in sample.labels}
     return replace(
@@ -41,6 +41,12 @@ def readable(dataset: Dataset, strict: bool = False) -> Dataset:
         labels=tuple(label for label in dataset.labels if label in remaining),
         skipped=dataset.skipped + tuple(sample.name for fault, sample in verdicts if fault),
     )
+
+
+def _anchored(sample: Sample) -> Sample:
+    """With an absolute path, since a cluster's workers have working directories of their own."""
+    image = sample.image
+    return replace(sample, image=image.absolute()) if isinstance(image, Path) else sample
 
 
 def _fault(sample: Sample) -> str | None:

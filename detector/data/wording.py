@@ -43,3 +43,8 @@ def brief(value: float | None) -> str:
 def printable(text: object) -> str:
     """A user's name or label, with control characters and undecodable bytes spelled out."""
     return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in str(text))
+
+
+def span(values: Collection[float]) -> str:
+    """One number where all are alike, or else the lowest and the highest."""
+    return " to ".join(dict.fromkeys(f"{value:.4g}" for value in (min(values), max(values))))

@@ -1,23 +1,32 @@
 """A trained model, ready to use."""
 
 import logging
+import math
 import os
-from dataclasses import replace
+from collections.abc import Mapping
+from functools import lru_cache
 
 import numpy as np
+from msgspec.structs import replace
 
 from detector.data.images import ImageSource, read_image
-from detector.detection.scan import scan
+from detector.data.pixels import is_grey
+from detector.data.wording import span
+from detector.detection.forward import forward
 from detector.detection.suppression import suppress
 from detector.errors import SettingsError
-from detector.features.colour import is_grey
+from detector.features import GREY_FEATURES
+from detector.features.pyramid import Pyramid
 from detector.geometry.detections import Detections
 from detector.model.file import read_model, write_model
-from detector.model.record import Model
+from detector.model.model import Model
+from detector.model.template import SCREENED_OUT, Template
 from detector.runtime.libraries import quiet_opencv
 from detector.runtime.threads import limit_threads
 
 log = logging.getLogger(__name__)
+
+Threshold = float | Mapping[str, float]
 
 
 class Detector:
@@ -30,50 +39,80 @@ class Detector:
         self._warned_of_grey = False
 
     def __repr__(self) -> str:
-        return f"<Detector of {', '.join(self.labels)}, threshold {self.threshold:.3g}>"
+        return f"<Detector of {', '.join(self.labels)}, threshold {span(self.thresholds.values())}>"
 
     @property
     def labels(self) -> tuple[str, ...]:
         return self.model.labels
 
     @property
+    def thresholds(self) -> dict[str, float]:
+        """For each label, the lowest score that `detect` reports by default."""
+        return dict(self.model.thresholds)
+
+    @property
     def threshold(self) -> float:
-        """The lowest score that `detect` reports by default."""
+        """The lowest score that `detect` reports by default, of any label."""
         return self.model.threshold
 
-    def with_threshold(self, threshold: float) -> "Detector":
-        """The same detector with another default threshold."""
-        return Detector(replace(self.model, threshold=_checked_threshold(threshold)))
+    def with_threshold(self, threshold: Threshold) -> "Detector":
+        """The same detector with other default thresholds.
+
+        Args:
+            threshold: a score from 0 to 1 for every label, or a mapping from some labels to theirs.
+        """
+        return Detector(replace(self.model, thresholds=self._thresholds(threshold)))
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write one `.npz` file. An earlier file stays whole until the new one is."""
+        """Write one `.npz` file.
+
+        Args:
+            path: the file. An earlier one stays whole until the new one is.
+        """
         write_model(self.model, path)
 
     def detect(
         self,
         image: ImageSource,
-        threshold: float | None = None,
+        threshold: Threshold | None = None,
         min_size: float | None = None,
         max_size: float | None = None,
         jobs: int | None = None,
         *,
         exhaustive: bool = False,
     ) -> Detections:
-        """The objects in a file, a grey or RGB array, or a Pillow image, best first.
+        """The objects in an image, best first.
 
-        `min_size` and `max_size` are heights in pixels, met to within a pyramid step. `exhaustive`
-        gives every window to the classifier: a slow reference for the screen.
+        Args:
+            image: a path, a grey, RGB or RGBA array, or a Pillow image.
+            threshold: the lowest score to report, as in `with_threshold`; by default the model's.
+            min_size: the smallest object's height in pixels, met to within a pyramid step.
+            max_size: the largest object's height. Either size sets the size prior aside.
+            jobs: threads; by default every core. The result does not depend on it.
+            exhaustive: give every window to the classifier: a slow reference for the screen.
         """
-        model = self.model
-        threshold = model.threshold if threshold is None else _checked_threshold(threshold)
+        thresholds = self._thresholds({} if threshold is None else threshold)
+        lowest = min(thresholds.values())
         min_size, max_size = (
-            size if size is None else float(size) for size in (min_size, max_size)
+            None if size is None else float(size) for size in (min_size, max_size)
         )
+        templates = configured(self.model, lowest <= SCREENED_OUT, min_size, max_size, exhaustive)
         with limit_threads(jobs), quiet_opencv:
             pixels = self._read(image)
-            found = scan(model, pixels, threshold, min_size, max_size, exhaustive)
-        size = (pixels.shape[1], pixels.shape[0])
-        return suppress(found, model.templates, threshold, model.rival_iou, size)
+            if _is_blank(pixels):
+                return Detections.empty()
+            pyramid = Pyramid(pixels)
+            candidates = forward(pyramid, templates)
+        found = suppress(candidates, templates, lowest, self.model.rival_iou, pyramid.size)
+        return found[found.scores >= [thresholds[label] for label in found.labels]]
+
+    def _thresholds(self, given: Threshold) -> dict[str, float]:
+        changes = given if isinstance(given, Mapping) else dict.fromkeys(self.labels, given)
+        self.model.check_labels(changes)
+        for value in changes.values():
+            if not 0 <= float(value) <= 1:
+                raise SettingsError(f"threshold is {value}; scores lie between 0 and 1.")
+        return self.model.thresholds | {label: float(value) for label, value in changes.items()}
 
     def _read(self, image: ImageSource) -> np.ndarray:
         pixels = read_image(image, self.model.needs_colour)
@@ -81,17 +120,47 @@ class Detector:
             self._warned_of_grey = True
             log.warning(
                 "This model learned from colour, and was given a grey image: expect it to miss "
-                "objects. For grey images, train with `--features hog`."
+                "objects. For grey images, train with `--features %s`.",
+                ",".join(GREY_FEATURES),
             )
         return pixels
 
 
 def load(path: str | os.PathLike[str]) -> Detector:
-    """Open a saved detector. Nothing in the file is ever run."""
+    """Open a saved detector.
+
+    Args:
+        path: a file that this or an earlier release saved. Nothing in it is ever run.
+    """
     return Detector(read_model(path))
 
 
-def _checked_threshold(threshold: float) -> float:
-    if not 0 <= float(threshold) <= 1:
-        raise SettingsError(f"threshold is {threshold}; scores lie between 0 and 1.")
-    return float(threshold)
+@lru_cache(maxsize=4)
+def configured(
+    model: Model,
+    low_scores: bool = True,
+    min_size: float | None = None,
+    max_size: float | None = None,
+    exhaustive: bool = False,
+) -> tuple[Template, ...]:
+    """The templates as one call wants them. Only `low_scores` need what the screen turns away."""
+    for name, size in (("min_size", min_size), ("max_size", max_size)):
+        if size is not None and not 0 < size < math.inf:
+            raise SettingsError(f"{name} is {size}; give an object's height in pixels, above 0.")
+    if min_size and max_size and min_size > max_size:
+        raise SettingsError(f"min_size ({min_size:g}) is larger than max_size ({max_size:g}).")
+    templates = []
+    for each in model.templates:
+        if min_size or max_size:  # the caller knows better than the training images
+            each = replace(each, scales=each.scales.limited(min_size, max_size), size_prior=None)
+        if exhaustive:
+            each = each.unscreened()
+        elif not low_scores:
+            each = replace(each, rescore_threshold=each.screen_threshold)
+        templates.append(each)
+    return tuple(templates)
+
+
+def _is_blank(pixels: np.ndarray) -> bool:
+    middle = pixels[len(pixels) // 2]  # one row settles it for nearly every real image
+    return bool((middle == middle[0]).all() and (pixels == middle[0]).all())

@@ -2,46 +2,23 @@
 
 import math
 from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
 
-from detector.errors import ImageError
-from detector.features.pyramid import ladder
-from detector.features.window import Window
+from detector.features.extractor import Extractor, extractors
+from detector.features.scales import ScaleRange
+from detector.runtime.threads import thread_count
 
 BAND_PIXELS = 4_000_000  # of a level, described at once
-MAX_LEVEL_PIXELS = 1_000_000_000  # after upsampling
-_OVERSIZE = 1.2  # an object may be this much wider or taller than the image
-
-
-class Sweep(NamedTuple):
-    """A window, and the object heights at which it is slid over the image."""
-
-    window: Window
-    min_size: float
-    max_size: float | None
-    per_octave: int
-
-    def limited(self, min_size: float | None, max_size: float | None) -> "Sweep":
-        """With the bounds that are given. Asking only for larger objects lifts the upper bound."""
-        low = min_size or min(self.min_size, max_size or math.inf)
-        high = max_size or (self.max_size if low <= self.min_size else None)
-        return self._replace(min_size=low, max_size=high)
-
-    def __str__(self) -> str:
-        window = self.window
-        largest = f"to {self.max_size:.0f} pixels" if self.max_size else "pixels and up"
-        return (
-            f"a window of {window.columns}×{window.rows} cells of {window.cell} pixels, "
-            f"for heights of {self.min_size:.0f} {largest}"
-        )
+BATCH_BANDS = 8  # full-sized bands whose features are held at once
 
 
 class Corners(NamedTuple):
-    """The top left cells of one sweep's windows."""
+    """The top left cells of one range's windows."""
 
-    sweep: int
+    which: int  # the index of the range
     rows: range  # those of this band, and one of each neighbouring band to compare them with
     columns: range
     own_rows: range
@@ -49,11 +26,11 @@ class Corners(NamedTuple):
 
 @dataclass(frozen=True)
 class Band:
-    """Rows of cells at one scale, and the windows of every sweep that start in them."""
+    """Rows of cells at one scale, and the windows of every range that start in them."""
 
-    features: frozenset[str]
+    extractors: list[Extractor]
     cell: int
-    pitch: float
+    stride: float
     rows: range
     columns: range
     corners: tuple[Corners, ...]
@@ -63,41 +40,44 @@ class Band:
         return len(self.rows) * len(self.columns) * self.cell**2
 
 
+def batches(size: tuple[int, int], ranges: tuple[ScaleRange, ...]) -> Iterator[Sequence[Band]]:
+    """As many bands at a time as memory allows, and none too large for the threads to share."""
+    bands = plan(*size, ranges, BAND_PIXELS)
+    fair_share = sum(band.pixels for band in bands) // thread_count()
+    if bands and bands[0].pixels > fair_share:
+        bands = plan(*size, ranges, min(fair_share, BAND_PIXELS))
+    start = pixels = 0
+    for index, band in enumerate(bands, 1):
+        pixels += band.pixels
+        if pixels > BATCH_BANDS * BAND_PIXELS or index == len(bands):
+            yield bands[start:index]
+            start, pixels = index, 0
+
+
+@lru_cache(maxsize=1024)
+def count_windows(size: tuple[int, int], scales: ScaleRange) -> int:
+    corners = (each for band in plan(*size, (scales,), BAND_PIXELS) for each in band.corners)
+    return sum(len(each.own_rows) * len(each.columns) for each in corners)
+
+
 @lru_cache(maxsize=64)  # the frames of a video share one plan
-def plan(width: int, height: int, sweeps: tuple[Sweep, ...], band_pixels: int) -> tuple[Band, ...]:
-    """The bands, largest first. Sweeps with the same cell size share them."""
+def plan(
+    width: int, height: int, ranges: tuple[ScaleRange, ...], band_pixels: int
+) -> tuple[Band, ...]:
+    """The bands, largest first. Windows with the same cell size share them."""
     levels = defaultdict(list)
-    for index, sweep in enumerate(sweeps):
-        window = sweep.window
-        for pitch in pitches(sweep, width, height):
-            rows = _starts(height / pitch, window.rows, window.object_height, window.overhang)
-            columns = _starts(width / pitch, window.columns, window.object_width, window.overhang)
-            levels[window.cell, pitch].append(Corners(index, rows, columns, rows))
+    for index, scales in enumerate(ranges):
+        window = scales.window
+        for stride in scales.strides(width, height):
+            rows = _starts(height / stride, window.rows, window.object_height, window.overhang)
+            columns = _starts(width / stride, window.columns, window.object_width, window.overhang)
+            levels[window.cell, stride].append(Corners(index, rows, columns, rows))
     bands = [
         band
-        for (cell, pitch), corners in levels.items()
-        for band in _split(cell, pitch, corners, sweeps, band_pixels)
+        for (cell, stride), corners in levels.items()
+        for band in _split(cell, stride, corners, ranges, band_pixels)
     ]
     return tuple(sorted(bands, key=lambda band: -band.pixels))
-
-
-def pitches(sweep: Sweep, width: int, height: int) -> list[float]:
-    """Source pixels to a cell, for each level that is nearest to some size in the range."""
-    window = sweep.window
-    fits = min(width / window.object_width, height / window.object_height)
-    smallest = sweep.min_size / window.object_height
-    largest = min(fits * _OVERSIZE, (sweep.max_size or math.inf) / window.object_height)
-    if fits < smallest * (1 - 1e-9) or largest < smallest:
-        return []
-    if width * height * window.cell**2 > MAX_LEVEL_PIXELS * smallest**2:
-        raise ImageError(
-            f"Finding objects of {sweep.min_size:.3g} pixels in a {width}×{height} image would "
-            f"enlarge it past {MAX_LEVEL_PIXELS // 10**6:,} megapixels. Raise the smallest size."
-        )
-    first, last = (
-        round(sweep.per_octave * math.log2(p / window.cell)) for p in (smallest, largest)
-    )
-    return [window.cell * ladder(step, sweep.per_octave) for step in range(first, last + 1)]
 
 
 def _starts(image: float, window: int, thing: float, overhang: float) -> range:
@@ -108,22 +88,26 @@ def _starts(image: float, window: int, thing: float, overhang: float) -> range:
 
 
 def _split(
-    cell: int, pitch: float, corners: list[Corners], sweeps: tuple[Sweep, ...], band_pixels: int
+    cell: int,
+    stride: float,
+    corners: list[Corners],
+    ranges: tuple[ScaleRange, ...],
+    band_pixels: int,
 ) -> list[Band]:
-    windows = {each.sweep: sweeps[each.sweep].window for each in corners}
-    features = frozenset(name for window in windows.values() for name in window.features)
+    windows = {each.which: ranges[each.which].window for each in corners}
+    wanted = extractors({name for window in windows.values() for name in window.features})
     columns = range(
         min(each.columns.start for each in corners),
         # The screen reads cells in pairs.
-        max(each.columns[-1] + -(-windows[each.sweep].columns // 2) * 2 for each in corners),
+        max(each.columns[-1] + -(-windows[each.which].columns // 2) * 2 for each in corners),
     )
     top, bottom = min(each.rows.start for each in corners), max(each.rows.stop for each in corners)
     # Neighbouring bands repeat a window's height of cells, so none is made much thinner than that.
     tallest = max(window.rows for window in windows.values())
-    stride = max(band_pixels // (len(columns) * cell**2), 2 * tallest)
+    step = max(band_pixels // (len(columns) * cell**2), 2 * tallest)
     bands = []
     while top < bottom:
-        end = bottom if bottom - top < 1.5 * stride else top + stride
+        end = bottom if bottom - top < 1.5 * step else top + step
         parts = [
             each._replace(rows=_clipped(each.rows, top - 1, end + 1), own_rows=own)
             for each in corners
@@ -131,9 +115,9 @@ def _split(
         ]
         rows = range(
             min(each.rows.start for each in parts),
-            max(each.rows[-1] + windows[each.sweep].rows for each in parts),
+            max(each.rows[-1] + windows[each.which].rows for each in parts),
         )
-        bands.append(Band(features, cell, pitch, rows, columns, tuple(parts)))
+        bands.append(Band(wanted, cell, stride, rows, columns, tuple(parts)))
         top = end
     return bands
 

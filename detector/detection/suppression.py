@@ -5,11 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from detector.detection.rescoring import Candidates
 from detector.geometry.detections import Detections
 from detector.geometry.overlap import overlap
-from detector.geometry.suppression import Overlap, cluster, winners
-from detector.model.record import Template
+from detector.geometry.suppression import Overlap, winners
+from detector.model.template import Candidates, Template
 from detector.runtime.compiled import compiled
 
 VOTE_IOU = 0.5  # a suppressed window this close to the winner has a say in its box,
@@ -17,44 +16,35 @@ VOTE_RANGE = 1.0  # the more so the nearer its decision is; none when it is this
 
 
 def suppress(
-    candidates: Candidates,
+    candidates: Sequence[Candidates],
     templates: Sequence[Template],
     threshold: float,
     rival_iou: float,
     size: tuple[int, int],
 ) -> Detections:
-    """One detection for each object in an image of this `size`."""
-    if not (candidates.scores >= threshold).any():
-        return Detections.empty()
-    labels = [template.label for template in templates]
-    groups = [labels.index(label) for label in labels]
-    best = merge(candidates, groups, [each.overlap for each in templates], threshold, size)
-    found = Detections(best.boxes, best.scores, np.array(labels)[best.templates])
-    return _demote_rivals(found, threshold, rival_iou) if any(groups) else found
+    """One detection for each object in an image of this `size`, from each template's candidates."""
+    parts = []
+    for label, overlap_limit in {each.label: each.overlap for each in templates}.items():
+        own = [c for c, each in zip(candidates, templates, strict=True) if each.label == label]
+        if any((each.scores >= threshold).any() for each in own):
+            best = merge(Candidates.joined(own), overlap_limit, threshold, size)
+            parts.append(Detections(best.boxes, best.scores, np.full(len(best), label)))
+    if len(parts) < 2:
+        return parts[0] if parts else Detections.empty()
+    found = Detections.joined(parts)
+    return _demote_rivals(found[np.argsort(-found.scores, kind="stable")], threshold, rival_iou)
 
 
-def merge(
-    candidates: Candidates,
-    groups: Sequence[int],
-    overlaps: Sequence[Overlap],
-    threshold: float,
-    size: tuple[int, int],
-) -> Candidates:
-    """The best of each cluster, with its box averaged and cut to the image.
-
-    A template's candidates compete with those of every template that has the same group.
-    """
-    ranked = replace(candidates, boxes=candidates.boxes.clip(0, size * 2))
+def merge(found: Candidates, limit: Overlap, threshold: float, size: tuple[int, int]) -> Candidates:
+    """The best of each cluster of one label, with its box averaged and cut to the image."""
+    boxes = found.boxes.clip(0, size * 2)
     # Ties go by place, so that neither threads nor bands change the result.
-    ranked = ranked[
-        np.lexsort((ranked.templates, *ranked.boxes.T, -ranked.decisions, -ranked.scores))
-    ]
-    limits = np.array([(each.iou, each.cover) for each in overlaps])
-    eligible = int(np.count_nonzero(ranked.scores >= threshold))
-    owners = cluster(ranked.boxes, np.array(groups)[ranked.templates], limits, eligible)
-    voted = _voted(ranked.boxes, owners, ranked.decisions, ranked.passed)
-    has_area = (voted[:, 2:] > voted[:, :2]).all(axis=1)
-    return replace(ranked, boxes=voted)[has_area & (owners == np.arange(len(owners)))]
+    order = np.lexsort((*boxes.T, -found.decisions, -found.scores))
+    boxes = boxes[order]
+    owners = winners(boxes, limit, int(np.count_nonzero(found.scores >= threshold)))
+    boxes = _voted(boxes, owners, found.decisions[order], found.passed[order])
+    is_kept = (boxes[:, 2:] > boxes[:, :2]).all(axis=1) & (owners == np.arange(len(owners)))
+    return replace(found[order[is_kept]], boxes=boxes[is_kept])
 
 
 def _demote_rivals(found: Detections, threshold: float, rival_iou: float) -> Detections:

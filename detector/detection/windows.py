@@ -1,18 +1,27 @@
 """Scores of single windows, without suppression: what rates per window are made from."""
 
 import numpy as np
+from msgspec.structs import replace
 
 from detector.data.images import read_image
 from detector.data.sample import Sample
-from detector.detection.scan import searches_of
 from detector.detection.screening import screen
 from detector.features.placed import fitted_boxes, place
 from detector.features.pyramid import Pyramid
-from detector.model.record import Model, Template
+from detector.model.model import Model
+from detector.model.template import SCREENED_OUT, Candidates, Template
 from detector.runtime.libraries import quiet_opencv
 
 _CHUNK = 512
 _DIGITS = 2  # of the screen's decision, where it stands in for the classifier's
+
+
+def crop_candidates(template: Template, crops: list[tuple[Pyramid, np.ndarray]]) -> Candidates:
+    """One window on the box of each crop."""
+    window = template.window
+    placed = [place(each, window, fitted_boxes(window, box), crop=True) for each, box in crops]
+    vectors, boxes = np.concatenate(placed), np.concatenate([box for _, box in crops])
+    return template.rescore(vectors, boxes, template.screen.decide(vectors))
 
 
 @quiet_opencv
@@ -21,19 +30,14 @@ def score_crops(model: Model, crops: list[Sample], beside_scenes: bool) -> np.nd
 
     Crops to be compared with `score_scene` take its shortcut too, so that both are treated alike.
     """
-    pyramids = [Pyramid(read_image(crop.image, model.needs_colour)) for crop in crops]
+    opened = [(Pyramid(read_image(crop.image, model.needs_colour)), crop.boxes) for crop in crops]
     best = np.zeros(len(crops))
-    for template in model.templates:
-        window = template.window
-        vectors = np.concatenate([
-            place(pyramid, window, fitted_boxes(window, crop.boxes), crop=True)
-            for pyramid, crop in zip(pyramids, crops, strict=True)
-        ])  # fmt: skip
-        screened = template.screen.decide(vectors)
-        scores = template.score(template.classifier.decide(vectors), screened)
-        if beside_scenes:
-            scores = np.where(screened < template.floor, _estimated(template, screened), scores)
-        best = np.maximum(best, scores)
+    for template in _sizeless(model):
+        found = crop_candidates(template, opened)
+        is_low = beside_scenes & (found.screened < template.rescore_threshold)
+        best = np.maximum(
+            best, np.where(is_low, _estimated(template, found.screened), found.scores)
+        )
     return best
 
 
@@ -41,24 +45,28 @@ def score_crops(model: Model, crops: list[Sample], beside_scenes: bool) -> np.nd
 def score_scene(model: Model, scene: Sample) -> tuple[np.ndarray, np.ndarray]:
     """The scores of all an image's windows, and how many windows have each.
 
-    Below a template's floor, where detection never rescores, the screen's decision stands in.
+    Where detection never rescores, the screen's decision stands in.
     """
-    pyramid = Pyramid(read_image(scene.image, model.needs_colour))
+    pyramid, templates = Pyramid(read_image(scene.image, model.needs_colour)), _sizeless(model)
     scores, counts = [np.empty(0)], [np.empty(0, np.int64)]
-    for batch in screen(pyramid, searches_of(model, "all")):
-        for template, hits in zip(model.templates, batch, strict=True):
-            deep = hits.decisions < template.floor
-            rounded, times = np.unique(hits.decisions[deep].round(_DIGITS), return_counts=True)
+    for batch in screen(pyramid, [each.unscreened() for each in templates]):
+        for template, hits in zip(templates, batch, strict=True):
+            is_low = hits.decisions < template.rescore_threshold
+            rounded, times = np.unique(hits.decisions[is_low].round(_DIGITS), return_counts=True)
             scores.append(_estimated(template, rounded))
             counts.append(times)
-            rest = hits[~deep]
+            rest = hits[~is_low]
             for start in range(0, len(rest), _CHUNK):
                 part = rest[start : start + _CHUNK]
-                decisions = template.classifier.decide(part.vectors())
-                scores.append(template.score(decisions, part.decisions))
+                scores.append(template.rescore(part.vectors(), part.boxes(), part.decisions).scores)
                 counts.append(np.ones(len(part), np.int64))
     return np.concatenate(scores), np.concatenate(counts)
 
 
+def _sizeless(model: Model) -> list[Template]:
+    """A crop's size says nothing of its object's, and its box is not asked for."""
+    return [replace(each, size_prior=None, box_regressor=None) for each in model.templates]
+
+
 def _estimated(template: Template, screened: np.ndarray) -> np.ndarray:
-    return template.score(screened.round(_DIGITS), np.full(len(screened), -np.inf))
+    return template.calibration.score(screened.round(_DIGITS)) * SCREENED_OUT

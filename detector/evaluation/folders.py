@@ -13,7 +13,7 @@ from detector.errors import ImageError
 from detector.evaluation.figures import Figures, ratio
 from detector.evaluation.roc import Roc, area_under_roc, detection_rate_at, equal_error_rate
 from detector.evaluation.tally import Tally
-from detector.model.record import Model
+from detector.model.model import Model
 from detector.runtime.cluster import map_on_cluster
 from detector.runtime.progress import track
 

@@ -1,5 +1,6 @@
 """Figures from the scores that training measured on held-out images and stored in the model."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -8,7 +9,9 @@ import numpy as np
 from detector.evaluation.average_precision import average_precision
 from detector.evaluation.figures import Figures
 from detector.evaluation.tally import Tally
-from detector.model.record import HeldOut
+from detector.model.model import HeldOut, Model
+
+_Z = 1.96
 
 
 @dataclass(frozen=True)
@@ -22,12 +25,23 @@ class HeldOutFigures(Figures):
     false_alarms_per_image: float | None
     false_alarms_per_window: float | None
     ap: float | None
+    threshold: float
+    ap_interval: list[float] | None
+    distinct_objects: int | None  # these three are None in a model of format 1
+    training_objects: int | None
+    chose_recipe: bool | None
 
 
-def figures(held_out: HeldOut, threshold: float) -> HeldOutFigures:
+def held_out_figures(model: Model) -> list[HeldOutFigures]:
+    return [_figures(each, model.thresholds[each.label]) for each in model.held_out]
+
+
+def _figures(held_out: HeldOut, threshold: float) -> HeldOutFigures:
     point = tally_of_detections([held_out]).at(threshold)
     scores = np.concatenate([held_out.alarms, held_out.hits])  # a tie goes to the false alarm
     correct = np.arange(len(scores)) >= len(held_out.alarms)
+    ap = average_precision(scores, correct, held_out.objects) if held_out.objects else None
+    evidence = held_out.distinct_objects or held_out.objects
     return HeldOutFigures(
         label=held_out.label,
         objects=held_out.objects,
@@ -37,8 +51,21 @@ def figures(held_out: HeldOut, threshold: float) -> HeldOutFigures:
         precision=point.precision,
         false_alarms_per_image=point.false_alarms_per_image,
         false_alarms_per_window=tally_of_windows([held_out]).at(threshold).false_alarm_rate,
-        ap=average_precision(scores, correct, held_out.objects) if held_out.objects else None,
+        ap=ap,
+        threshold=threshold,
+        ap_interval=None if ap is None else wilson_interval(ap, evidence),
+        distinct_objects=held_out.distinct_objects,
+        training_objects=held_out.training_objects,
+        chose_recipe=held_out.chose_recipe,
     )
+
+
+def wilson_interval(share: float, count: int) -> list[float]:
+    """The 95% interval of a share of `count` trials. Average precision is a mean over objects."""
+    prior = _Z**2 / count
+    reach = math.sqrt(prior * share * (1 - share) + prior**2 / 4)
+    ends = ((share + prior / 2 + side * reach) / (1 + prior) for side in (-1, 1))
+    return [min(max(end, 0.0), 1.0) for end in ends]
 
 
 def tally_of_detections(parts: Sequence[HeldOut]) -> Tally:

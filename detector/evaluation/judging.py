@@ -1,16 +1,16 @@
 """One image's detections, judged against its true boxes."""
 
-from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 
 import numpy as np
 
+from detector.columns import Columns
 from detector.data.sample import Sample
 from detector.evaluation.average_precision import IOU_THRESHOLDS
 from detector.evaluation.matching import FALSE_ALARM, match_at
-from detector.geometry.boxes import iou
 from detector.geometry.detections import Detections
+from detector.geometry.overlap import overlapping
 
 CORRECT = 0  # beside FALSE_ALARM and IGNORED
 NEVER_FOUND = -1.0
@@ -21,60 +21,43 @@ RANKED_PER_OBJECT = 2
 
 
 @dataclass(frozen=True, eq=False)
-class Judged:
+class Judged(Columns):
     """A few bytes for each detection, best first, so that a large set fits in memory."""
 
     labels: np.ndarray  # an index into the labels that are scored
     scores: np.ndarray
-    outcomes: np.ndarray  # at the IoU asked for
+    claims: np.ndarray  # at the IoU asked for: a true box, FALSE_ALARM or IGNORED
     coco_outcomes: np.ndarray  # (detections, 10): at each of IOU_THRESHOLDS
     ranked: np.ndarray  # whether average precision counts it
-    object_scores: np.ndarray  # for each true box, the score that claimed it, or NEVER_FOUND
-    confusions: Counter[tuple[str, str]]  # (true label, reported label), at the threshold
+    confused: np.ndarray  # the true box of another label that a false alarm lies on, or −1
 
-    @classmethod
-    def joined(cls, parts: Sequence["Judged"]) -> "Judged":
-        names = [column.name for column in fields(cls) if column.name != "confusions"]
-        columns = {name: np.concatenate([getattr(part, name) for part in parts]) for name in names}
-        return cls(**columns, confusions=sum((part.confusions for part in parts), Counter()))
+    @property
+    def outcomes(self) -> np.ndarray:
+        return np.minimum(self.claims, CORRECT)
+
+    def object_scores(self, sample: Sample) -> np.ndarray:
+        """For each true box, the score that claimed it, or NEVER_FOUND."""
+        scores = np.full(len(sample.boxes), NEVER_FOUND)
+        scores[self.claims[self.claims >= 0]] = self.scores[self.claims >= 0]
+        return scores
 
 
-def judge(
-    found: Detections, sample: Sample, labels: Sequence[str], least_iou: float, threshold: float
-) -> Judged:
+def judge(found: Detections, sample: Sample, labels: Sequence[str], least_iou: float) -> Judged:
     """`found` holds only `labels`. A box of any other label is background to them."""
-    overlaps = np.append(least_iou, IOU_THRESHOLDS)
-    claims = np.full((len(found), len(overlaps)), FALSE_ALARM)
+    overlaps, true_labels = np.append(least_iou, IOU_THRESHOLDS), np.array(sample.labels, str)
+    claims = np.full((len(found), len(overlaps)), FALSE_ALARM, np.int32)
     indices, ranked = np.zeros(len(found), np.int16), np.zeros(len(found), bool)
-    object_scores = np.full(len(sample.boxes), NEVER_FOUND)
     for index, label in enumerate(labels):
-        rows = np.flatnonzero(found.labels == label)
-        objects = np.flatnonzero([each == label for each in sample.labels])
-        regions = np.flatnonzero([each in (label, None) for each in sample.ignored_labels])
-        truth, ignored = sample.boxes[objects], sample.ignored[regions]
-        claims[rows] = match_at(found.boxes[rows], truth, ignored, overlaps).T
-        indices[rows] = index
+        rows, objects = np.flatnonzero(found.labels == label), np.flatnonzero(true_labels == label)
+        truth, ignored = sample.boxes[objects], sample.ignored_for(label)
+        own = match_at(found.boxes[rows], truth, ignored, overlaps).T
+        own[own >= 0] = objects[own[own >= 0]]
+        claims[rows], indices[rows] = own, index
         ranked[rows[: max(RANKED_AT_LEAST, RANKED_PER_OBJECT * len(objects))]] = True
-        claiming = rows[claims[rows, 0] >= 0]
-        object_scores[objects[claims[claiming, 0]]] = found.scores[claiming]
-    outcomes = np.minimum(claims, CORRECT).astype(np.int8)
-    mistaken = found[(outcomes[:, 0] == FALSE_ALARM) & (found.scores >= threshold)]
-    confusions = _confusions(mistaken, sample, least_iou)
-    return Judged(
-        indices, found.scores, outcomes[:, 0], outcomes[:, 1:], ranked, object_scores, confusions
-    )
-
-
-def mistaken_label(box: np.ndarray, label: str, sample: Sample, least_iou: float) -> str | None:
-    """The label of the object that a false alarm lies on, if that is not its own."""
-    overlaps = iou(box[None], sample.boxes)[0]
-    if overlaps.max(initial=0) < least_iou:
-        return None
-    true = sample.labels[overlaps.argmax()]
-    return None if true == label else true
-
-
-def _confusions(mistaken: Detections, sample: Sample, least_iou: float) -> Counter[tuple[str, str]]:
-    rows = zip(mistaken.boxes, mistaken.labels.tolist(), strict=True)
-    pairs = ((mistaken_label(box, label, sample, least_iou), label) for box, label in rows)
-    return Counter((true, reported) for true, reported in pairs if true is not None)
+    pairs, confused = overlapping(found.boxes, sample.boxes), np.full(len(found), -1, np.int32)
+    is_closest = pairs.iou >= pairs.largest(pairs.iou, len(found)).clip(least_iou)[pairs.first]
+    is_other = is_closest & (true_labels[pairs.second] != found.labels[pairs.first])
+    confused[pairs.first[is_other]] = pairs.second[is_other]
+    confused[claims[:, 0] != FALSE_ALARM] = -1
+    outcomes = np.minimum(claims[:, 1:], CORRECT).astype(np.int8)
+    return Judged(indices, found.scores, claims[:, 0].copy(), outcomes, ranked, confused)

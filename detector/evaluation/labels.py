@@ -2,12 +2,11 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import replace
 
 from detector.data.sample import Dataset
 from detector.data.wording import first_few
 from detector.errors import SettingsError
-from detector.model.record import Model
+from detector.model.model import Model
 
 log = logging.getLogger(__name__)
 
@@ -26,13 +25,9 @@ def pair_labels(
         own = model.labels[0]
         if own not in truth.labels and (wanted or own not in known):
             log.info("Scoring the model's label %r as %r.", own, names[0])
-            renamed = tuple(replace(each, label=names[0]) for each in model.templates)
-            model = replace(model, templates=renamed)
+            model = model.renamed({own: names[0]})
 
-    if unlearned := [label for label in wanted if label not in model.labels]:
-        raise SettingsError(
-            f"The model has no label {unlearned[0]!r}. It finds: {first_few(model.labels)}."
-        )
+    model.check_labels(wanted)
     if not truth.labels:
         log.warning("The annotations hold no objects, so only false alarms can be counted.")
     elif not wanted and not set(model.labels) & set(truth.labels):

@@ -7,7 +7,7 @@ import numpy as np
 
 from detector.data.crops import Crops
 from detector.data.sample import Sample
-from detector.model.record import Model
+from detector.model.model import Model
 
 log = logging.getLogger(__name__)
 
@@ -40,4 +40,4 @@ def with_trained_margin(crops: Crops, model: Model) -> Crops:
 
 def _trained_object_size(model: Model) -> np.ndarray:
     template = model.templates[0]
-    return template.window.object_size * template.min_size / template.window.object_height
+    return template.window.object_size * template.scales.min_size / template.window.object_height

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from detector.geometry.boxes import iou, share_inside
+from detector.geometry.overlap import most_inside, overlapping
+from detector.runtime.compiled import compiled
 
 FALSE_ALARM = -1
 IGNORED = -2
@@ -33,23 +34,17 @@ def match_at(
     """`match` at several overlaps at once: (len(iou_thresholds), len(found_boxes))."""
     needed = np.minimum(iou_thresholds, _SURE_OVERLAP)
     claims = np.full((len(needed), len(found_boxes)), FALSE_ALARM)
-    if len(found_boxes) and len(ignored_boxes):
-        inside = share_inside(found_boxes, ignored_boxes).max(axis=1)
-        claims[inside >= needed[:, None]] = IGNORED
-    if len(found_boxes) and len(truth_boxes):
-        overlaps = iou(found_boxes, truth_boxes)
-        for row, least in zip(claims, needed, strict=True):
-            _claim(overlaps, least, row)
+    claims[most_inside(found_boxes, ignored_boxes) >= needed[:, None]] = IGNORED
+    found, truth, ious, _ = overlapping(found_boxes, truth_boxes)
+    order = np.lexsort((-truth, -ious, found))  # COCO gives a tie to the last
+    for row, least in zip(claims, needed, strict=True):
+        enough = order[ious[order] >= least]
+        _claim(found[enough], truth[enough], row, np.zeros(len(truth_boxes), bool))
     return claims
 
 
-def _claim(overlaps: np.ndarray, least: float, claims: np.ndarray) -> None:
-    """Walk only the pairs that overlap enough, which are few even in a crowded image."""
-    found, truth = np.nonzero(overlaps >= least)
-    order = np.lexsort((-truth, -overlaps[found, truth], found))  # COCO gives a tie to the last
-    served, taken = -1, set()
-    for box, target in zip(found[order].tolist(), truth[order].tolist(), strict=True):
-        if box != served and target not in taken:
-            claims[box] = target
-            served = box
-            taken.add(target)
+@compiled
+def _claim(found: np.ndarray, truth: np.ndarray, claims: np.ndarray, taken: np.ndarray) -> None:
+    for pair in range(len(found)):
+        if claims[found[pair]] < 0 and not taken[truth[pair]]:
+            claims[found[pair]], taken[truth[pair]] = truth[pair], True

@@ -19,7 +19,7 @@ from detector.evaluation.folders import ScoredFolders, score_folders
 from detector.evaluation.labels import pair_labels
 from detector.evaluation.margins import with_trained_margin
 from detector.evaluation.whole_images import Evaluator, JudgedImages, judge_images
-from detector.model.record import Model
+from detector.model.model import Model
 
 File = str | os.PathLike[str]
 Margin = float | Sequence[float] | str
@@ -76,7 +76,7 @@ class EvaluationSet:
         )
         check_destinations(outputs, _files(truth.samples))
         truth = readable(truth, self.strict)
-        samples = _anchored(sorted(truth.samples, key=_coco_order))
+        samples = tuple(sorted(truth.samples, key=_coco_order))
         seen = _count_seen(samples, model)
         judged = judge_images(evaluator, samples)
         return JudgedImages(evaluator, replace(truth, samples=samples), judged, seen)
@@ -88,10 +88,8 @@ class EvaluationSet:
         crops = read_crops(positives, negatives, margin, strict=self.strict)
         if self.margin is None:
             crops = with_trained_margin(crops, model)
-        groups = [_anchored(each) for each in (crops.positives, crops.negatives, crops.scenes)]
-        samples = [sample for group in groups for sample in group]
+        samples = crops.positives + crops.negatives + crops.scenes
         check_destinations(outputs, _files(samples))
-        crops = replace(crops, positives=groups[0], negatives=groups[1], scenes=groups[2])
         return score_folders(model, crops, _count_seen(samples, model))
 
     def _given(self, names: Sequence[str]) -> list[str]:
@@ -110,14 +108,6 @@ class EvaluationSet:
 def _coco_order(sample: Sample) -> float:
     """COCO ranks equal scores by image id."""
     return sample.image_id if isinstance(sample.image_id, int) else math.inf
-
-
-def _anchored(samples: Sequence[Sample]) -> tuple[Sample, ...]:
-    """With absolute paths, since a cluster's workers have working directories of their own."""
-    return tuple(
-        replace(each, image=each.image.absolute()) if isinstance(each.image, Path) else each
-        for each in samples
-    )
 
 
 def _files(samples: Sequence[Sample]) -> list[Path]:

@@ -2,6 +2,8 @@
 
 import logging
 import math
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,11 +15,12 @@ from detector.evaluation.held_out import tally_of_detections, tally_of_windows
 from detector.evaluation.sets import EvaluationSet, File
 from detector.evaluation.tally import OperatingPoint, Tally
 from detector.evaluation.whole_images import JudgedImages
-from detector.model.record import Model
+from detector.model.model import HeldOut, Model
 from detector.runtime.threads import limit_threads
 
 log = logging.getLogger(__name__)
 
+TARGETS = ("false_alarm_rate", "false_alarms_per_image", "precision", "recall", "value")
 _SLACK = 1e-12  # 9 right of 10 must count as a precision of 0.9
 _POOR_RECALL = 0.1
 
@@ -33,37 +36,85 @@ def choose_threshold(
     jobs: int | None = None,
     **data: Any,
 ) -> OperatingPoint:
-    """The threshold that meets the one target given, or is `value`, and what it finds.
+    """One threshold for all labels that meets the one target given, and what it finds.
 
-    `data` names folders or annotations with the arguments of `evaluate`. Without it, the held-out
-    scores stored in the model are used. Keep the result by `model.with_threshold(point.threshold)`.
+    Keep it with `model.with_threshold(point.threshold)`.
+
+    Args:
+        model: a detector, or its file.
+        false_alarm_rate: at most this share of negative windows are false alarms.
+        false_alarms_per_image: at most this many, on average.
+        precision: at least this share of the detections is right.
+        recall: at least this share of the objects is found.
+        value: this very threshold.
+        jobs: threads; by default every core.
+        data: folders or annotations, named as for `evaluate`. Without them, the target is met on
+            the held-out scores that the model stores.
     """
-    targets = {
-        "false_alarm_rate": false_alarm_rate,
-        "false_alarms_per_image": false_alarms_per_image,
-        "precision": precision,
-        "recall": recall,
-        "value": value,
-    }
-    given = [(name, target) for name, target in targets.items() if target is not None]
-    if len(given) != 1:
-        raise SettingsError(f"Give exactly one target, of: {', '.join(targets)}.")
-    [(name, target)] = given
+    targets = false_alarm_rate, false_alarms_per_image, precision, recall, value
     source = EvaluationSet(**data)
-    _check_target(name, target, source)
+    name, target = _one_target(dict(zip(TARGETS, targets, strict=True)), source)
     detector = model if isinstance(model, Detector) else load(model)
     with limit_threads(jobs):
         scored = None if source.is_empty else source.score(detector)
-    tally = scored.tally if scored else _stored(detector.model, name, target)
-    point = tally.at(target) if name == "value" else meet_target(tally, name, target)
+    tally = scored.tally if scored else _stored(detector.model.held_out, name, target)
+    point = meet_target(tally, name, target)
     if len(detector.labels) > 1:
         measured = scored.tallies if isinstance(scored, JudgedImages) else {}
         _warn_of_labels(detector.model, measured, point.threshold)
     return point
 
 
+def choose_thresholds(
+    model: Detector | File,
+    *,
+    labels: str | Sequence[str] | None = None,
+    jobs: int | None = None,
+    **arguments: Any,
+) -> dict[str, OperatingPoint]:
+    """For each label, the threshold that meets the target on its own, and what it finds.
+
+    Args:
+        model: a detector, or its file.
+        labels: the labels to choose for; by default, all that the data has objects of.
+        jobs: threads; by default every core.
+        arguments: one target, and any data, as for `choose_threshold`.
+    """
+    detector = model if isinstance(model, Detector) else load(model)
+    if len(detector.labels) == 1 and (not labels or arguments.get("boxes")):
+        return {
+            detector.labels[0]: choose_threshold(detector, labels=labels, jobs=jobs, **arguments)
+        }
+    targets = {name: arguments.pop(name, None) for name in TARGETS}
+    source, wanted = EvaluationSet(**arguments), [labels] if isinstance(labels, str) else labels
+    name, target = _one_target(targets, source)
+    detector.model.check_labels(wanted or ())
+    if source.is_empty:
+        stored = {each.label: [each] for each in detector.model.held_out}
+        tallies = {n: _stored(stored.get(n, []), name, target) for n in wanted or detector.labels}
+    elif source.boxes is None:
+        raise SettingsError("Folders do not tell labels apart. Give annotations (`--boxes`).")
+    else:
+        with limit_threads(jobs):
+            scored = replace(source, labels=wanted).score(detector)
+        assert isinstance(scored, JudgedImages)
+        tallies = scored.tallies
+    points = {}
+    for label, tally in tallies.items():
+        if not (tally.objects or wanted or name == "value"):
+            log.warning("The data has no %s, so its threshold stays as it is.", label)
+            continue
+        try:
+            points[label] = meet_target(tally, name, target)
+        except SettingsError as error:
+            raise SettingsError(f"{label}: {error}") from None
+    return points
+
+
 def meet_target(tally: Tally, name: str, target: float) -> OperatingPoint:
     """For recall, the highest threshold that meets the target; for the others, the lowest."""
+    if name == "value":
+        return tally.at(target)
     usable = tally.hits > 0 if tally.objects else np.full(len(tally.hits), True)
     if name in ("precision", "recall"):
         reached = getattr(tally, name) * (tally.hits > 0)
@@ -89,7 +140,11 @@ def meet_target(tally: Tally, name: str, target: float) -> OperatingPoint:
     return tally.at(_between(tally, row))
 
 
-def _check_target(name: str, target: float, source: EvaluationSet) -> None:
+def _one_target(targets: Mapping[str, float | None], source: EvaluationSet) -> tuple[str, float]:
+    given = [(name, target) for name, target in targets.items() if target is not None]
+    if len(given) != 1:
+        raise SettingsError(f"Give exactly one target, of: {', '.join(targets)}.")
+    [(name, target)] = given
     if name == "false_alarms_per_image":
         if not 0 <= target < math.inf:
             raise SettingsError(f"{name} is {target}; give a number, 0 or more.")
@@ -99,17 +154,17 @@ def _check_target(name: str, target: float, source: EvaluationSet) -> None:
         raise SettingsError(f"{name} is {target}; give a number from 0 to 1, such as 0.95.")
     elif name == "false_alarm_rate" and source.boxes is not None:
         raise SettingsError("Annotations give rates per image: ask for `--false-alarms-per-image`.")
+    return name, target
 
 
-def _stored(model: Model, name: str, target: float) -> Tally:
-    if not model.held_out:
+def _stored(held_out: Sequence[HeldOut], name: str, target: float) -> Tally:
+    if not held_out:
         if name == "value":
             return Tally.of([], [], objects=0)
         raise SettingsError("The model stores no held-out scores. Give folders or annotations.")
-    log.info("Using the held-out scores stored in the model.")
     if name != "false_alarm_rate":
-        return tally_of_detections(model.held_out)
-    tally = tally_of_windows(model.held_out)
+        return tally_of_detections(held_out)
+    tally = tally_of_windows(held_out)
     # Only each scene's strongest windows are stored, so the lower part of the list has gaps.
     if tally.alarms[-1] < tally.windows and target * tally.windows > tally.alarms[-1] / 2:
         raise SettingsError(f"The stored scores do not reach a rate of {target:g}. Give folders.")
@@ -131,14 +186,15 @@ def _warn_of_labels(model: Model, measured: dict[str, Tally], threshold: float) 
     """A target met by some labels, or by all together, can silence the others."""
     if 0 < len(measured) < len(model.labels):
         log.warning(
-            "The threshold was measured on %s alone, but applies to every label of the model.",
+            "The threshold was measured on %s alone, but applies to every label of the model. "
+            "`--per-label` leaves the others as they are.",
             first_few(measured),
         )
     tallies = {each.label: tally_of_detections([each]) for each in model.held_out}
     tallies |= {label: tally for label, tally in measured.items() if tally.objects}
     fallen = []
     for label, tally in tallies.items():
-        before, now = tally.at(model.threshold).detected, tally.at(threshold).detected
+        before, now = tally.at(model.thresholds[label]).detected, tally.at(threshold).detected
         if now < before and now <= _POOR_RECALL * tally.objects:
             fallen.append(f"{label} ({now} of {tally.objects} found, down from {before})")
     if fallen:

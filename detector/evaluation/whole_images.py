@@ -54,6 +54,7 @@ class BoxEvaluation(LabelFigures):
     labels_left_out: list[str]
     skipped: list[str] = field(repr=False)
     seen_in_training: int
+    thresholds: dict[str, float] = field(repr=False)  # `threshold` is the lowest of these
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,6 +72,13 @@ class Evaluator:
         if not 0 < self.iou <= 1:
             raise SettingsError(f"iou is {self.iou}; give an overlap above 0 and at most 1.")
 
+    @property
+    def thresholds(self) -> dict[str, float]:
+        return {label: self.detector.thresholds[label] for label in self.labels}
+
+    def is_reported(self, judged: Judged) -> np.ndarray:
+        return judged.scores >= np.array(list(self.thresholds.values()))[judged.labels]
+
     def detect(self, sample: Sample) -> Detections:
         """Every candidate. A threshold only filters this list, so one run serves them all."""
         found = self.detector.detect(
@@ -79,7 +87,7 @@ class Evaluator:
         return found[np.isin(found.labels, self.labels)]
 
     def judge(self, found: Detections, sample: Sample) -> Judged:
-        return judge(found, sample, self.labels, self.iou, self.detector.threshold)
+        return judge(found, sample, self.labels, self.iou)
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,20 +99,21 @@ class JudgedImages:
 
     @cached_property
     def tally(self) -> Tally:
-        return self._tally(self.evaluator.labels)
+        return self._tally(self.evaluator.labels, self._all)
 
     @cached_property
     def tallies(self) -> dict[str, Tally]:
-        return {label: self._tally([label]) for label in self.evaluator.labels}
+        return {label: self._tally([label], self._of(label)) for label in self.evaluator.labels}
 
     def figures(self) -> BoxEvaluation:
         labels = {label: self._label_figures(label) for label in self.evaluator.labels}
         names = ("ap50", "ap75", "ap", "ap_at_iou", "log_average_miss_rate")
-        pooled = self._counts(self.tally)
+        reported = self._all[self.evaluator.is_reported(self._all)]
+        pooled = _counts(self._tally(self.evaluator.labels, reported), 0)
         pooled.update({name: _mean(each[name] for each in labels.values()) for name in names})
         return BoxEvaluation(
             **pooled,
-            threshold=self.evaluator.detector.threshold,
+            threshold=min(self.evaluator.thresholds.values()),
             iou=self.evaluator.iou,
             images=len(self.judged),
             ap_definition=AP_DEFINITION,
@@ -113,47 +122,46 @@ class JudgedImages:
             labels_left_out=[label for label in self.truth.labels if label not in labels],
             skipped=list(self.truth.skipped),
             seen_in_training=self.seen_in_training,
+            thresholds=self.evaluator.thresholds,
         )
 
     def _label_figures(self, label: str) -> LabelFigures:
-        tally, rows = self.tallies[label], self._rows_of([label]) & self._all.ranked
-        scores = self._all.scores[rows]
+        tally, own = self.tallies[label], self._of(label)
+        scores, ranked = own.scores[own.ranked], own[own.ranked]
 
         def ap(outcomes: np.ndarray) -> float | None:
             counts = outcomes != IGNORED
             value = average_precision(scores[counts], outcomes[counts] == CORRECT, tally.objects)
             return value if tally.objects else None
 
-        by_overlap = [ap(outcomes) for outcomes in self._all.coco_outcomes[rows].T]
+        by_overlap = [ap(outcomes) for outcomes in ranked.coco_outcomes.T]
         return LabelFigures(
             ap50=by_overlap[0],
             ap75=by_overlap[_AT_75],
             ap=_mean(by_overlap),
-            ap_at_iou=ap(self._all.outcomes[rows]),
+            ap_at_iou=ap(ranked.outcomes),
             log_average_miss_rate=tally.log_average_miss_rate() if tally.objects else None,
-            **self._counts(tally),
+            **_counts(tally, self.evaluator.thresholds[label]),
         )
 
-    def _counts(self, tally: Tally) -> dict[str, Any]:
-        point = tally.at(self.evaluator.detector.threshold).to_dict()
-        del point["threshold"], point["false_alarm_rate"]
-        return point
-
     def _confusions(self) -> dict[str, dict[str, int]]:
+        pairs: Counter[tuple[str, str]] = Counter()
+        for judged, sample in zip(self.judged, self.truth.samples, strict=True):
+            wrong = judged[(judged.confused >= 0) & self.evaluator.is_reported(judged)]
+            for box, label in zip(wrong.confused, wrong.labels, strict=True):
+                pairs[sample.labels[box], self.evaluator.labels[label]] += 1
         table: dict[str, dict[str, int]] = {}
-        for (true, reported), count in self._all.confusions.most_common():
+        for (true, reported), count in pairs.most_common():
             table.setdefault(true, {})[reported] = count
         return table
 
-    def _tally(self, labels: Sequence[str]) -> Tally:
-        rows = self._rows_of(labels)
-        scores, outcomes = self._all.scores[rows], self._all.outcomes[rows]
+    def _tally(self, labels: Sequence[str], judged: Judged) -> Tally:
+        hits, alarms = (judged.scores[judged.outcomes == each] for each in (CORRECT, FALSE_ALARM))
         objects = sum(self._objects[label] for label in labels)
-        hits, alarms = scores[outcomes == CORRECT], scores[outcomes == FALSE_ALARM]
         return Tally.of(hits, alarms, objects, images=len(self.judged))
 
-    def _rows_of(self, labels: Sequence[str]) -> np.ndarray:
-        return np.isin(self._all.labels, [self.evaluator.labels.index(label) for label in labels])
+    def _of(self, label: str) -> Judged:
+        return self._all[self._all.labels == self.evaluator.labels.index(label)]
 
     @cached_property
     def _objects(self) -> Counter[str]:
@@ -171,6 +179,12 @@ def judge_images(evaluator: Evaluator, samples: Sequence[Sample]) -> list[Judged
 
 def _detect_and_judge(evaluator: Evaluator, sample: Sample) -> Judged:
     return evaluator.judge(evaluator.detect(sample), sample)
+
+
+def _counts(tally: Tally, threshold: float) -> dict[str, Any]:
+    point = tally.at(threshold).to_dict()
+    del point["threshold"], point["false_alarm_rate"]
+    return point
 
 
 def _mean(values: Iterable[float | None]) -> float | None:

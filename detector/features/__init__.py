@@ -1,6 +1,14 @@
-"""Byte features of images: HOG, colour and pixel patches. Knows nothing of classifiers."""
+"""Byte features of images. Knows nothing of classifiers.
+
+Each name in `Feature` is a module here, whose `EXTRACTOR` follows `extractor.Extractor`.
+"""
 
 from typing import Literal, get_args
 
 Feature = Literal["hog", "colour", "pixels"]
-FEATURES: tuple[Feature, ...] = get_args(Feature)
+Features = tuple[Feature, ...]
+FEATURES: Features = get_args(Feature)  # in the order of a window's vector
+
+# Unless told which, training compares these two. The second needs no colour in the images.
+DEFAULT_FEATURES: Features = ("colour", "hog")
+GREY_FEATURES: Features = ("hog",)

@@ -3,6 +3,10 @@
 import cv2
 import numpy as np
 
+from detector.features.extractor import CELLS, Sampler
+from detector.features.pyramid import Pyramid
+from detector.runtime.compiled import compiled
+
 LIGHTNESS_GAIN = 127 / 255
 CHROMA_GAIN = 2.0
 
@@ -11,15 +15,35 @@ _CHROMA = 64 + 63 * np.tanh((_RAMP - 128) * CHROMA_GAIN / 63)  # fine near grey,
 _TABLE = np.stack([_RAMP * LIGHTNESS_GAIN, _CHROMA, _CHROMA], axis=-1).round().astype(np.uint8)
 
 
+class Colour:
+    map, channels = CELLS, slice(28, 31)
+    reads_colour, reach, cell_sizes = True, 0.0, (2, 4)
+
+    def extract(self, pyramid: Pyramid, sample: Sampler, cell: int, out: np.ndarray) -> None:
+        _interleave(lab_bytes(sample(pyramid.colour, 1, 0)), out, self.channels.start)
+
+    def draw(self, values: np.ndarray, picture: np.ndarray, are_weights: bool) -> np.ndarray:
+        values = 64 + 40 * values if are_weights else values
+        squeezed = ((values[..., 1:] - 64) / 63).clip(-0.99, 0.99)
+        chroma = 128 + np.arctanh(squeezed) * 63 / CHROMA_GAIN
+        lab = np.dstack([values[..., :1] / LIGHTNESS_GAIN, chroma]).round().clip(0, 255)
+        rgb = cv2.cvtColor(lab.astype(np.uint8), cv2.COLOR_Lab2RGB)
+        return cv2.resize(rgb, picture.shape[1::-1], interpolation=cv2.INTER_NEAREST)
+
+
+EXTRACTOR = Colour()
+
+
+@compiled
+def _interleave(lab: np.ndarray, out: np.ndarray, first: int) -> None:
+    # NumPy copies runs of three bytes ten times as slowly.
+    for y in range(out.shape[0]):
+        for x in range(out.shape[1]):
+            for k in range(3):
+                out[y, x, np.uintp(first + k)] = lab[y, x, k]
+
+
 def lab_bytes(means: np.ndarray) -> np.ndarray:
     """CIE Lab in 0–127, for a grey or RGB image with one pixel for each cell."""
     rgb = cv2.cvtColor(means, cv2.COLOR_GRAY2RGB) if means.ndim == 2 else means
     return cv2.LUT(cv2.cvtColor(rgb, cv2.COLOR_RGB2Lab), _TABLE[None])
-
-
-def is_grey(pixels: np.ndarray) -> bool:
-    """Whether an image has no hue to speak of, judged from a sparse grid of its pixels."""
-    if pixels.ndim == 2:
-        return True
-    step = max(1, min(pixels.shape[:2]) // 32)
-    return bool(np.ptp(pixels[::step, ::step], axis=2).max() <= 2)

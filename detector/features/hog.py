@@ -10,12 +10,12 @@ directions.
 
 import numpy as np
 
+from detector.features.extractor import CELLS, Sampler
+from detector.features.pyramid import Pyramid
 from detector.runtime.compiled import compiled
 from detector.runtime.lanes import every_fourth, fold, load, minimum, store, total
-from detector.runtime.products import aligned_zeros
 
-CHANNELS = 32
-HOG_CHANNELS = 28
+CHANNELS = CELLS.depth
 DIRECTIONS = 16
 CLIP = np.float32(0.2)  # no single edge outweighs this share of its neighbourhood
 NOISE = 0.5  # a gradient of this many grey levels counts as flat
@@ -25,21 +25,41 @@ _ROUND = np.float32(0.5)
 _SLOTS = 4 * (DIRECTIONS + 1)  # of a block: four cells for each direction, the first one twice
 
 
+class Hog:
+    map, channels = CELLS, slice(0, 28)
+    reads_colour, reach, cell_sizes = False, 0.5, (4, 6, 8)
+
+    def extract(self, pyramid: Pyramid, sample: Sampler, cell: int, out: np.ndarray) -> None:
+        hog(sample(pyramid.grey, cell, border(cell)), cell, out)
+
+    def draw(self, values: np.ndarray, picture: np.ndarray, are_weights: bool) -> np.ndarray:
+        """A star in each cell, whose strokes run along its edges and are as bright as strong."""
+        thirds = np.split(values[..., : 3 * DIRECTIONS // 2], 3, axis=-1)
+        # An edge counts in both of its signed channels and in its unsigned one.
+        strengths = np.sum(thirds, axis=0).clip(0) if are_weights else (thirds[2] / 127) ** 2
+        strengths = strengths / (strengths.max() or 1) if are_weights else strengths
+        side = len(picture) // len(values)
+        y, x = np.mgrid[:side, :side] - (side - 1) / 2
+        angles = np.linspace(0, np.pi, DIRECTIONS // 2, endpoint=False)[:, None, None]
+        strokes = (1.4 - abs(x * np.cos(angles) + y * np.sin(angles))).clip(0, 1)
+        stars = (strengths[..., None, None] * strokes * (np.hypot(x, y) < side / 2)).max(axis=2)
+        ink = stars.transpose(0, 2, 1, 3).reshape(*picture.shape[:2], 1)
+        return 0.65 * picture * (1 - ink) + 255 * ink  # dimmed, so that the strokes show
+
+
+EXTRACTOR = Hog()
+
+
 def border(cell: int) -> int:
     """Pixels on each side of a cell that its features depend on."""
     return 3 * cell // 2 + 1
 
 
-def hog(grey: np.ndarray, cell: int) -> np.ndarray:
-    """The (rows, columns, 32) map of an image that has `border(cell)` pixels to spare all round."""
-    (rows, spare_rows), (columns, spare_columns) = (
-        divmod(extent - 2 * border(cell), cell) for extent in grey.shape
-    )
-    if cell % 2 or spare_rows or spare_columns or min(rows, columns) < 1:
-        raise ValueError(f"an image of shape {grey.shape} is no whole number of {cell}-pixel cells")
-    cells = aligned_zeros((rows, columns, CHANNELS))
-    _describe(np.ascontiguousarray(grey), cell, cells)
-    return cells
+def hog(grey: np.ndarray, cell: int, out: np.ndarray) -> None:
+    """Fill the map `out` from an image that has `border(cell)` pixels to spare all round."""
+    if cell % 2 or grey.shape != tuple(n * cell + 2 * border(cell) for n in out.shape[:2]):
+        raise ValueError(f"an image of shape {grey.shape} does not fit {out.shape} cells")
+    _describe(np.ascontiguousarray(grey), cell, out)
 
 
 @compiled

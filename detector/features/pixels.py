@@ -1,7 +1,10 @@
 """Grey patches, normalised window by window so that brightness and contrast do not matter."""
 
+import cv2
 import numpy as np
 
+from detector.features.extractor import Map, Sampler
+from detector.features.pyramid import Pyramid
 from detector.runtime.compiled import compiled
 
 SAMPLES = 2  # along each side of a cell
@@ -10,23 +13,34 @@ NOISE = 2.0  # grey levels; a patch flatter than this is not stretched into a pa
 
 
 @compiled
-def cut_patches(
-    grey: np.ndarray, corners: np.ndarray, height: int, width: int, out: np.ndarray, start: int
-) -> None:
-    """Write the patch at each (top, left) of `corners` to a row of `out`, from `start` on."""
-    for k in range(len(corners)):
-        top, left = corners[k]
+def standardise(patches: np.ndarray) -> None:
+    """Give each row the same mean and contrast."""
+    for patch in patches:
         total = squares = np.int64(0)
-        for y in range(height):
-            line = grey[top + y, left : left + width]
-            for x in range(width):
-                total += np.int64(line[x])
-                squares += np.int64(line[x]) ** 2
-        mean = total / (height * width)
-        gain = np.float32(SPREAD / np.sqrt(squares / (height * width) - mean**2 + NOISE**2))
+        for x in range(len(patch)):
+            total += np.int64(patch[x])
+            squares += np.int64(patch[x]) ** 2
+        mean = total / len(patch)
+        gain = np.float32(SPREAD / np.sqrt(squares / len(patch) - mean**2 + NOISE**2))
         shift = np.float32(64.5 - mean * gain)
-        for y in range(height):
-            line, target = grey[top + y, left : left + width], out[k, start + y * width :]
-            for x in range(width):
-                value = np.float32(line[x]) * gain + shift
-                target[x] = np.uint8(min(max(value, np.float32(0)), np.float32(127)))
+        for x in range(len(patch)):
+            value = np.float32(patch[x]) * gain + shift
+            patch[x] = np.uint8(min(max(value, np.float32(0)), np.float32(127)))
+
+
+class Pixels:
+    map, channels = Map("pixels", SAMPLES**2, standardise), slice(0, SAMPLES**2)
+    reads_colour, reach, cell_sizes = False, 0.0, (2, 4)
+
+    def extract(self, pyramid: Pyramid, sample: Sampler, cell: int, out: np.ndarray) -> None:
+        grey = sample(pyramid.grey, SAMPLES, 0).reshape(len(out), SAMPLES, -1, SAMPLES)
+        out[:] = grey.swapaxes(1, 2).reshape(out.shape)
+
+    def draw(self, values: np.ndarray, picture: np.ndarray, are_weights: bool) -> np.ndarray:
+        grey = 128 + 126 * values if are_weights else 2 * values
+        rows = grey.reshape(len(grey), -1, SAMPLES, SAMPLES).swapaxes(1, 2)
+        patch = np.dstack([rows.reshape(len(grey) * SAMPLES, -1)] * 3)
+        return cv2.resize(patch, picture.shape[1::-1], interpolation=cv2.INTER_NEAREST)
+
+
+EXTRACTOR = Pixels()

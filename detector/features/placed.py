@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from detector.features.level import Level, describe
+from detector.features.level import Level, extract
 from detector.features.pyramid import Octaves, Pyramid
 from detector.features.window import Window
 from detector.geometry.boxes import around, centres, sizes
@@ -15,8 +15,8 @@ _STACK = 64  # windows described at once
 
 def fitted_boxes(window: Window, boxes: np.ndarray) -> np.ndarray:
     """Boxes of the same centre and area, in the shape of the window's object."""
-    pitch = np.sqrt(sizes(boxes).prod(axis=1) / window.object_size.prod())
-    return around(centres(boxes), pitch[:, None] * window.object_size)
+    stride = np.sqrt(sizes(boxes).prod(axis=1) / window.object_size.prod())
+    return around(centres(boxes), stride[:, None] * window.object_size)
 
 
 def place(
@@ -24,45 +24,48 @@ def place(
     window: Window,
     boxes: np.ndarray,
     turns: np.ndarray | None = None,
+    blurs: np.ndarray | None = None,
     *,
     crop: bool = False,
 ) -> np.ndarray:
     """The vectors of windows whose objects fill `boxes`.
 
-    `turns` are 2×2 matrices that rotate or mirror each window about its centre. A `crop` is
-    continued by reflection: repeating its edge would draw streaks that give every crop away.
+    `turns` are 2×2 matrices that rotate or mirror each window about its centre. `blurs` lower
+    its resolution, by up to that factor. A `crop` is continued by reflection: repeating its edge
+    would draw streaks that give every crop away.
     """
     axes = np.eye(2) * (sizes(boxes) / window.object_size)[:, None, :]
     if turns is not None:
         axes = turns @ axes
+    blurs = np.ones(len(boxes)) if blurs is None else blurs
+    places = list(zip(centres(boxes), axes, blurs.tolist(), strict=True))
     edge = cv2.BORDER_REFLECT_101 if crop else cv2.BORDER_REPLICATE
     vectors = aligned_zeros((len(boxes), window.length))
     for first in range(0, len(boxes), _STACK):
         part = slice(first, first + _STACK)
-        _describe_stack(pyramid, window, centres(boxes[part]), axes[part], edge, vectors[part])
+        _describe_stack(pyramid, window, places[part], edge, vectors[part])
     return vectors
 
 
 def _describe_stack(
     pyramid: Pyramid,
     window: Window,
-    middles: np.ndarray,
-    axes: np.ndarray,
+    places: list[tuple[np.ndarray, np.ndarray, float]],
     edge: int,
     out: np.ndarray,
 ) -> None:
     """Stack the patches into one tall level, and cut from it as the scanner would."""
-    stride = window.rows + 2 * _CONTEXT
+    period = window.rows + 2 * _CONTEXT
 
     def sample(image: Octaves, density: int, spare: int) -> np.ndarray:
-        height, width = stride * density, window.columns * density + 2 * spare
+        height, width = period * density, window.columns * density + 2 * spare
         patches = [
-            image.patch(middle, steps / density, height, width, edge)
-            for middle, steps in zip(middles, axes, strict=True)
+            image.patch(middle, steps / density, height, width, edge, blur)
+            for middle, steps, blur in places
         ]
         trim = _CONTEXT * density - spare
         return np.concatenate(patches)[trim : len(patches) * height - trim]
 
-    shape = (len(out) * stride - 2 * _CONTEXT, window.columns)
-    level = Level(*describe(pyramid, sample, window.features, window.cell, shape))
-    window.cut(level, np.arange(len(out))[:, None] * (stride, 0), out)
+    shape = (len(out) * period - 2 * _CONTEXT, window.columns)
+    level = Level(extract(pyramid, sample, window.extractors, window.cell, shape))
+    window.cut(level, np.arange(len(out))[:, None] * (period, 0), out)

@@ -1,6 +1,6 @@
 """An image at any scale.
 
-A *pitch* is the distance between samples, in source pixels. The scanned pitches are binary
+A *stride* is the distance between samples, in source pixels. The scanned strides are binary
 fractions, so that resizing rounds alike wherever it starts: any band of a level has exactly the
 pixels that the whole level has there.
 """
@@ -17,7 +17,7 @@ _TONES = np.interp(_ROOTS, _ROOTS[[0, -1]], (0, 255)).round().astype(np.uint8)
 
 
 def ladder(step: int, per_octave: int) -> float:
-    """The pitch of a level, about 2 ** (step / per_octave). Below step 0 it upsamples."""
+    """The stride of a level, about 2 ** (step / per_octave). Below step 0 it upsamples."""
     octave, rung = divmod(step, per_octave)
     return round(_DENOMINATOR * 2 ** (rung / per_octave)) / _DENOMINATOR * 2.0**octave
 
@@ -40,15 +40,15 @@ class Octaves:
             self._halvings[times] = half
         return self._halvings[times]
 
-    def _nearest(self, pitch: float) -> tuple[np.ndarray, float]:
-        """The smallest halving that is still fine enough, and its own pitch."""
-        times = max(0, math.floor(math.log2(pitch)))
+    def _nearest(self, stride: float) -> tuple[np.ndarray, float]:
+        """The smallest halving that is still fine enough, and its own stride."""
+        times = max(0, math.floor(math.log2(stride)))
         return self._halved(times), 2.0**times
 
-    def grid(self, pitch: float, top: int, left: int, height: int, width: int) -> np.ndarray:
-        """A region of the image resized to `pitch`. Past the edge, the edge is repeated."""
-        image, own_pitch = self._nearest(pitch)
-        ratio = pitch / own_pitch
+    def grid(self, stride: float, top: int, left: int, height: int, width: int) -> np.ndarray:
+        """A region of the image resized to `stride`. Past the edge, the edge is repeated."""
+        image, own_stride = self._nearest(stride)
+        ratio = stride / own_stride
         source_rows, rows = ratio.as_integer_ratio()
         periods = max(0, top - math.ceil(1 / ratio)) // rows
         image = image[periods * source_rows : math.ceil((top + height) * ratio) + 1]
@@ -61,17 +61,23 @@ class Octaves:
         return cv2.copyMakeBorder(inside, above, below, before, after, cv2.BORDER_REPLICATE)
 
     def patch(
-        self, centre: np.ndarray, axes: np.ndarray, height: int, width: int, edge: int
+        self,
+        centre: np.ndarray,
+        axes: np.ndarray,
+        height: int,
+        width: int,
+        edge: int,
+        blur: float = 1,
     ) -> np.ndarray:
         """A region around `centre`. The columns of `axes` are its steps in x and y."""
         (xx, xy), (yx, yy) = axes.tolist()
-        image, own_pitch = self._nearest(math.sqrt(abs(xx * yy - xy * yx)))
+        image, own_stride = self._nearest(blur * math.sqrt(abs(xx * yy - xy * yx)))
         across, down = (width - 1) / 2, (height - 1) / 2
-        x, y = centre - own_pitch / 2
+        x, y = centre - own_stride / 2
         matrix = [[xx, xy, x - xx * across - xy * down], [yx, yy, y - yx * across - yy * down]]
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
         return cv2.warpAffine(
-            image, np.array(matrix) / own_pitch, (width, height), flags=flags, borderMode=edge
+            image, np.array(matrix) / own_stride, (width, height), flags=flags, borderMode=edge
         )
 
 
@@ -79,7 +85,7 @@ class Pyramid:
     """One image, ready to be sampled in grey and in colour. Threads may share it."""
 
     def __init__(self, image: np.ndarray) -> None:
-        self.height, self.width = image.shape[:2]
+        self.size = image.shape[1], image.shape[0]
         self.colour = Octaves(image)
         grey = image if image.ndim == 2 else cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
         self.grey = Octaves(cv2.LUT(grey, _TONES))

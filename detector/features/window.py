@@ -1,16 +1,15 @@
 """The shape of a sliding window, and the vector that it cuts from a level."""
 
-from functools import cache
-from typing import Annotated
+from functools import cached_property
+from typing import Annotated, NamedTuple
 
 import msgspec
 import numpy as np
 from msgspec import Meta
 
-from detector.features import Feature
-from detector.features.hog import CHANNELS, HOG_CHANNELS
+from detector.features import Features
+from detector.features.extractor import Extractor, Map, extractors
 from detector.features.level import Level
-from detector.features.pixels import SAMPLES, cut_patches
 from detector.runtime.compiled import compiled
 from detector.runtime.products import aligned_zeros, padded
 
@@ -19,13 +18,20 @@ Cells = Annotated[int, Meta(ge=1, le=MAX_SIDE)]
 Extent = Annotated[float, Meta(ge=0.5, le=2 * MAX_SIDE)]
 
 
-class Window(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+class Block(NamedTuple):
+    """The part of a window's vector that comes from one map: its cells, row by row."""
+
+    map: Map
+    span: slice
+
+
+class Window(msgspec.Struct, frozen=True, forbid_unknown_fields=True, dict=True):
     """A grid of cells with the object at its centre.
 
-    Its vector is the cells row by row, then the pixel patch, then zeros up to a multiple of 64.
+    Its vector is a block for each map, then zeros up to a multiple of 64.
     """
 
-    features: Annotated[tuple[Feature, ...], Meta(min_length=1)]
+    features: Annotated[Features, Meta(min_length=1)]
     cell: Annotated[int, Meta(ge=2, le=16, multiple_of=2)]  # pixels of the level
     columns: Cells
     rows: Cells
@@ -37,63 +43,84 @@ class Window(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     def object_size(self) -> np.ndarray:
         return np.array([self.object_width, self.object_height])
 
+    @cached_property
+    def extractors(self) -> list[Extractor]:
+        return extractors(self.features)
+
     @property
     def reads_colour(self) -> bool:
-        return "colour" in self.features
+        return any(each.reads_colour for each in self.extractors)
 
-    @property
-    def cell_bytes(self) -> int:
-        """How much of the vector is HOG and colour."""
-        return 0 if self.features == ("pixels",) else self.rows * self.columns * CHANNELS
+    @cached_property
+    def blocks(self) -> list[Block]:
+        blocks, start = [], 0
+        for each in dict.fromkeys(extractor.map for extractor in self.extractors):
+            blocks.append(Block(each, slice(start, start + self.rows * self.columns * each.depth)))
+            start = blocks[-1].span.stop
+        return blocks
 
-    @property
+    @cached_property
     def length(self) -> int:
-        pixels = self.rows * self.columns * SAMPLES**2 if "pixels" in self.features else 0
-        return padded(self.cell_bytes + pixels)
+        return padded(self.blocks[-1].span.stop)
 
-    @property
+    @cached_property
     def mask(self) -> np.ndarray:
         """255 at each byte of the vector that this window's features use, else 0."""
-        return _mask(self)
+        mask = np.zeros(self.length, np.uint8)
+        grids = self.grids(mask)
+        for extractor in self.extractors:
+            grids[extractor.map][..., extractor.channels] = 255
+        return mask
+
+    def grids(self, vector: np.ndarray) -> dict[Map, np.ndarray]:
+        """Each block of a vector, as a view of (rows, columns, depth)."""
+        return {
+            each: vector[span].reshape(self.rows, self.columns, -1) for each, span in self.blocks
+        }
+
+    def sliding(self, weights: np.ndarray) -> np.ndarray | None:
+        """Weights to correlate with the window's one map; None if each window must be cut out."""
+        (only, grid), *others = self.grids(weights).items()
+        if others or only.normalise:
+            return None
+        even = aligned_zeros((self.rows, self.columns + self.columns % 2, only.depth), np.int8)
+        even[:, : self.columns] = grid  # the product reads cells in pairs
+        return even
 
     def cut(self, level: Level, corners: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
         """The vector of the window at each (row, column) of `corners`, which index the maps."""
         if out is None:
             out = aligned_zeros((len(corners), self.length))
-        if self.cell_bytes:
-            lines = level.cells.reshape(len(level.cells), -1)
-            _cut_cells(lines, corners, self.rows, self.mask[: self.columns * CHANNELS], out)
-        if "pixels" in self.features:
-            assert level.pixels is not None
-            height, width = self.rows * SAMPLES, self.columns * SAMPLES
-            cut_patches(level.pixels, corners * SAMPLES, height, width, out, self.cell_bytes)
+        for each, span in self.blocks:
+            lines = level.maps[each].reshape(len(level.maps[each]), -1)
+            mask = self.mask[span][: self.columns * each.depth]
+            _cut_cells(lines, corners, self.rows, each.depth, mask, out, span.start)
+            if each.normalise:
+                each.normalise(out[:, span])
         return out
 
-    def object_boxes(self, corners: np.ndarray, pitches: np.ndarray) -> np.ndarray:
+    def object_boxes(self, corners: np.ndarray, strides: np.ndarray) -> np.ndarray:
         """Where the object is, for windows at these (row, column) from the image's corner."""
         x, y = (self.columns - self.object_width) / 2, (self.rows - self.object_height) / 2
         inset = (x, y, self.columns - x, self.rows - y)
-        return (corners[:, [1, 0, 1, 0]] + inset) * pitches[:, None]
-
-
-@cache
-def _mask(window: Window) -> np.ndarray:
-    mask = np.full(window.length, 255, np.uint8)
-    cells = mask[: window.cell_bytes].reshape(-1, CHANNELS)
-    cells[:, :HOG_CHANNELS] *= "hog" in window.features
-    cells[:, HOG_CHANNELS:] *= window.reads_colour
-    return mask
+        return (corners[:, [1, 0, 1, 0]] + inset) * strides[:, None]
 
 
 @compiled
 def _cut_cells(
-    lines: np.ndarray, corners: np.ndarray, rows: int, mask: np.ndarray, out: np.ndarray
+    lines: np.ndarray,
+    corners: np.ndarray,
+    rows: int,
+    depth: int,
+    mask: np.ndarray,
+    out: np.ndarray,
+    first: int,
 ) -> None:
     # A level is shared, so it may hold features that this window does without: hence the mask.
     width = len(mask)
     for k in range(len(corners)):
-        top, left = corners[k, 0], np.uintp(corners[k, 1] * CHANNELS)
+        top, left = corners[k, 0], np.uintp(corners[k, 1] * depth)
         for row in range(rows):
-            start = np.uintp(row * width)
+            start = np.uintp(first + row * width)
             for x in range(np.uintp(width)):
                 out[k, start + x] = lines[top + row, left + x] & mask[x]

@@ -6,24 +6,27 @@ from typing import Self
 
 import numpy as np
 
+from detector.columns import Columns
 from detector.geometry.boxes import as_boxes
 
 
 @dataclass(frozen=True, eq=False)
-class Detections:
-    """The objects found in one image, best first. Index it with a mask, a slice or indices."""
+class Detections(Columns):
+    """The objects found in one image, best first. Index it with a mask, a slice or indices.
 
-    boxes: np.ndarray  # (n, 4) float
-    scores: np.ndarray  # (n,) float, 0 to 1
-    labels: np.ndarray  # (n,) str
+    Args:
+        boxes: (n, 4) floats `x1, y1, x2, y2`: zero-based, half-open, in the image's pixels.
+        scores: (n,) floats from 0 to 1.
+        labels: (n,) strings.
+    """
+
+    boxes: np.ndarray
+    scores: np.ndarray
+    labels: np.ndarray
 
     @classmethod
     def empty(cls) -> Self:
         return cls(as_boxes(), np.empty(0), np.empty(0, dtype=str))
 
-    def __len__(self) -> int:
-        return len(self.scores)
-
     def __getitem__(self, which: int | slice | Sequence[int] | np.ndarray) -> Self:
-        rows = np.atleast_1d(np.arange(len(self))[which])
-        return type(self)(self.boxes[rows], self.scores[rows], self.labels[rows])
+        return super().__getitem__(np.atleast_1d(np.arange(len(self))[which]))

@@ -7,36 +7,59 @@ import numpy as np
 from detector.runtime.compiled import compiled
 
 
-class Nearest(NamedTuple):
-    """For each box, among some others."""
+class Pairs(NamedTuple):
+    """The pairs that overlap, in the order of their first boxes."""
 
-    which: np.ndarray  # the index of the one that it overlaps most, or −1
-    iou: np.ndarray  # with that one
-    inside: np.ndarray  # the largest share of it that lies inside any one
+    first: np.ndarray
+    second: np.ndarray
+    iou: np.ndarray
+    inside: np.ndarray  # the share of the first that lies inside the second
+
+    def largest(self, values: np.ndarray, count: int) -> np.ndarray:
+        """For each of `count` first boxes, the largest of its pairs' values, or 0."""
+        most = np.zeros(count)
+        np.maximum.at(most, self.first, values)
+        return most
 
 
-def nearest(boxes: np.ndarray, others: np.ndarray) -> Nearest:
+def overlapping(boxes: np.ndarray, others: np.ndarray) -> Pairs:
     order = np.argsort(others[:, 1], kind="stable")
     tallest = float((others[:, 3] - others[:, 1]).max(initial=0))
-    firsts = np.searchsorted(others[order, 1], boxes[:, 1] - tallest)
-    return Nearest(*_nearest(np.concatenate([boxes, others], dtype=float), order, firsts))
+    starts = np.searchsorted(others[order, 1], boxes[:, 1] - tallest)
+    indices, shares = _pairs(np.concatenate([boxes, others], dtype=float), order, starts)
+    return Pairs(*indices.T, *shares.T)
+
+
+def best_iou(boxes: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """For each box, its largest IoU with any of the others."""
+    pairs = overlapping(boxes, others)
+    return pairs.largest(pairs.iou, len(boxes))
+
+
+def most_inside(boxes: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """For each box, the largest share of it that lies inside any one of the others."""
+    pairs = overlapping(boxes, others)
+    return pairs.largest(pairs.inside, len(boxes))
 
 
 @compiled
-def _nearest(
-    both: np.ndarray, order: np.ndarray, firsts: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    count = len(firsts)
-    indices, ious, insides = np.full(count, -1), np.zeros(count), np.zeros(count)
-    for box in range(count):
-        for other in order[firsts[box] :]:
-            if both[count + other, 1] >= both[box, 3]:
-                break
-            iou, inside, _ = overlap(both, box, count + other)
-            insides[box] = max(insides[box], inside)
-            if iou > ious[box]:
-                indices[box], ious[box] = other, iou
-    return indices, ious, insides
+def _pairs(
+    both: np.ndarray, order: np.ndarray, starts: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Goes through twice: to count the pairs, and to write them."""
+    count, total = len(starts), 0
+    for is_writing in range(2):
+        indices, shares, total = np.empty((total, 2), np.int64), np.empty((total, 2)), 0
+        for box in range(count):
+            for other in order[starts[box] :]:
+                if both[count + other, 1] >= both[box, 3]:
+                    break
+                iou, inside, _ = overlap(both, box, count + other)
+                if iou > 0 and is_writing:
+                    indices[total, 0], indices[total, 1] = box, other
+                    shares[total, 0], shares[total, 1] = iou, inside
+                total += iou > 0
+    return indices, shares
 
 
 @compiled

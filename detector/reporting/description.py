@@ -4,8 +4,9 @@ from typing import Any
 
 import msgspec
 
-from detector.evaluation.held_out import figures
-from detector.model.record import Model, Template
+from detector.evaluation.held_out import held_out_figures
+from detector.model.model import Model
+from detector.model.template import Template
 
 
 def describe(model: Model) -> dict[str, Any]:
@@ -17,8 +18,9 @@ def describe(model: Model) -> dict[str, Any]:
         "needs_colour": model.needs_colour,
         "support_vectors": sum(template.support_vectors for template in model.templates),
         "templates": [_describe_template(template) for template in model.templates],
-        "held_out": [figures(each, model.threshold).to_dict() for each in model.held_out],
+        "held_out": [each.to_dict() for each in held_out_figures(model)],
         "settings": msgspec.to_builtins(model.settings),
+        "thresholds": model.thresholds,
     }
 
 
@@ -29,11 +31,14 @@ def _describe_template(template: Template) -> dict[str, Any]:
         "window": [window.columns * window.cell, window.rows * window.cell],
         "object": (window.object_size * window.cell).tolist(),
         "cell": window.cell,
-        "min_size": template.min_size,
-        "max_size": template.max_size,
+        "min_size": template.scales.min_size,
+        "max_size": template.scales.max_size,
         "features": list(window.features),
         "classifier": template.classifier_name,
         "support_vectors": template.support_vectors,
         "mirrored": template.mirrored,
-        "fits_boxes": template.box_fit is not None,
+        "fits_boxes": template.box_regressor is not None,
+        "cost": template.cost,
+        "gamma": template.gamma,
+        "budget": template.budget and template.budget.windows,
     }

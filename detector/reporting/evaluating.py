@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 from detector.data.crops import Images
 from detector.data.destinations import check_destinations, check_report_name
-from detector.detection.detector import Detector, load
-from detector.evaluation.folders import FolderEvaluation
+from detector.detection.detector import Detector, Threshold, load
+from detector.evaluation.folders import FolderEvaluation, ScoredFolders
 from detector.evaluation.sets import EvaluationSet, File, Margin
-from detector.evaluation.whole_images import BoxEvaluation
+from detector.evaluation.whole_images import BoxEvaluation, JudgedImages
 from detector.reporting.pictures import check_picture_name
 from detector.reporting.plots import plot_evaluation
 from detector.reporting.report.page import write_report
@@ -24,7 +24,7 @@ def evaluate(
     images: File | None = None,
     split: str | None = None,
     labels: str | Sequence[str] | None = None,
-    threshold: float | None = None,
+    threshold: Threshold | None = None,
     min_size: float | None = None,
     max_size: float | None = None,
     iou: float = 0.5,
@@ -36,18 +36,27 @@ def evaluate(
 ) -> FolderEvaluation | BoxEvaluation:
     """Rates per window on `positives` and `negatives`, or average precision on `boxes`.
 
-    Counts are taken at `threshold`, or else at the model's own. `plot` names a picture of the
-    curves to write, and `report` an HTML page. `docs/evaluation.md` defines every figure.
+    `docs/evaluation.md` defines every figure.
+
+    Args:
+        model: a detector, or its file.
+        positives: crops of the object: a folder, or a list of paths, arrays or Pillow images.
+        negatives: crops or whole images without it, in the same forms.
+        margin: pixels of background beside the object in the crops: one number, or x and y.
+        boxes: an annotation file or folder, in place of crops.
+        images: the folder of the annotated images, if they are not found.
+        split: the part of the annotations to use, such as "val".
+        labels: score only these labels.
+        threshold: take the counts here, and not at the model's; see `Detector.with_threshold`.
+        min_size: the smallest object's height in pixels.
+        max_size: the largest object's height.
+        iou: the overlap with a true box that counts as right.
+        exhaustive: give every window to the classifier: a slow reference for the screen.
+        plot: a picture of the curves to write: .png, .jpg, .svg or .pdf.
+        report: an HTML page to write, with the curves and the worst mistakes.
+        strict: stop at an image that cannot be read, where the default is to skip it.
+        jobs: threads; by default every core.
     """
-    detector = model if isinstance(model, Detector) else load(model)
-    if threshold is not None:
-        detector = detector.with_threshold(threshold)
-    if plot is not None:
-        check_picture_name(plot)
-    if report is not None:
-        check_report_name(report)
-    outputs = [output for output in (plot, report) if output is not None]
-    check_destinations(outputs, [model, boxes])
     data = EvaluationSet(
         positives=positives,
         negatives=negatives,
@@ -63,9 +72,35 @@ def evaluate(
         strict=strict,
     )
     with limit_threads(jobs):
-        scored = data.score(detector, outputs)
-        if plot is not None:
-            plot_evaluation(scored, plot)
-        if report is not None:
-            write_report(scored, report)
+        scored = score(model, data, threshold, plot, report)
+        write_outputs(scored, plot, report)
     return scored.figures()
+
+
+def score(
+    model: Detector | File,
+    data: EvaluationSet,
+    threshold: Threshold | None,
+    plot: File | None,
+    report: File | None,
+) -> ScoredFolders | JudgedImages:
+    """Checks first that the outputs can be written."""
+    detector = model if isinstance(model, Detector) else load(model)
+    if threshold is not None:
+        detector = detector.with_threshold(threshold)
+    if plot is not None:
+        check_picture_name(plot)
+    if report is not None:
+        check_report_name(report)
+    outputs = [output for output in (plot, report) if output is not None]
+    check_destinations(outputs, [model, data.boxes])
+    return data.score(detector, outputs)
+
+
+def write_outputs(
+    scored: ScoredFolders | JudgedImages, plot: File | None, report: File | None
+) -> None:
+    if plot is not None:
+        plot_evaluation(scored, plot)
+    if report is not None:
+        write_report(scored, report)

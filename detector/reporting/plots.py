@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from detector.data.wording import decimal
+from detector.data.wording import decimal, span
 from detector.evaluation.folders import ScoredFolders
 from detector.evaluation.roc import Roc, area_under_roc
 from detector.evaluation.tally import OperatingPoint
@@ -59,7 +59,10 @@ def _plot_boxes(scored: JudgedImages, path: str | os.PathLike[str]) -> None:
     labels = [label for label, each in figures.labels.items() if each.objects]
     labels = labels if 1 < len(labels) <= _MOST_LABELS else []
     names = [f"{label}: {decimal(figures.labels[label].ap_at_iou)}" for label in labels]
-    names += [f"all: {decimal(figures.ap_at_iou)}", f"threshold {figures.threshold:.3g}"]
+    names += [
+        f"all: {decimal(figures.ap_at_iou)}",
+        f"threshold {span(figures.thresholds.values())}",
+    ]
     tallies = [each.thinned() for each in (*map(scored.tallies.__getitem__, labels), scored.tally)]
     styles = [_style(index, width=1.1) for index in range(len(labels))]
     styles.append({"color": "black", "linewidth": 2} if labels else _style(0))

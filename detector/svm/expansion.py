@@ -1,4 +1,4 @@
-"""A trained decision function: f(x) = Σ coefficient · K(vector, x) + bias."""
+"""A trained decision function."""
 
 from contextlib import nullcontext
 from dataclasses import dataclass
@@ -22,11 +22,18 @@ _BYTE_VECTORS_AT_ONCE = 1200
 
 @dataclass(frozen=True, eq=False)
 class Expansion:
-    """Several functions may share the vectors: give `coefficients` a row for each."""
+    """f(x) = Σ coefficient · K(vector, x) + bias.
+
+    Args:
+        kernel: K.
+        vectors: the support vectors, (count, width).
+        coefficients: (count,), or (functions, count) where several functions share the vectors.
+        bias: added to every sum.
+    """
 
     kernel: Kernel
-    vectors: Matrix  # (count, width)
-    coefficients: np.ndarray  # (count,) or (functions, count)
+    vectors: Matrix
+    coefficients: np.ndarray
     bias: float
 
     def __post_init__(self) -> None:

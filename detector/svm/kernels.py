@@ -24,6 +24,15 @@ _SERIES = tuple((1 / math.factorial(n), 1 / math.factorial(n + 1)) for n in rang
 
 @dataclass(frozen=True)
 class Kernel:
+    """A kernel with its parameters.
+
+    Args:
+        name: "linear", "poly", "gaussian" or "sigmoid".
+        gamma: γ, which scales the product or the squared distance.
+        degree: of "poly".
+        coef0: the constant in "poly" and "sigmoid".
+    """
+
     name: str
     gamma: float = 1.0
     degree: int = 3

@@ -1,10 +1,10 @@
 """Probabilities from decision values: Platt's sigmoid for a pair, and coupling for more."""
 
 import numpy as np
-from scipy.optimize import minimize
 from scipy.special import expit
 
 _LEAST_PROBABILITY = 1e-7
+_MAX_STEPS = 100
 
 
 def fit_sigmoid(
@@ -15,17 +15,39 @@ def fit_sigmoid(
     # Targets short of 0 and 1 keep A finite when the decisions separate the classes.
     targets = np.where(positive, (positives + 1) / (positives + 2), 1 / (negatives + 2))
     spread = np.abs(decisions).max() or 1.0
-    design = np.column_stack([decisions / spread, np.ones(len(decisions))])
-    shares = weights / weights.sum()
+    start = np.array([0.0, np.log((positives + 1) / (negatives + 1))])
+    slope, offset = fit_logistic(decisions / spread, targets, weights / weights.sum(), start)
+    return float(-slope / spread), -offset
 
-    def loss(line: np.ndarray) -> tuple[float, np.ndarray]:
-        z = design @ line
-        value = shares @ (np.logaddexp(0, z) - (1 - targets) * z)
-        return value, (shares * (targets - expit(-z))) @ design
 
-    start = [0.0, np.log((negatives + 1) / (positives + 1))]
-    slope, offset = minimize(loss, start, jac=True, method="BFGS", tol=1e-10).x
-    return float(slope / spread), float(offset)
+def fit_logistic(
+    values: np.ndarray,
+    targets: np.ndarray,
+    weights: np.ndarray | float,
+    start: np.ndarray,
+    stiffness: np.ndarray | float = 1e-12,
+) -> tuple[float, float]:
+    """The likeliest slope and offset of a logistic curve, with a Gaussian prior around `start`.
+
+    It is Newton's method, with each step halved until it gains.
+    """
+    design, line = np.column_stack([values, np.ones(len(values))]), start
+
+    def loss(line: np.ndarray) -> float:
+        z, prior = design @ line, stiffness * (line - start) ** 2 / 2
+        return (weights * (np.logaddexp(0, z) - targets * z)).sum() + prior.sum()
+
+    for _ in range(_MAX_STEPS):
+        chances, before = expit(design @ line), loss(line)
+        gradient = (weights * (chances - targets)) @ design + stiffness * (line - start)
+        hessian = (design.T * weights * chances * (1 - chances)) @ design + np.eye(2) * stiffness
+        step = np.linalg.solve(hessian, gradient)
+        while step @ gradient > 1e-14 * before and loss(line - step) > before:
+            step /= 2
+        if step @ gradient <= 1e-14 * before:
+            break
+        line = line - step
+    return float(line[0]), float(line[1])
 
 
 def couple(decisions: np.ndarray, sigmoids: np.ndarray, classes: int) -> np.ndarray:

@@ -28,22 +28,39 @@ from detector.svm.smo import Solution
 
 @dataclass(eq=False, kw_only=True)
 class SVC(Classifier):
-    """A soft- or hard-margin SVM for two or more classes. docs/svm.md lists what `fit` learns."""
+    """A soft- or hard-margin SVM for two or more classes. docs/svm.md lists what `fit` learns.
 
-    C: float = 1.0  # the cost of a unit of slack; inf asks for a hard margin
-    kernel: str = "gaussian"  # or "rbf", its other name; "linear", "poly" or "sigmoid"
-    gamma: float | str = "scale"  # "scale" is 1 / (features × variance), "auto" 1 / features
+    Args:
+        C: the cost of a unit of slack; inf asks for a hard margin.
+        kernel: "gaussian" or its other name, "rbf"; "linear", "poly" or "sigmoid".
+        gamma: γ; "scale" is 1 / (features × variance), and "auto" 1 / features.
+        degree: of the "poly" kernel.
+        coef0: the constant in the "poly" and "sigmoid" kernels.
+        class_weight: a factor of C for each class, or "balanced".
+        tol: the largest violation of the KKT conditions that may remain.
+        cache_size: megabytes of kernel rows.
+        shrinking: set aside the multipliers that stay at a bound, to save time.
+        max_iter: SMO steps for each pair of classes; −1 is 100 a row, at least 10 million.
+        probability: also fit the curves that `predict_proba` needs.
+        decision_function_shape: past two classes, "ovr" has a column per class, "ovo" per pair.
+        random_state: for the folds behind probabilities; None is 0.
+        n_jobs: threads; None is every core.
+    """
+
+    C: float = 1.0
+    kernel: str = "gaussian"
+    gamma: float | str = "scale"
     degree: int = 3
     coef0: float = 0.0
-    class_weight: Mapping[Any, float] | str | None = None  # multiplies C; or "balanced"
-    tol: float = 1e-3  # the largest violation of the KKT conditions that may remain
-    cache_size: float = 200  # megabytes of kernel rows
+    class_weight: Mapping[Any, float] | str | None = None
+    tol: float = 1e-3
+    cache_size: float = 200
     shrinking: bool = True
-    max_iter: int = -1  # SMO steps for each pair of classes; −1 is 100 a row, at least 10 million
+    max_iter: int = -1
     probability: bool = False
-    decision_function_shape: str = "ovr"  # past two classes, a column per class; "ovo", per pair
-    random_state: int | None = 0  # for the folds behind probabilities; None is 0
-    n_jobs: int | None = None  # threads; None is every core
+    decision_function_shape: str = "ovr"
+    random_state: int | None = 0
+    n_jobs: int | None = None
 
     _multi_class: ClassVar[bool] = True
 

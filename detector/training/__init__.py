@@ -1,5 +1,1 @@
-"""From images to a model. `recipe.py` tells the whole story."""
-
-from detector.training.entry import train
-
-__all__ = ["train"]
+"""From images to a model. `train.py` tells the whole story."""

@@ -1,53 +1,136 @@
-"""Scores, the screen's cut and the default threshold, from held-out detections."""
+"""The last stages of a template, fitted to what it found in held-out images."""
 
-from collections.abc import Sequence
+from functools import cache
+from typing import NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 
-from detector.model.parts import Calibration
-from detector.model.record import HeldOut
+from detector.detection.plan import count_windows
+from detector.evaluation.average_precision import average_precision
+from detector.geometry.overlap import overlapping
+from detector.model.calibration import Calibration
+from detector.model.model import HeldOut
+from detector.model.screen import Budget
+from detector.model.size_prior import SizePrior
+from detector.model.template import Template
+from detector.svm.probability import fit_logistic
+from detector.training.dataset import Kind
+from detector.training.fit import PEAK_TOLERANCE
+from detector.training.validation import ValidationResult
 
-PRIOR = Calibration(slope=4.0, offset=0.0)  # what an SVM's margin suggests, before any evidence
-_PRIOR_SPREADS = np.array([2.0, 1.0])
 THRESHOLDS = (0.3, 0.7)  # the default stays above the scores of screened-out and beaten windows
+_PULLS, _PENALTIES = (0, 0.15, 0.3), (0.02, 0.05, 0.1)  # of the size prior
+_PRIOR_SPREADS = np.array([2.0, 1.0])  # of a calibration's slope and offset
+_HIGHEST_SCREEN_THRESHOLD = -0.7  # few held-out objects say little about the hard ones
+_SCREEN_LOSS = 1.0  # per cent of held-out objects; with less, a few odd ones decide
+_SCREEN_ROOM = 0.2  # below that, since the final screen is not the one that was tried
+_RESCORED_BACKGROUND = 1.0  # per cent of windows, for curves to reach that false-alarm rate
+_BUDGET_LOSS = 0.005  # of average precision
+_BUDGET_ROOM = 1.5
+_LEAST_BUDGET = 50  # windows, which cost little beside the scan
 
-SLACK = 0.3  # halves the rescoring; at 0, crowded and small objects begin to be lost
-HIGHEST_CUT = -0.7
-_CUT_ROOM = 0.2
-_SCREEN_LOSS = 1.0  # per cent of held-out objects; with less, two or three odd ones set the cut
-_FLOOR_PASSES = 1.0  # per cent of background windows
+
+def score(result: ValidationResult, template: Template) -> float:
+    """AP50 and AP75, with an F1 of soft counts, which still tells perfect recipes apart."""
+    if not result.objects:
+        return 0.0
+    fair, close = result.judged(template.unscreened(), 0.5, 0.75)
+    chances = calibrate(*fair).score(fair.decisions)
+    soft_f1 = 2 * chances[fair.correct].sum() / (chances.sum() + result.objects)
+    ap50, ap75 = (average_precision(*each, result.objects) for each in (fair, close))
+    return 0.5 * ap50 + 0.25 * ap75 + 0.25 * soft_f1
 
 
 def calibrate(decisions: np.ndarray, correct: np.ndarray) -> Calibration:
-    """Platt's logistic fit, with a prior that keeps it sane on few or separable detections."""
-    prior = np.array([PRIOR.slope, PRIOR.offset])
-    design = np.column_stack([decisions, np.ones(len(decisions))])
-    values, stiffness = prior.copy(), _PRIOR_SPREADS**-2
-    for _ in range(40):  # Newton's method, with short steps
-        chances = Calibration(*values).score(decisions)
-        gradient = design.T @ (chances - correct) + stiffness * (values - prior)
-        hessian = (design.T * chances * (1 - chances)) @ design + np.diag(stiffness)
-        step = np.linalg.solve(hessian, gradient)
-        values -= step / max(1, np.abs(step).max())
-    return Calibration(max(float(values[0]), 0.5), float(values[1]))
+    """Platt's fit, with a prior that keeps it sane on few or separable detections."""
+    prior = np.array([Calibration().slope, Calibration().offset])
+    slope, offset = fit_logistic(decisions, correct, 1.0, prior, _PRIOR_SPREADS**-2)
+    return Calibration(max(slope, 0.5), offset)
 
 
-def screen_limits(objects: Sequence[float], background: np.ndarray) -> tuple[float, float]:
-    """The cut and the floor, from the screen's decisions on found objects and on background."""
-    cut = float(np.percentile(objects, _SCREEN_LOSS)) - _CUT_ROOM if len(objects) else -1.0
-    cut = min(cut, HIGHEST_CUT)
-    return cut, min(cut - 0.4, float(np.percentile(background, 100 - _FLOOR_PASSES)))
-
-
-def best_threshold(held_out: Sequence[HeldOut]) -> float:
-    """The middle of the thresholds that come within one object of the best F1."""
-    objects = sum(each.objects for each in held_out)
-    thresholds = np.linspace(*THRESHOLDS, 41)
-    if not objects:
-        return sum(THRESHOLDS) / 2
-    hits, alarms = (
-        (np.concatenate(scores)[:, None] >= thresholds).sum(axis=0)
-        for scores in ([each.hits for each in held_out], [each.alarms for each in held_out])
+def finished(template: Template, result: ValidationResult, background: np.ndarray) -> Template:
+    """With its calibration, size prior, screen thresholds and budget."""
+    template = template.unscreened()
+    template = replace(template, calibration=calibrate(*result.judged(template, 0.5)[0]))
+    if usual := result.spec.usual_size:
+        template = replace(template, size_prior=_size_prior(template, result, usual))
+    needed = _needed_windows(template, result)
+    sure = needed.screened[needed.scores >= 0.4]
+    threshold = float(np.percentile(sure, _SCREEN_LOSS)) - _SCREEN_ROOM if len(sure) else -1.0
+    threshold = min(threshold, _HIGHEST_SCREEN_THRESHOLD)
+    usual_background = np.percentile(template.screen.decide(background), 100 - _RESCORED_BACKGROUND)
+    return replace(
+        template,
+        peak_tolerance=PEAK_TOLERANCE,
+        screen_threshold=threshold,
+        rescore_threshold=min(threshold - 0.4, float(usual_background)),
+        budget=_budget(needed, result, threshold),
     )
-    f1 = 2 * hits / (hits + alarms + objects)
-    return round(float(np.median(thresholds[f1 >= f1.max() - 0.5 / objects])), 3)
+
+
+def _size_prior(template: Template, result: ValidationResult, usual: SizePrior) -> SizePrior | None:
+    """The best penalty, then the best pull with it, if they gain."""
+
+    @cache
+    def score_with(pull: float, penalty: float) -> float:
+        prior = replace(usual, pull=pull, penalty=penalty)
+        return score(result, replace(template, size_prior=prior))
+
+    penalty = max(_PENALTIES, key=lambda penalty: score_with(0, penalty))
+    pull = max(_PULLS, key=lambda pull: score_with(pull, penalty))
+    if score_with(pull, penalty) <= score(result, template) + result.noise:
+        return None
+    prior = replace(usual, pull=pull, penalty=penalty)
+    [judgement] = result.judged(replace(template, size_prior=prior), 0.5)
+    return replace(prior, calibration=calibrate(*judgement))
+
+
+class _Needed(NamedTuple):
+    """For each held-out object that is found: the screen's favourite among windows that find it."""
+
+    screened: np.ndarray
+    ranks: np.ndarray  # in its image, by the screen
+    scores: np.ndarray  # the object's best
+
+
+def _needed_windows(template: Template, result: ValidationResult) -> _Needed:
+    found, truth, images = result.stacked(template), result.truth, result.images
+    pairs = overlapping(truth, found.boxes)
+    scores = found.scores[pairs.second] * (pairs.iou >= 0.5)
+    best = pairs.largest(scores, len(truth))
+    # A window that scores a little lower would do as well.
+    will_do = np.flatnonzero((scores > 0) & (scores >= 0.8 * best[pairs.first]))
+    will_do = will_do[np.argsort(-found.screened[pairs.second[will_do]], kind="stable")]
+    objects, first = np.unique(pairs.first[will_do], return_index=True)
+    rows = pairs.second[will_do[first]]
+    ranks = np.argsort(np.lexsort((-found.screened, images))) - np.searchsorted(images, images)
+    return _Needed(found.screened[rows], ranks[rows], best[objects])
+
+
+def _budget(needed: _Needed, result: ValidationResult, screen_threshold: float) -> Budget:
+    """The least that keeps nearly all the average precision, to which an object adds its score."""
+    order = np.argsort(-needed.ranks, kind="stable")
+    is_kept = needed.scores[order].cumsum() > _BUDGET_LOSS * result.objects
+    windows = max(int(_BUDGET_ROOM * needed.ranks[order][is_kept].max(initial=0)), _LEAST_BUDGET)
+    sizes = [source.sample.size for source in result.sources if source.kind is Kind.SCENE]
+    scanned = np.median([count_windows(size, result.spec.scales) for size in sizes] or [20_000])
+    # In a usual image, few windows beyond the budget reach this.
+    cutoffs = [Budget(windows).cutoff(each.screened, 0) for each in result.found]
+    crowd = max(
+        float(np.percentile(cutoffs, 90, method="nearest")) if cutoffs else -np.inf,
+        screen_threshold,
+    )
+    return Budget(windows, min(windows / max(float(scanned), 1), 1.0), crowd)
+
+
+def best_threshold(held_out: HeldOut | None) -> float:
+    """The middle of the thresholds that come within one object of the best F1."""
+    if held_out is None or not held_out.objects:
+        return sum(THRESHOLDS) / 2
+    thresholds = np.linspace(*THRESHOLDS, 41)
+    hits, alarms = (
+        (s[:, None] >= thresholds).sum(axis=0) for s in (held_out.hits, held_out.alarms)
+    )
+    f1 = 2 * hits / (hits + alarms + held_out.objects)
+    return round(float(np.median(thresholds[f1 >= f1.max() - 0.5 / held_out.objects])), 3)

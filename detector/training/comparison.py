@@ -5,30 +5,31 @@ import time
 from dataclasses import dataclass, replace
 from typing import Any
 
+from msgspec import structs
+
 from detector.config import CLASSIFIERS, Classifier, Settings, make_settings
 from detector.data.crops import BACKGROUND, Crops, Images
 from detector.errors import DetectorError
 from detector.evaluation.folders import score_folders
 from detector.evaluation.roc import Roc
-from detector.model.record import Model, Template
+from detector.model.model import Model
 from detector.runtime.libraries import quiet_blas, quiet_opencv
 from detector.runtime.progress import track
 from detector.runtime.threads import limit_threads
-from detector.training.classifiers import KERNELS, emphasis_of, fit_classifier
-from detector.training.learner import Learner
-from detector.training.lessons import from_crops
-from detector.training.outcome import Outcome
-from detector.training.recipe import collect_examples, finish
-from detector.training.sources import Kind, Source
-from detector.training.tuning import tuned
+from detector.training.dataset import Kind, Source
+from detector.training.examples import ExampleCache
+from detector.training.fit import KERNELS, Recipe, fit_template
+from detector.training.selection import tuned
+from detector.training.train import collect_examples, crop_set
 
 _BOUNDARY = 0.5  # the score of a decision of zero
-_WARM_UP_ROWS = 50
+_WARM_UP_ROWS = 25
+_DEEPEST = -1.6  # the screen's decision, down to which the windows of scenes are rescored
 
 
 @dataclass(frozen=True)
 class Row:
-    """The rates are at the classifier's own boundary; `seconds` is its fit alone."""
+    """The rates are at the classifier's own boundary; `seconds` is its fit, with the screen's."""
 
     classifier: Classifier
     detection_rate: float | None = None
@@ -50,15 +51,12 @@ def compare(
 ) -> list[Row]:
     chosen = make_settings(config, **settings)
     with limit_threads(jobs), quiet_opencv, quiet_blas:
-        lesson = from_crops(positives, negatives, [], chosen, strict)
-        held_out = _as_crops([source for source in lesson.sources if source.fold == 0])
-        rest = [source for source in lesson.sources if source.fold != 0]
-        (learner,) = collect_examples(lesson.targets, rest, chosen)
-        linear = learner.recipe._replace(classifier="linear")
-        template = finish(learner, Outcome(learner.target, linear))
-        template = replace(template, cut=template.floor)  # the screen marks no window down
+        data = crop_set(positives, negatives, [], chosen, strict)
+        held_out = _as_crops([source for source in data.sources if source.fold == 0])
+        rest = [source for source in data.sources if source.fold != 0]
+        [cache] = collect_examples(replace(data, sources=rest), chosen)
         names = track(CLASSIFIERS, "Comparing", len(CLASSIFIERS))
-        return [_row(name, learner, template, held_out) for name in names]
+        return [_row(name, cache, held_out) for name in names]
 
 
 def _as_crops(sources: list[Source]) -> Crops:
@@ -74,21 +72,29 @@ def _as_crops(sources: list[Source]) -> Crops:
     return held_out
 
 
-def _row(name: Classifier, learner: Learner, template: Template, held_out: Crops) -> Row:
-    vectors, signs, _ = learner.table(learner.recipe)
-    settings, emphasis = learner.settings, emphasis_of(template.window, template.screen)
-    if settings.tune and name in KERNELS:
-        settings = tuned(learner, name)
+def _row(name: Classifier, cache: ExampleCache, held_out: Crops) -> Row:
+    recipe = Recipe.default(cache)._replace(classifier=name)
+    if cache.settings.tune and name in KERNELS:
+        recipe = tuned(cache, recipe)
+    few = slice(_WARM_UP_ROWS)
     try:
-        few = slice(None, None, max(1, len(signs) // _WARM_UP_ROWS))  # to compile, untimed
-        fit_classifier(name, vectors[few].copy(), signs[few].copy(), emphasis, settings)
+        fit_template(
+            replace(cache, positives=cache.positives[few], negatives=cache.negatives[few]), recipe
+        )  # to compile, untimed
         started = time.perf_counter()
-        classifier = fit_classifier(name, vectors, signs, emphasis, settings)
+        template = fit_template(cache, recipe)
         seconds = time.perf_counter() - started
     except DetectorError as error:
         return Row(name, note=str(error))
-    template = replace(template, classifier_name=name, classifier=classifier)
-    model = Model(settings, (template,), _BOUNDARY, True, needs_colour=template.window.reads_colour)
+    # The screen marks no window down, so that the curves differ by the classifier alone.
+    template = structs.replace(template, screen_threshold=_DEEPEST, rescore_threshold=_DEEPEST)
+    model = Model(
+        settings=cache.settings,
+        templates=(template,),
+        thresholds={template.label: _BOUNDARY},
+        from_crops=True,
+        needs_colour=template.window.reads_colour,
+    )
     figures = score_folders(model, held_out).figures()
     rates = figures.detection_rate, figures.false_alarm_rate, figures.auc
     return Row(name, *rates, template.support_vectors or None, seconds, figures.roc)

@@ -1,34 +1,43 @@
-"""Windows to learn from, and the first pass over the images, which cuts them."""
+"""The windows that a template learns from, and the first pass over the images, which cuts them."""
 
+import logging
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import NamedTuple, Self
 
 import numpy as np
 
+from detector.columns import Columns
 from detector.config import Settings
 from detector.data.crops import BACKGROUND
+from detector.errors import DetectorError
 from detector.features.placed import fitted_boxes, place
 from detector.features.pyramid import Pyramid
 from detector.geometry.boxes import around, as_boxes, centres, sizes
-from detector.model.parts import BoxFit
-from detector.training.sources import Kind, Source
-from detector.training.target import Target
+from detector.model.box_regressor import BoxRegressor
+from detector.model.screen import Screen
+from detector.runtime.cluster import map_on_cluster
+from detector.runtime.progress import track
+from detector.training.dataset import Kind, Source, TrainingSet
+from detector.training.effort import Effort
+from detector.training.template_spec import TemplateSpec
 
-_POSITIVE_BYTES = 9_000_000  # few objects, and small windows, are copied more often
-_MOST_COPIES = 16
-_LOOSE_WINDOWS = 3000
-_TILT = math.radians(3)  # standard deviation
+log = logging.getLogger(__name__)
+
+_MOST_COPIES = 16  # of one object; more teach nothing new
+_FEWEST_NEGATIVES = 600  # in a round, so that a handful of objects still meets varied background
+_BLUR = 2.0  # copies lose up to this factor of resolution, as small objects do
+_LOOSE_WINDOWS = 3000  # for the box regressor, whose cost grows as their cube
+_TILT = math.radians(3.0)  # standard deviation
 _JITTER = 0.3  # of a cell, and of a pyramid step; but at least a pixel
 
 
 @dataclass(frozen=True, eq=False)
-class Examples:
-    """A table of windows."""
-
+class Examples(Columns):
     vectors: np.ndarray
-    sources: np.ndarray  # the index of each one's image
+    groups: np.ndarray  # of each one's image
     folds: np.ndarray
     mirrored: np.ndarray
     corrections: np.ndarray  # (n, 4): from the window's box to the object's
@@ -40,40 +49,32 @@ class Examples:
         vectors: np.ndarray,
         mirrored: np.ndarray | bool = False,
         corrections: np.ndarray | float = 0.0,
-    ) -> "Examples":
+    ) -> Self:
         count = len(vectors)
-        place = np.full(count, source.index), np.full(count, source.fold)
+        place = np.full(count, source.group), np.full(count, source.fold)
         return cls(vectors, *place, np.full(count, mirrored), np.full((count, 4), corrections))
-
-    @classmethod
-    def joined(cls, parts: Sequence["Examples"]) -> "Examples":
-        return cls(*(np.concatenate([getattr(p, f.name) for p in parts]) for f in fields(cls)))
-
-    def __len__(self) -> int:
-        return len(self.vectors)
-
-    def __getitem__(self, which: np.ndarray | slice) -> "Examples":
-        return Examples(*(column[which] for column in vars(self).values()))
 
 
 class Quota(NamedTuple):
-    """How many windows a target takes. A fraction is a chance."""
+    """How many windows a template takes. A fraction is a chance."""
 
     positives: float  # for each object
-    loose: float  # for each object: placed further off, to teach the box fit
+    loose: float  # for each object
     background: float  # for each scene, at random
     from_crop: float  # for each negative crop
     negatives: int  # in all, for each round of mining
 
     @classmethod
-    def of(cls, target: Target, sources: Sequence[Source], settings: Settings) -> "Quota":
-        objects = max(1, sum(len(target.objects(source.sample)) for source in sources))
+    def of(cls, spec: TemplateSpec, sources: Sequence[Source], settings: Settings) -> Self:
+        objects = max(1, sum(len(spec.objects(source.sample)) for source in sources))
         scenes = max(1, sum(source.kind is Kind.SCENE for source in sources))
         crops = max(1, sum(source.sample.labels == (BACKGROUND,) for source in sources))
-        wanted = _POSITIVE_BYTES / target.window.length
+        wanted = Effort.of(settings).positive_bytes / spec.window.length
         copies = min(2 * math.ceil(wanted / objects / 2), _MOST_COPIES)
         copies_in_all = min(copies * objects, settings.max_positives)
-        negatives = min(max(copies_in_all, 600, 2 * scenes), settings.max_negatives // 4)
+        negatives = min(
+            max(copies_in_all, _FEWEST_NEGATIVES, 2 * scenes), settings.max_negatives // 4
+        )
         return cls(
             positives=copies_in_all / objects,
             loose=min(_LOOSE_WINDOWS / objects, _MOST_COPIES),
@@ -83,19 +84,62 @@ class Quota(NamedTuple):
         )
 
 
-class FirstLook(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class ExampleCache:
+    """One template's examples so far."""
+
+    spec: TemplateSpec
+    settings: Settings
+    quota: Quota
     positives: Examples
-    loose: Examples
+    realigned: Examples  # positives as the scan itself meets them
+    loose: Examples  # positives placed further off, to teach the box regressor
     negatives: Examples
+    background: np.ndarray  # a sample of windows as they come, before any mining
+
+    def with_negatives(self, new: Examples, screen: Screen) -> Self:
+        """Past the limit the easiest make room, but never a support vector of the screen."""
+        pool, limit = Examples.joined([self.negatives, new]), self.settings.max_negatives
+        first = {hash(pool.vectors[row].tobytes()): row for row in reversed(range(len(pool)))}
+        rows = np.sort(list(first.values()))
+        if len(rows) > limit:
+            hardness = screen.decide(pool.vectors)[rows]
+            supports = (rows < len(self.negatives)) & (hardness > -1.1)
+            rows = np.sort(rows[np.lexsort((-hardness, ~supports))[: max(limit, supports.sum())]])
+        return replace(self, negatives=pool[rows])
 
 
-def look_at(
-    source: Source, wanted: Sequence[tuple[Target, Quota]], settings: Settings
-) -> list[FirstLook]:
-    """One image's examples for each target."""
-    pyramid = source.pyramid(target.window for target, _ in wanted)
+def extract_examples(data: TrainingSet, settings: Settings) -> list[ExampleCache]:
+    """Each object in several copies, and some background. A spec that lacks either is left out."""
+    real = data.real
+    wanted = [(spec, Quota.of(spec, real, settings)) for spec in data.specs]
+    cut = map_on_cluster(partial(_from_image, wanted, settings), real)
+    by_spec = list(zip(*track(cut, "Cutting examples", len(real)), strict=True))
+    caches, faults = [], []
+    for spec, quota in wanted:
+        positives, loose, negatives = map(Examples.joined, zip(*by_spec.pop(0), strict=True))
+        if len(positives) and len(negatives):
+            sample = negatives.vectors[:: max(1, len(negatives) // 1000)].copy()
+            examples = positives, positives[:0], loose, negatives, sample
+            caches.append(ExampleCache(spec, settings, quota, *examples))
+        else:
+            faults.append(
+                f"The images give no {'background' if len(positives) else 'whole object'} "
+                f"to learn {spec.label} from. Add images, some of them without it."
+            )
+    if not caches:
+        raise DetectorError(faults[0])
+    for fault in faults:
+        log.warning("%s It is left out.", fault)
+    return caches
+
+
+def _from_image(
+    wanted: Sequence[tuple[TemplateSpec, Quota]], settings: Settings, source: Source
+) -> list[tuple[Examples, Examples, Examples]]:
+    pyramid = source.pyramid(spec.window for spec, _ in wanted)
     cutter = _Cutter(source, pyramid, source.random(settings.seed), settings)
-    return [cutter.first_look(target, quota) for target, quota in wanted]
+    return [cutter.examples(spec, quota) for spec, quota in wanted]
 
 
 @dataclass(frozen=True)
@@ -105,26 +149,27 @@ class _Cutter:
     random: np.random.Generator
     settings: Settings
 
-    def first_look(self, target: Target, quota: Quota) -> FirstLook:
+    def examples(self, spec: TemplateSpec, quota: Quota) -> tuple[Examples, Examples, Examples]:
+        """The positives, the loose ones and the negatives."""
         sample = self.source.sample
         if self.source.kind is Kind.SCENE:
-            objects = target.objects(sample)
-            return FirstLook(
-                self._copies(target, objects, quota.positives, reach=1),
-                self._copies(target, objects, quota.loose, reach=2),
-                self._background(target, quota.background),
+            objects = spec.objects(sample)
+            return (
+                self._copies(spec, objects, quota.positives, reach=1),
+                self._copies(spec, objects, quota.loose, reach=2),
+                self._background(spec, quota.background),
             )
-        none = self._copies(target, as_boxes(), 0, reach=1)
+        none = self._copies(spec, as_boxes(), 0, reach=1)
         if sample.labels == (BACKGROUND,):
-            return FirstLook(none, none, self._copies(target, sample.boxes, quota.from_crop, 1))
-        return FirstLook(self._copies(target, sample.boxes, quota.positives, 1), none, none)
+            return (none, none, self._copies(spec, sample.boxes, quota.from_crop, 1))
+        return (self._copies(spec, sample.boxes, quota.positives, 1), none, none)
 
     def _count(self, expected: float, times: int | None = None) -> np.ndarray:
         return np.floor(expected + self.random.random(times)).astype(int)
 
-    def _copies(self, target: Target, boxes: np.ndarray, each: float, reach: float) -> Examples:
+    def _copies(self, spec: TemplateSpec, boxes: np.ndarray, each: float, reach: float) -> Examples:
         """Each box as it is, then as a scan might meet it: a little off in place, size and tilt."""
-        window = target.window
+        window = spec.window
         if not len(boxes):
             return Examples.of(self.source, np.empty((0, window.length), np.uint8))
         counts = self._count(each, len(boxes))
@@ -133,7 +178,8 @@ class _Cutter:
         mirrored = (copy % 2 == 1) & (self.settings.mirror is not False)
         jitter = max(_JITTER, 1 / window.cell)
         off = self.random.uniform(-jitter, jitter, (len(truth), 3)) * reach * (copy > 0)[:, None]
-        size = sizes(fitted_boxes(window, truth))
+        is_crop = self.source.kind is Kind.CROP
+        size = sizes(fitted_boxes(window, truth) if is_crop else spec.windows_on(truth))
         placed = around(
             centres(truth) + off[:, :2] * size / window.object_size,
             size * 2 ** (off[:, 2:] / self.settings.levels_per_octave),
@@ -141,21 +187,24 @@ class _Cutter:
         turns = _turns(
             self.random.normal(0, _TILT, len(truth)) * (copy > 0), mirrored, window.object_size
         )
-        vectors = place(self.pyramid, window, placed, turns, crop=self.source.kind is Kind.CROP)
-        corrections = BoxFit.corrections(placed, truth)
+        # An object smaller than the window is enlarged, and so is seen with less detail.
+        coarsest = _BLUR * max(1, window.object_height * window.cell / spec.scales.min_size)
+        blurs = coarsest ** (self.random.random(len(truth)) * (copy > 1))
+        vectors = place(self.pyramid, window, placed, turns, blurs, crop=is_crop)
+        corrections = BoxRegressor.corrections(placed, truth)
         corrections[mirrored, 0] *= -1
         return Examples.of(self.source, vectors, mirrored, corrections)
 
-    def _background(self, target: Target, expected: float) -> Examples:
+    def _background(self, spec: TemplateSpec, expected: float) -> Examples:
         """Windows at random, small ones more often, as a scan meets them."""
-        sweep, size = target.sweep, np.array(self.source.sample.size)
-        shape = sweep.window.object_size / sweep.window.object_height
-        heights = sweep.min_size / np.sqrt(1 - self.random.random(int(self._count(expected))))
-        heights = heights.clip(max=min(sweep.max_size or math.inf, *size / shape))
+        scales, size = spec.scales, np.array(self.source.sample.size)
+        shape = scales.window.object_size / scales.window.object_height
+        heights = scales.min_size / np.sqrt(1 - self.random.random(int(self._count(expected))))
+        heights = heights.clip(max=min(scales.max_size or math.inf, *size / shape))
         extents = heights[:, None] * shape
         boxes = around(extents / 2 + self.random.random(extents.shape) * (size - extents), extents)
-        boxes = boxes[target.is_background(boxes, self.source.sample)]
-        return Examples.of(self.source, place(self.pyramid, sweep.window, boxes))
+        boxes = boxes[spec.is_background(boxes, self.source.sample)]
+        return Examples.of(self.source, place(self.pyramid, scales.window, boxes))
 
 
 def _turns(angles: np.ndarray, mirrored: np.ndarray, shape: np.ndarray) -> np.ndarray:

@@ -1,119 +1,143 @@
-"""Scan the training images with the screens, and keep the windows that teach the most."""
+"""Scan the training images, and keep the windows that teach the most."""
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+from msgspec import structs
 
-from detector.detection.screening import Hits, Search, screen
-from detector.features.placed import fitted_boxes
-from detector.geometry.overlap import nearest
+from detector.detection.forward import forward
+from detector.detection.plan import count_windows
+from detector.geometry.overlap import overlapping
 from detector.geometry.suppression import Overlap, strongest
+from detector.model.screen import Budget
+from detector.model.template import Candidates, Template
 from detector.runtime.cluster import map_on_cluster
 from detector.runtime.progress import track
 from detector.runtime.threads import map_on_threads
-from detector.training.examples import Examples
-from detector.training.learner import Learner
-from detector.training.sources import Kind, Source
-from detector.training.target import Target
+from detector.training.dataset import Kind, Source
+from detector.training.effort import Effort
+from detector.training.examples import ExampleCache, Examples, Quota
+from detector.training.fit import MARGIN, Recipe, fit_template
+from detector.training.template_spec import BADLY_PLACED, TemplateSpec
 
-MARGIN = -1.0  # a negative above this would be a support vector
 WELL_PLACED = 0.7  # IoU with an object's ideal window, for a scanned window to be a positive
-_DISTINCT = Overlap(iou=0.6, cover=1.0)
+_DISTINCT = Overlap(iou=0.6, cover=1.0)  # negatives closer than this teach the same thing
 _FEWEST = 5  # negatives that an image may give in a round, however many images there are
 
 
-class Dig(NamedTuple):
-    """One screen's share of the work on each image."""
+class Hardest:
+    """The `count` negatives with the highest decisions of all that are added, in flat memory."""
 
-    target: Target
-    search: Search
-    negatives: int
-    realign: float  # the chance that an object gives a positive
+    def __init__(self, count: int) -> None:
+        self._count, self._held = count, 0
+        self._parts: list[tuple[Examples, np.ndarray]] = []
+
+    def __len__(self) -> int:
+        return min(self._held, self._count)
+
+    def add(self, examples: Examples, decisions: np.ndarray) -> None:
+        self._parts.append((examples, decisions))
+        self._held += len(examples)
+        if self._held > 1.5 * self._count:
+            self.examples()
+
+    def examples(self) -> Examples:
+        examples, decisions = zip(*self._parts, strict=True)
+        values = np.concatenate(decisions)
+        best = np.argsort(-values, kind="stable")[: self._count]
+        self._parts, self._held = [(Examples.joined(examples)[best], values[best])], len(best)
+        return self._parts[0][0]
 
 
-def refit_screens(learners: Sequence[Learner]) -> None:
-    tasks = [(learner, features) for learner in learners for features in learner.feature_sets]
-    screens = map_on_threads(lambda t: t[0].screen(t[0].recipe._replace(features=t[1])), tasks)
-    for (learner, features), fitted in zip(tasks, screens, strict=True):
-        learner.screens[features] = fitted
+class MiningResult(NamedTuple):
+    """Of one template in one image."""
+
+    negatives: Examples
+    decisions: np.ndarray  # on the negatives
+    positives: Examples
 
 
-def mine(learners: Sequence[Learner], sources: Sequence[Source], title: str) -> int:
-    """One round: add hard negatives, and realign the positives. Returns how many were hard."""
-    scenes = [source for source in sources if source.kind is not Kind.CROP]
+def mine(caches: list[ExampleCache], sources: Sequence[Source], number: int) -> None:
+    """One round: replace each cache by one with more hard negatives, and realigned positives."""
+    scenes, settings = scenes_of_round(caches, sources, number), caches[0].settings
     if not scenes:
-        return 0
-    owners, digs = zip(
-        *(pair for each in learners for pair in _digs(each, len(scenes))), strict=True
-    )
-    negatives: dict[Learner, list[Examples]] = {learner: [] for learner in learners}
-    positives: dict[Learner, list[Examples]] = {learner: [] for learner in learners}
-    held = dict.fromkeys(learners, 0)
-    work = partial(_dig_through, digs, learners[0].settings.seed)
-    for finds in track(map_on_cluster(work, scenes), title, len(scenes)):
-        for which, hard, aligned in finds:
-            learner = owners[which]
-            positives[learner].append(aligned)
-            negatives[learner].append(hard)
-            held[learner] += len(hard)
-            if held[learner] > 2 * learner.quota.negatives:  # memory stays flat
-                negatives[learner] = [_hardest(learner, negatives[learner])]
-                held[learner] = learner.quota.negatives
-    added = 0
-    for learner in learners:
-        if negatives[learner]:
-            new = _hardest(learner, negatives.pop(learner))
-            learner.add_negatives(new)
-            learner.realigned = [Examples.joined(positives.pop(learner))]
-            added += len(new)
-    return added
+        return
+    templates = map_on_threads(_linear_template, caches)
+    tasks = [(cache.spec, cache.quota, each) for cache, each in zip(caches, templates, strict=True)]
+    mined = map_on_cluster(partial(_mine_image, tasks, len(scenes), settings.seed), scenes)
+    negatives = [Hardest(cache.quota.negatives) for cache in caches]
+    positives: list[list[Examples]] = [[] for _ in caches]
+    for results in track(mined, f"Mining, round {number} of {settings.rounds}", len(scenes)):
+        for which, result in enumerate(results):
+            negatives[which].add(result.negatives, result.decisions)
+            positives[which].append(result.positives)
+    for which, template in enumerate(templates):  # in place, so that no pool is held twice
+        cache = caches[which].with_negatives(negatives.pop(0).examples(), template.screen)
+        caches[which] = replace(cache, realigned=Examples.joined(positives.pop(0)))
 
 
-def _digs(learner: Learner, scenes: int) -> list[tuple[Learner, Dig]]:
-    each = max(_FEWEST, math.ceil(4 * learner.quota.negatives / scenes / len(learner.screens)))
-    digs = []
-    for features, fitted in learner.screens.items():
-        chance = min(1.0, learner.quota.positives / 2) if features == learner.recipe.features else 0
-        search = learner.search_with(features, fitted, MARGIN, slack=math.inf)
-        digs.append((learner, Dig(learner.target, search, each, chance)))
-    return digs
+def scenes_of_round(
+    caches: Sequence[ExampleCache], sources: Sequence[Source], number: int
+) -> list[Source]:
+    """An early screen errs everywhere, so a few images will do. Rounds take turns with them."""
+    scenes = [source for source in sources if source.kind is not Kind.CROP]
+    effort, still_to_come = Effort.of(caches[0].settings), caches[0].settings.rounds - number
+    windows = sum(count_windows(s.sample.size, c.spec.scales) for s in scenes for c in caches)
+    share = max(effort.mined_share / 2**still_to_come, effort.mined_windows / max(windows, 1))
+    order = np.random.default_rng(0).permutation(len(scenes))[:: (-1) ** still_to_come]
+    return [scenes[index] for index in np.sort(order[: math.ceil(share * len(scenes))])]
 
 
-def _hardest(learner: Learner, parts: list[Examples]) -> Examples:
-    found = Examples.joined(parts)
-    order = np.argsort(-learner.difficulty(found.vectors), kind="stable")
-    return found[order[: learner.quota.negatives]]
+def _linear_template(cache: ExampleCache) -> Template:
+    return fit_template(cache, Recipe.default(cache)._replace(classifier="linear", fit_boxes=False))
 
 
-def _dig_through(
-    digs: Sequence[Dig], seed: int, source: Source
-) -> list[tuple[int, Examples, Examples]]:
-    pyramid = source.pyramid(dig.target.window for dig in digs)
-    random, finds = source.random(seed), []
-    for batch in screen(pyramid, [dig.search for dig in digs]):
-        for which, (dig, hits) in enumerate(zip(digs, batch, strict=True)):
-            objects = dig.target.objects(source.sample)
-            hits = hits.best(10 * dig.negatives + 100 * len(objects))
-            wanted = random.random(len(objects)) < dig.realign * (source.kind is Kind.SCENE)
-            chosen = _hard(dig, hits, source), _realigned(hits, objects[wanted])
-            hard, aligned = (
-                Examples.of(source, each.vectors(dig.target.window)) for each in chosen
-            )
-            finds.append((which, hard, aligned))
-    return finds
+def _mine_image(
+    tasks: Sequence[tuple[TemplateSpec, Quota, Template]], scenes: int, seed: int, source: Source
+) -> list[MiningResult]:
+    objects = [spec.objects(source.sample) for spec, _, _ in tasks]
+    # Images differ, so each may give four times its share.
+    most = [max(_FEWEST, math.ceil(4 * quota.negatives / scenes)) for _, quota, _ in tasks]
+    # Windows come in clusters: about five on a mistake, and thirty on an object.
+    templates = [
+        structs.replace(template, budget=Budget(5 * count + 30 * len(boxes)))
+        for (_, _, template), count, boxes in zip(tasks, most, objects, strict=True)
+    ]
+    found = forward(source.pyramid(each.window for each in templates), templates, keep=True)
+    random, results = source.random(seed), []
+    for (spec, quota, _), count, boxes, each in zip(tasks, most, objects, found, strict=True):
+        wanted = random.random(len(boxes)) < quota.positives / 2 * (source.kind is Kind.SCENE)
+        positives = Examples.of(source, each.vectors[_realigned(spec, each, boxes[wanted])])
+        results.append(MiningResult(*hard_negatives(spec, source, each, count), positives))
+    return results
 
 
-def _hard(dig: Dig, hits: Hits, source: Source) -> Hits:
-    """Background, badly placed windows and other labels' objects alike."""
-    wrong = hits[dig.target.is_background(hits.boxes(), source.sample)]
-    return wrong[np.sort(strongest(wrong.boxes(), _DISTINCT)[: dig.negatives])]
+def hard_negatives(
+    spec: TemplateSpec,
+    source: Source,
+    found: Candidates,
+    count: int,
+    most_iou: float = BADLY_PLACED,
+) -> tuple[Examples, np.ndarray]:
+    """The worst mistakes and their decisions: background, other labels and badly placed windows."""
+    rows = _best_first(found)
+    rows = rows[found.decisions[rows] > MARGIN]
+    rows = rows[spec.is_background(found.windows[rows], source.sample, most_iou)]
+    rows = rows[strongest(found.windows[rows], _DISTINCT)[:count]]
+    return Examples.of(source, found.vectors[rows]), found.decisions[rows]
 
 
-def _realigned(hits: Hits, objects: np.ndarray) -> Hits:
-    """For each object, the screen's favourite among the scanner's own windows on it."""
-    near = nearest(hits.boxes(), fitted_boxes(hits.window, objects))
-    placed = np.flatnonzero(near.iou >= WELL_PLACED)
-    return hits[np.sort(placed[np.unique(near.which[placed], return_index=True)[1]])]
+def _realigned(spec: TemplateSpec, found: Candidates, objects: np.ndarray) -> np.ndarray:
+    """For each object, the row of the favourite among the scanner's own windows on it."""
+    rows = _best_first(found)
+    pairs = overlapping(found.windows[rows], spec.windows_on(objects))
+    placed = np.flatnonzero(pairs.iou >= WELL_PLACED)
+    return rows[pairs.first[placed[np.unique(pairs.second[placed], return_index=True)[1]]]]
+
+
+def _best_first(found: Candidates) -> np.ndarray:
+    return np.lexsort((*found.windows.T, -found.decisions))  # ties go by place, not by band

@@ -4,16 +4,15 @@ Crops alone never show half an object, or a part of one enlarged, so a scan woul
 objects. Mining a mosaic supplies them, along with the negative crops at every offset and scale.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import cv2
 import numpy as np
 
 from detector.data.images import read_image
 from detector.data.sample import Sample
+from detector.features.scales import ScaleRange
 from detector.geometry.boxes import as_boxes, sizes
-from detector.training.sources import Kind, Source
-from detector.training.target import Target
 
 _SIDE = 4  # crops along each side
 _MOST = 96  # mosaics in all, and fewer where they would have more pixels than this:
@@ -22,25 +21,20 @@ _MARGIN = 0.15  # of the object, at most, on each side
 _ENLARGED = 2.0  # at most, beyond the smallest size that is scanned
 
 
-def make_mosaics(sources: Sequence[Source], target: Target, seed: int) -> list[Source]:
-    """Each mosaic draws on one fold, and belongs to it."""
-    random = np.random.default_rng(seed)
-    crops = [source for source in sources if source.kind is Kind.CROP]
-    folds = sorted({crop.fold for crop in crops})
-    shape = target.window.object_size / target.window.object_height
-    most = min(
-        _MOST, int(_MOST_PIXELS / (shape * target.sweep.min_size * _ENLARGED * _SIDE).prod())
-    )
-    mosaics: list[Source] = []
+def make_mosaics(
+    crops: Sequence[tuple[int, Sample]], scales: ScaleRange, seed: int
+) -> Iterator[tuple[int, Sample]]:
+    """From crops with their folds. Each mosaic draws on one fold, and belongs to it."""
+    random, folds = np.random.default_rng(seed), sorted({fold for fold, _ in crops})
+    shape = scales.window.object_size / scales.window.object_height
+    most = min(_MOST, int(_MOST_PIXELS / (shape * scales.min_size * _ENLARGED * _SIDE).prod()))
     for fold in folds:
-        members = [crop.sample for crop in crops if crop.fold == fold]
+        members = [sample for number, sample in crops if number == fold]
         order = random.permutation(len(members))[: max(1, most // len(folds)) * _SIDE**2]
         for start in range(0, len(order), _SIDE**2):
             chosen = [members[index] for index in np.resize(order[start:], _SIDE**2)]
-            height = target.sweep.min_size * _ENLARGED ** random.random()
-            sample = _mosaic(chosen, height, target.window.reads_colour)
-            mosaics.append(Source(sample, Kind.MOSAIC, len(sources) + len(mosaics), fold))
-    return mosaics
+            height = scales.min_size * _ENLARGED ** random.random()
+            yield fold, _mosaic(chosen, height, scales.window.reads_colour)
 
 
 def _mosaic(crops: Sequence[Sample], object_height: float, colour: bool) -> Sample:

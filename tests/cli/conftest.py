@@ -1,9 +1,9 @@
 import json
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 import pytest
+from msgspec.structs import replace
 
 import detector
 from detector.cli.app import app
@@ -53,9 +53,8 @@ def relabelled(box_model, tmp_path):
     """Saves the model with other names for its target and its flag."""
 
     def save(target, flag):
-        model, names = box_model.model, {"target": target, "flag": flag}
-        templates = tuple(replace(each, label=names[each.label]) for each in model.templates)
-        renamed = replace(model, templates=templates, held_out=(), category_ids={})
+        renamed = box_model.model.renamed({"target": target, "flag": flag})
+        renamed = replace(renamed, category_ids={})
         detector.Detector(renamed).save(tmp_path / "relabelled.npz")
         return tmp_path / "relabelled.npz"
 

@@ -67,7 +67,19 @@ def test_a_report_never_replaces_annotations_in_a_folder(run, box_model_file, bo
 def test_few_clean_negatives_claim_no_rates_and_no_false_alarms(run, crop_model_file, crop_folders):
     save(np.full((32, 32), 128, np.uint8), "neg/blank.png")
     data = ("--pos", crop_folders / "test/pos", "--neg", "neg", "--report", "page.html")
-    assert run("evaluate", crop_model_file, *data).out.count("– (too few windows") == 3
+    printed = run("evaluate", crop_model_file, *data).out
+    assert "too few windows to show a false-alarm rate of 1e-4, 1e-3, 1e-2" in printed
     page = Path("page.html").read_text(encoding="utf-8")
     assert "<h2>No false alarms</h2>" in page and "<span>0.000</span>" not in page
     assert page.count('<dd>–</dd><dd class="note">too few windows') == 3
+
+
+def test_the_figures_are_printed_before_the_report_is_made(
+    run, box_model_file, box_files, monkeypatch
+):
+    def interrupted(*arguments):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("detector.reporting.evaluating.write_report", interrupted)
+    arguments = "--boxes", box_files[1], "--report", "page.html", "--json"
+    assert run("evaluate", box_model_file, *arguments, status=130).json["ap50"] > 0.9

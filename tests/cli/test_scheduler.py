@@ -1,4 +1,5 @@
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -25,3 +26,13 @@ def test_a_cluster_detects_and_evaluates_as_one_process_does(
         printed[place] = found.out, figures.out
     assert printed["here"] == printed["there"]
     assert contents("here") == contents("there") and len(contents("here")) == 9
+
+
+@pytest.mark.parametrize("inputs", ["--boxes set/boxes.json", "--pos set/pos --neg set/neg"])
+def test_a_cluster_trains_the_same_model_from_relative_paths(
+    address, run, box_files, crop_folders, inputs
+):
+    shutil.copytree(box_files[1].parent if "boxes" in inputs else crop_folders / "train", "set")
+    for name, options in (("here.npz", ()), ("there.npz", ("--scheduler", address))):
+        run("train", *inputs.split(), "--effort", "quick", "-o", name, *options)
+    assert Path("here.npz").read_bytes() == Path("there.npz").read_bytes()

@@ -7,9 +7,11 @@ import pytest
 from PIL import Image
 
 import detector
-from detector.detection import plan, screening
+from detector.detection import plan
 from detector.errors import SettingsError
 from detector.geometry.boxes import iou
+from detector.model.calibration import Calibration
+from detector.model.size_prior import SizePrior
 from detector.runtime import products
 from tests import scenes
 from tests.scenes import assert_same
@@ -48,7 +50,7 @@ def test_jobs_and_callers_change_nothing(box_model):
 def test_tiles_change_nothing(box_model, monkeypatch):
     expected = box_model.detect(IMAGE, 0, 20, jobs=1)
     monkeypatch.setattr(plan, "BAND_PIXELS", 1000)
-    monkeypatch.setattr(screening, "_BATCH_BANDS", 1)
+    monkeypatch.setattr(plan, "BATCH_BANDS", 1)
     assert_same(box_model.detect(IMAGE, 0, 20), expected)
 
 
@@ -132,3 +134,22 @@ def test_grey_input_to_a_colour_model_is_explained_once(box_files, caplog):
 def test_bad_arguments_are_named(box_model, arguments):
     with pytest.raises(SettingsError, match=next(iter(arguments))):
         box_model.detect(IMAGE, **arguments)
+
+
+def test_each_label_has_its_own_threshold(box_model):
+    strict = box_model.with_threshold({"flag": 1.0})
+    assert strict.thresholds == box_model.thresholds | {"flag": 1.0}
+    assert strict.threshold == box_model.thresholds["target"]
+    assert strict.detect(IMAGE).labels.tolist() == ["target"]
+    assert sorted(strict.detect(IMAGE, {"flag": 0.5}).labels) == sorted(LABELS)
+    with pytest.raises(SettingsError, match="no label 'cat'"):
+        box_model.with_threshold({"cat": 0.5})
+
+
+def test_a_given_size_drops_the_size_prior_with_its_calibration(box_model):
+    prior = SizePrior(10, 10, 0.1, penalty=0.1, calibration=Calibration(1, 5))
+    plain, biased = (
+        scenes.with_templates(box_model, size_prior=each).detect for each in (None, prior)
+    )
+    assert_same(biased(IMAGE, 0, min_size=30), plain(IMAGE, 0, min_size=30))
+    assert biased(IMAGE, 0).scores[0] != plain(IMAGE, 0).scores[0]

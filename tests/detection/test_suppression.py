@@ -3,16 +3,18 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from detector.detection.rescoring import Candidates
 from detector.detection.suppression import suppress
 from detector.geometry.boxes import as_boxes
 from detector.geometry.suppression import Overlap
+from detector.model.template import Candidates
 
 
 def suppressed(rows, threshold=0.5):
     """`rows` are (template, box, score), for templates of the labels a, a and b."""
     which, boxes, scores = map(np.array, zip(*rows, strict=True))
-    candidates = Candidates(which, as_boxes(boxes), scores, scores, scores > 0)
+    boxes, vectors = as_boxes(boxes), np.empty((len(rows), 0))
+    found = Candidates(boxes, boxes, scores, scores, scores, scores > 0, vectors)
+    candidates = [found[which == index] for index in range(3)]
     templates = [SimpleNamespace(label=label, overlap=Overlap()) for label in "aab"]
     return suppress(candidates, templates, threshold, 0.6, (100, 100))
 

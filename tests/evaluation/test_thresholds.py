@@ -1,11 +1,10 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
+from msgspec.structs import replace
 
 import detector
+from detector import choose_threshold
 from detector.errors import SettingsError
-from detector.evaluation import choose_threshold
 from detector.evaluation.tally import Tally
 from detector.evaluation.thresholds import meet_target
 

@@ -25,7 +25,7 @@ def detections_of(boxes=(), scores=(), labels=()):
 
 
 def figures_of(pairs):
-    evaluator = Evaluator(SimpleNamespace(threshold=0.5), LABELS)
+    evaluator = Evaluator(SimpleNamespace(thresholds=dict.fromkeys(LABELS, 0.5)), LABELS)
     judged = [evaluator.judge(found, sample) for sample, found in pairs]
     return JudgedImages(evaluator, Dataset(tuple(sample for sample, _ in pairs)), judged).figures()
 

@@ -1,6 +1,7 @@
 import numpy as np
 
-from detector.features.colour import is_grey, lab_bytes
+from detector.data.pixels import is_grey
+from detector.features.colour import lab_bytes
 
 
 def test_grey_has_no_hue_however_it_is_stored():

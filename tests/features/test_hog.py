@@ -1,7 +1,14 @@
 import numpy as np
 import pytest
 
-from detector.features.hog import CLIP, NOISE, border, hog
+from detector.features.hog import CHANNELS, CLIP, NOISE, border
+from detector.features.hog import hog as fill
+
+
+def hog(grey, cell):
+    out = np.zeros((*((np.array(grey.shape) - 2 * border(cell)) // cell), CHANNELS), np.uint8)
+    fill(grey, cell, out)
+    return out
 
 
 def plain_hog(grey, cell):
@@ -59,5 +66,5 @@ def test_a_cell_depends_only_on_its_own_surroundings():
 
 
 def test_a_ragged_image_is_refused():
-    with pytest.raises(ValueError, match="whole number"):
+    with pytest.raises(ValueError, match="does not fit"):
         hog(picture(0, 8)[1:], 8)

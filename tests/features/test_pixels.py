@@ -1,23 +1,29 @@
 import numpy as np
 import pytest
 
-from detector.features.pixels import NOISE, SPREAD, cut_patches
+from detector.features.level import make_level
+from detector.features.pixels import NOISE, SPREAD
+from detector.features.pyramid import Pyramid
+from detector.features.window import Window
+
+WINDOW = Window(("pixels",), 2, 4, 3, 4, 3)
 
 
-def cut(grey, corners):
-    out = np.zeros((len(corners), 64), np.uint8)
-    cut_patches(grey, np.array(corners), 6, 8, out, 4)
-    return out[:, 4:52].reshape(-1, 6, 8)
+def cut(pyramid, corners):
+    level = make_level(pyramid, WINDOW.extractors, 2, 2.0, range(10), range(10))
+    cells = WINDOW.cut(level, np.array(corners) // 2)[:, :48].reshape(-1, 3, 4, 2, 2)
+    return cells.swapaxes(2, 3).reshape(-1, 6, 8)
 
 
 def test_each_patch_is_standardised_alone():
-    grey = np.random.default_rng(0).integers(0, 256, (20, 20), np.uint8)
-    corners = [(0, 0), (3, 7), (14, 12)]
-    for patch, (top, left) in zip(cut(grey, corners), corners, strict=True):
+    pyramid = Pyramid(np.random.default_rng(0).integers(0, 256, (20, 20), np.uint8))
+    grey = pyramid.grey.grid(1.0, 0, 0, 20, 20)
+    corners = [(0, 0), (4, 6), (14, 12)]
+    for patch, (top, left) in zip(cut(pyramid, corners), corners, strict=True):
         raw = grey[top : top + 6, left : left + 8].astype(float)
         expected = 64 + SPREAD * (raw - raw.mean()) / np.hypot(raw.std(), NOISE)
         assert patch == pytest.approx(expected.clip(0, 127), abs=0.51)
 
 
 def test_a_flat_patch_is_mid_grey():
-    assert (cut(np.full((6, 8), 200, np.uint8), [(0, 0)]) == 64).all()
+    assert (cut(Pyramid(np.full((20, 20), 200, np.uint8)), [(0, 0)]) == 64).all()

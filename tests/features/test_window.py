@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from detector.features.extractor import CELLS, extractors
 from detector.features.level import make_level
 from detector.features.placed import fitted_boxes, place
 from detector.features.pyramid import Pyramid, ladder
@@ -12,14 +13,14 @@ IMAGE = scenes.scene(np.random.default_rng(0))[0]
 CORNERS = np.array([(2, 3), (4, 1), (0, 0)])
 
 
-def level_at(pitch, features=EVERYTHING):
-    return make_level(Pyramid(IMAGE), features, 4, pitch, range(14), range(14))
+def level_at(stride, features=EVERYTHING):
+    return make_level(Pyramid(IMAGE), extractors(features), 4, stride, range(14), range(14))
 
 
 def test_the_vector_is_the_cells_row_by_row():
     level, window = level_at(4.0), Window(("colour", "hog"), 4, 3, 5, 2, 4)
     for vector, (row, column) in zip(window.cut(level, CORNERS), CORNERS, strict=True):
-        cells = level.cells[row : row + 5, column : column + 3].ravel()
+        cells = level.maps[CELLS][row : row + 5, column : column + 3].ravel()
         assert np.array_equal(vector, np.pad(cells, (0, 32)))
 
 
@@ -33,14 +34,14 @@ def test_a_shared_level_gives_what_a_level_of_its_own_would(features):
 
 @pytest.mark.parametrize("step", [-3, 0, 1, 4])
 def test_a_placed_window_matches_the_scanned_one(step):
-    window, pitch = Window(EVERYTHING, 4, 5, 6, 3.5, 4.2), 4 * ladder(step, 4)
+    window, stride = Window(EVERYTHING, 4, 5, 6, 3.5, 4.2), 4 * ladder(step, 4)
     # The two resize alike but may round a grey level apart, which shows where contrast is low.
     noise = Pyramid(np.random.default_rng(0).integers(0, 256, (150, 150, 3), np.uint8))
-    level = make_level(noise, EVERYTHING, 4, pitch, range(14), range(14))
-    scanned, boxes = window.cut(level, CORNERS), window.object_boxes(CORNERS, np.full(3, pitch))
+    level = make_level(noise, window.extractors, 4, stride, range(14), range(14))
+    scanned, boxes = window.cut(level, CORNERS), window.object_boxes(CORNERS, np.full(3, stride))
     exact, half_a_pixel_off = (
         np.abs(place(noise, window, boxes + shift) - scanned.astype(int)).mean()
-        for shift in (0, pitch / 8)
+        for shift in (0, stride / 8)
     )
     assert exact < half_a_pixel_off / 3
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from detector.geometry.boxes import iou, share_inside
-from detector.geometry.overlap import nearest
+from detector.geometry.overlap import best_iou, most_inside, overlapping
 
 
 @pytest.mark.parametrize(("count", "others"), [(0, 0), (0, 3), (3, 0), (200, 1), (200, 60)])
@@ -12,7 +12,8 @@ def test_it_agrees_with_the_table_of_every_pair(count, others):
     a, b = np.split(
         np.hstack([corners, corners + 2 ** random.uniform(0, 6, corners.shape)]), [count]
     )
-    near, table = nearest(a, b), np.hstack([iou(a, b), np.zeros((count, 1))])
-    assert near.iou == pytest.approx(table.max(axis=1))
-    assert near.iou == pytest.approx(table[np.arange(count), near.which])
-    assert near.inside == pytest.approx(share_inside(a, b).max(axis=1, initial=0))
+    pairs, table = overlapping(a, b), np.zeros((count, others))
+    table[pairs.first, pairs.second] = pairs.iou
+    assert table == pytest.approx(iou(a, b))
+    assert best_iou(a, b) == pytest.approx(table.max(axis=1, initial=0))
+    assert most_inside(a, b) == pytest.approx(share_inside(a, b).max(axis=1, initial=0))

@@ -2,16 +2,16 @@ import numpy as np
 import pytest
 
 from detector.geometry.boxes import iou, share_inside
-from detector.geometry.suppression import cluster
+from detector.geometry.suppression import Overlap, winners
 
 
-def plain_cluster(boxes, groups, limits, eligible):
+def plain_winners(boxes, limit, eligible):
     cover = np.maximum(share_inside(boxes, boxes), share_inside(boxes, boxes).T)
-    clash = (iou(boxes, boxes) > limits[groups, :1]) | (cover > limits[groups, 1:])
+    clash = (iou(boxes, boxes) > limit.iou) | (cover > limit.cover)
     owners = np.full(len(boxes), -1)
     for winner in range(eligible):
         if owners[winner] < 0:
-            owners[(owners < 0) & clash[winner] & (groups == groups[winner])] = winner
+            owners[(owners < 0) & clash[winner]] = winner
     return owners
 
 
@@ -20,5 +20,5 @@ def test_shelves_change_nothing(count):
     random = np.random.default_rng(count)
     corners = random.uniform(0, 200, (count, 2))
     boxes = np.hstack([corners, corners + 2 ** random.uniform(-2, 7, (count, 2))])
-    arguments = boxes, random.integers(0, 2, count), np.array([(0.3, 0.6), (0.1, 0.9)]), count // 2
-    assert np.array_equal(cluster(*arguments), plain_cluster(*arguments))
+    arguments = boxes, Overlap(*random.uniform(0.1, 0.9, 2)), count // 2
+    assert np.array_equal(winners(*arguments), plain_winners(*arguments))

@@ -1,6 +1,8 @@
 import io
 import json
 import zipfile
+from functools import reduce
+from operator import getitem
 
 import numpy as np
 import pytest
@@ -43,35 +45,51 @@ def test_a_reloaded_model_finds_the_same_and_saves_the_same(box_model, saved, tm
     assert loaded.model.settings == box_model.model.settings
 
 
+def first(header):
+    return header["model"]["templates"][0]
+
+
 def template(**changes):
-    return lambda header, arrays: header["templates"][0].update(changes)
+    return lambda header, arrays: first(header).update(changes)
+
+
+def scales(**changes):
+    return lambda header, arrays: first(header)["scales"].update(changes)
 
 
 def window(**changes):
-    return lambda header, arrays: header["templates"][0]["window"].update(changes)
+    return lambda header, arrays: first(header)["scales"]["window"].update(changes)
 
 
-def array(name, change):
-    return lambda header, arrays: arrays.update({name: change(arrays[name])})
+def array(place, change):
+    """`place` leads from the first template to the name of an array."""
+
+    def edit(header, arrays):
+        name = reduce(getitem, place.split("."), first(header))
+        arrays[name] = change(arrays[name])
+
+    return edit
 
 
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda header, _: header.update(version=2, novelty=1), "version 2, newer"),
+        (lambda header, _: header.update(version=3, novelty=1), "version 3, newer"),
         (lambda header, _: header.update(format="other"), "not a detector model"),
-        (lambda header, _: header.update(templates=[]), "templates"),
-        (lambda _, arrays: arrays.pop("0.vectors"), "0.vectors is missing"),
-        (window(rows=3), "0.screen is int8"),
+        (lambda header, _: header["model"].update(templates=[]), "templates"),
+        (lambda header, _: header["model"].update(thresholds={"cat": 0.5}), "other labels"),
+        (lambda _, arrays: arrays.pop("0"), "0 is missing"),
+        (window(rows=3), "Screen.weights is int8"),
         (window(cell=5), "cell"),
-        (template(min_size=0), "min_size"),
-        (template(floor=9), "out of range"),
-        (array("0.vectors", lambda a: a | 128), "out of range"),
-        (array("0.vectors", lambda a: a[1:]), "0.weights is float64"),
-        (array("0.emphasis", lambda a: a + 1), "out of range"),
-        (array("0.emphasis", lambda a: a[1:]), "0.emphasis is uint8"),
-        (array("0.weights", lambda a: a * np.nan), "not finite"),
-        (array("0.weights", lambda a: a.astype(object)), "0.weights is object"),
+        (scales(min_size=0), "min_size"),
+        (template(rescore_threshold=9), "out of range"),
+        (template(budget={"windows": -1}), "windows"),
+        (array("classifier.vectors", lambda a: a | 128), "out of range"),
+        (array("classifier.vectors", lambda a: a[1:]), "coefficients is float64"),
+        (array("classifier.transform.mean", lambda a: a | 128), "out of range"),
+        (array("classifier.transform.axes", lambda a: a[:, 1:]), "axes is int8"),
+        (array("classifier.coefficients", lambda a: a * np.nan), "not finite"),
+        (array("classifier.coefficients", lambda a: a.astype(object)), "is object"),
     ],
 )
 def test_an_inconsistent_model_is_refused_by_name(kernel_saved, change, message):

@@ -1,10 +1,9 @@
 import json
 import logging
-from dataclasses import replace
 
 import numpy as np
 import pytest
-from msgspec import structs
+from msgspec.structs import replace
 from PIL import Image
 
 import detector
@@ -33,7 +32,7 @@ def test_arrays_serve_as_folders_and_a_small_negative_is_one_window(crop_model):
 @pytest.mark.parametrize(("border", "message"), [(6, "the margin is 6,6"), (20, "give `--margin`")])
 def test_the_trained_margin_applies_only_to_crops_of_that_size(crop_model, caplog, border, message):
     caplog.set_level(logging.INFO)
-    settings = structs.replace(crop_model.model.settings, margin=(6.0, 6.0))
+    settings = replace(crop_model.model.settings, margin=(6.0, 6.0))
     model = detector.Detector(replace(crop_model.model, settings=settings))
     random, side = np.random.default_rng(7), 32 + 2 * border
     padding = ((border, border), (border, border), (0, 0))

@@ -1,13 +1,14 @@
 import numpy as np
 import pytest
+from msgspec.structs import astuple
 
-from detector.model.parts import Calibration
-from detector.model.record import HeldOut
-from detector.training.calibration import PRIOR, best_threshold, calibrate
+from detector.model.calibration import Calibration
+from detector.model.model import HeldOut
+from detector.training.calibration import best_threshold, calibrate
 
 
 def test_no_evidence_leaves_the_prior():
-    assert calibrate(np.empty(0), np.empty(0, bool)) == PRIOR
+    assert astuple(calibrate(np.empty(0), np.empty(0, bool))) == astuple(Calibration())
 
 
 def test_much_evidence_gives_the_true_curve():
@@ -24,4 +25,4 @@ def test_scores_rise_even_when_the_evidence_is_backwards():
 
 def test_the_threshold_falls_between_hits_and_alarms():
     held_out = HeldOut("a", 20, 5, 0, np.full(20, 0.69), np.full(20, 0.55), np.empty(0))
-    assert best_threshold([held_out]) == pytest.approx(0.62, abs=0.011)
+    assert best_threshold(held_out) == pytest.approx(0.62, abs=0.011)

@@ -15,7 +15,7 @@ from detector.data.annotations.entries import Listing
 from detector.data.annotations.locating import folded, path_parts
 from detector.data.wording import first_few
 from detector.errors import AnnotationError
-from detector.model.record import Model
+from detector.model.model import Model
 
 log = logging.getLogger(__name__)
 

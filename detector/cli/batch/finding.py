@@ -13,8 +13,7 @@ import numpy as np
 
 from detector.cli.batch.saving import Pictures
 from detector.data.video import is_video, open_video, writing_video
-from detector.detection.detector import Detector
-from detector.detection.scan import searches_of
+from detector.detection.detector import Detector, configured
 from detector.errors import ImageError
 from detector.geometry.detections import Detections
 from detector.runtime.cluster import map_on_cluster
@@ -45,7 +44,7 @@ class Finder:
 
     def __post_init__(self) -> None:
         """Bad settings are refused here, before anything is printed or written."""
-        searches_of(self.detector.model, "cut", self.min_size, self.max_size)
+        configured(self.detector.model, False, self.min_size, self.max_size)
 
     def detect(self, image: Path | np.ndarray) -> Detections:
         return self.detector.detect(

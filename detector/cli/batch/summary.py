@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from detector.cli.batch.finding import Batch
-from detector.data.wording import counted
-from detector.model.record import Model
+from detector.data.wording import counted, span
+from detector.model.model import Model
 
 
 def summary(batch: Batch, folders: Sequence[Path | None]) -> str:
@@ -16,13 +16,13 @@ def summary(batch: Batch, folders: Sequence[Path | None]) -> str:
 
 
 def advice_on_nothing(model: Model) -> str:
-    smallest = min(template.min_size for template in model.templates)
-    limits = [template.max_size or 0 for template in model.templates]
+    smallest = min(template.scales.min_size for template in model.templates)
+    limits = [template.scales.max_size or 0 for template in model.templates]
     largest = f"to {max(limits):.0f} pixels high" if all(limits) else "pixels high or more"
     return (
         f"Nothing was found. The model looks for objects {smallest:.0f} {largest}, that score "
-        f"at least {model.threshold:.4g}.\nFor other heights give --min-size or --max-size; "
-        "for fainter objects, a lower --threshold."
+        f"at least {span(model.thresholds.values())}.\n"
+        "For other heights give --min-size or --max-size; for fainter objects, a lower --threshold."
     )
 
 

@@ -1,19 +1,23 @@
 """Why an object was missed, and what a false alarm lies on."""
 
-from dataclasses import replace
+import math
+from collections.abc import Sequence
 from enum import Enum
+from functools import cached_property
 
 import numpy as np
+from msgspec.structs import replace
 
+from detector.data.images import read_image
 from detector.data.sample import Sample
-from detector.detection.rescoring import Candidates
-from detector.detection.scan import scan, searches_of
-from detector.evaluation.judging import mistaken_label
+from detector.detection.detector import configured
+from detector.detection.forward import forward
 from detector.evaluation.matching import FALSE_ALARM
 from detector.evaluation.whole_images import Evaluator
+from detector.features.pyramid import Pyramid
 from detector.geometry.boxes import around, centres, iou, sizes
 from detector.geometry.detections import Detections
-from detector.model.record import Model
+from detector.model.template import Candidates, Template
 
 NEAR_IOU = 0.1  # from here up, a box is on an object rather than on background
 _REGION = 2.0  # around a missed box, in its own sizes, that is scanned without the screen
@@ -36,18 +40,21 @@ class Cause(Enum):
 
 
 class Inquiry:
-    """One image, looked at again to explain its misses."""
+    """One image, looked at again to explain its mistakes."""
 
-    def __init__(
-        self, evaluator: Evaluator, pixels: np.ndarray, found: Detections, outcomes: np.ndarray
-    ) -> None:
-        self._evaluator, self._pixels, self._model = evaluator, pixels, evaluator.detector.model
-        self._threshold = self._model.threshold
-        self._mistakes = found[(outcomes == FALSE_ALARM) & (found.scores >= self._threshold)]
-        self._candidates: Candidates | None = None
+    def __init__(self, evaluator: Evaluator, sample: Sample) -> None:
+        model = evaluator.detector.model
+        self._evaluator, self._thresholds = evaluator, model.thresholds
+        self._pixels = read_image(sample.image, model.needs_colour)
+        sizes = evaluator.min_size, evaluator.max_size
+        self._templates = configured(model, True, *sizes, evaluator.exhaustive)
+        self.found = evaluator.detect(sample)
+        self.judged = evaluator.judge(self.found, sample)
+        is_reported = evaluator.is_reported(self.judged)
+        self._mistakes = self.found[(self.judged.outcomes == FALSE_ALARM) & is_reported]
 
     def explain(self, box: np.ndarray, label: str) -> tuple[Cause, Detections]:
-        """The likely cause, and the detection that shows it, if there is one."""
+        """The likely cause of a miss, and the detection that shows it, if there is one."""
         overlaps = iou(self._mistakes.boxes, box[None])[:, 0]
         is_same = self._mistakes.labels == label
         if cause := self._size_cause(box, label):
@@ -59,61 +66,53 @@ class Inquiry:
         return self._window_cause(box, label), Detections.empty()
 
     def _size_cause(self, box: np.ndarray, label: str) -> Cause | None:
-        searches = searches_of(
-            self._model, "floor", self._evaluator.min_size, self._evaluator.max_size
-        )
-        pairs = zip(searches, self._model.templates, strict=True)
-        sweeps = [search.sweep for search, template in pairs if template.label == label]
-        height, half_step = box[3] - box[1], 2 ** (0.5 / sweeps[0].per_octave)
-        if all(height * half_step < sweep.min_size for sweep in sweeps):
+        ranges = [each.scales for each in self._templates if each.label == label]
+        height, half_step = box[3] - box[1], 2 ** (0.5 / ranges[0].per_octave)
+        if all(height * half_step < each.min_size for each in ranges):
             return Cause.TOO_SMALL
-        if all(sweep.max_size and height > sweep.max_size * half_step for sweep in sweeps):
+        if all(each.max_size and height > each.max_size * half_step for each in ranges):
             return Cause.TOO_LARGE
         return None
 
     def _window_cause(self, box: np.ndarray, label: str) -> Cause:
-        evaluator = self._evaluator
-        if self._candidates is None:
-            self._candidates = scan(
-                self._model,
-                self._pixels,
-                0,
-                evaluator.min_size,
-                evaluator.max_size,
-                evaluator.exhaustive,
-            )
-        windows = self._on_target(self._model, self._candidates, box, label)
-        if (windows.scores >= self._threshold).any():
+        own = [found for each, found in self._candidates if each.label == label]
+        windows = self._on_target(own, box)
+        if (windows.scores >= self._thresholds[label]).any():
             return Cause.SUPPRESSED
         if not windows.passed.any() and self._accepts_unscreened(box, label):
             return Cause.SCREENED_OUT
         return Cause.LOW_SCORE
 
     def _accepts_unscreened(self, box: np.ndarray, label: str) -> bool:
-        own = tuple(each for each in self._model.templates if each.label == label)
-        model, height = replace(self._model, templates=own), float(box[3] - box[1])
+        """Only the surroundings are scanned, and only near the object's size: a bounded job."""
         left, top, right, bottom = around(centres(box), sizes(box) * _REGION).clip(0).astype(int)
         region = np.ascontiguousarray(self._pixels[top : bottom + 1, left : right + 1])
-        smallest = max(height / _SIZE_RANGE, 1)
-        found = scan(model, region, 0, smallest, smallest * _SIZE_RANGE**2, exhaustive=True)
-        windows = self._on_target(model, found, box - (left, top, left, top), label)
-        return bool((windows.scores >= self._threshold).any())
+        side, own = math.sqrt(sizes(box).prod()), []
+        for each in self._templates:
+            height = side * math.sqrt(each.window.object_height / each.window.object_width)
+            low, high = max(height / _SIZE_RANGE, each.scales.min_size), height * _SIZE_RANGE
+            if each.label == label and low <= high:
+                own.append(replace(each.unscreened(), scales=each.scales.limited(low, high)))
+        windows = self._on_target(forward(Pyramid(region), own), box - (left, top, left, top))
+        return bool((windows.scores >= self._thresholds[label]).any())
 
-    def _on_target(
-        self, model: Model, windows: Candidates, box: np.ndarray, label: str
-    ) -> Candidates:
-        is_own = np.array([each.label == label for each in model.templates])[windows.templates]
-        return windows[is_own & (iou(windows.boxes, box[None])[:, 0] >= self._evaluator.iou)]
+    def _on_target(self, parts: Sequence[Candidates], box: np.ndarray) -> Candidates:
+        windows = Candidates.joined([Candidates.none(), *parts])
+        return windows[iou(windows.boxes, box[None])[:, 0] >= self._evaluator.iou]
+
+    @cached_property
+    def _candidates(self) -> list[tuple[Template, Candidates]]:
+        found = forward(Pyramid(self._pixels), self._templates)
+        return list(zip(self._templates, found, strict=True))
 
 
 def under_false_alarm(
-    box: np.ndarray, label: str, sample: Sample, least_iou: float
+    box: np.ndarray, label: str, confused: int, sample: Sample, least_iou: float
 ) -> tuple[str, np.ndarray]:
     """What it lies on, in a few words, and that object's box if it is one."""
-    overlaps = iou(box[None], sample.boxes)[0]
-    if (true := mistaken_label(box, label, sample, least_iou)) is not None:
-        return f"on {true}", sample.boxes[[overlaps.argmax()]]
-    own = overlaps * [each == label for each in sample.labels]
+    if confused >= 0:
+        return f"on {sample.labels[confused]}", sample.boxes[[confused]]
+    own = iou(box[None], sample.boxes)[0] * [each == label for each in sample.labels]
     if own.max(initial=0) < min(NEAR_IOU, least_iou):
         return "background", sample.boxes[:0]
     words = "duplicate" if own.max() >= least_iou else Cause.BADLY_PLACED.words

@@ -4,11 +4,12 @@ import heapq
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import TypeVar
 
 import numpy as np
+from msgspec.structs import replace
 
 from detector.data.images import read_image
 from detector.data.sample import Sample
@@ -19,7 +20,7 @@ from detector.evaluation.judging import NEVER_FOUND
 from detector.evaluation.matching import FALSE_ALARM
 from detector.evaluation.whole_images import Evaluator, JudgedImages
 from detector.geometry.boxes import as_boxes
-from detector.model.record import Model
+from detector.model.model import Model
 from detector.reporting.report.cards import Card, make_card
 from detector.reporting.report.causes import Cause, Inquiry, under_false_alarm
 from detector.runtime.cluster import map_on_cluster
@@ -47,7 +48,8 @@ class Galleries:
 
 def box_galleries(scored: JudgedImages) -> Galleries:
     evaluator, samples = scored.evaluator, scored.truth.samples
-    threshold = evaluator.detector.threshold
+    thresholds = evaluator.thresholds
+    threshold = min(thresholds.values())
     alarms = (
         (judged.scores[row], image, row)
         for image, judged in enumerate(scored.judged)
@@ -56,8 +58,8 @@ def box_galleries(scored: JudgedImages) -> Galleries:
     misses = (
         (score, row, image)  # so that objects that were never found come from many images
         for image, judged in enumerate(scored.judged)
-        for row, score in enumerate(judged.object_scores)
-        if score < threshold and samples[image].labels[row] in evaluator.labels
+        for row, score in enumerate(judged.object_scores(samples[image]))
+        if score < thresholds.get(samples[image].labels[row], -math.inf)
     )
     cases: dict[int, tuple[list[int], list[int]]] = defaultdict(lambda: ([], []))
     for _, image, row in _worst_alarms(alarms, threshold):
@@ -96,27 +98,26 @@ def _image_cards(
     evaluator: Evaluator, task: tuple[Sample, Sequence[int], Sequence[int]]
 ) -> list[Card]:
     sample, alarms, misses = task
-    found = evaluator.detect(sample)
-    judged = evaluator.judge(found, sample)
+    inquiry = Inquiry(evaluator, sample)
+    found, judged = inquiry.found, inquiry.judged
     card = partial(make_card, read_image(sample.image, colour=True), sample.name)
     cards = []
     for row in alarms:
         label, score = str(found.labels[row]), float(found.scores[row])
-        words, under = under_false_alarm(found.boxes[row], label, sample, evaluator.iou)
+        words, under = under_false_alarm(
+            found.boxes[row], label, judged.confused[row], sample, evaluator.iou
+        )
         cards.append(card(label, score, words, true=under, found=found.boxes[[row]]))
-    if misses:
-        pixels = read_image(sample.image, evaluator.detector.model.needs_colour)
-        inquiry = Inquiry(evaluator, pixels, found, judged.outcomes)
-        for row in misses:
-            label, claim = sample.labels[row], float(judged.object_scores[row])
-            cause, shown = inquiry.explain(sample.boxes[row], label)
-            best = None if claim == NEVER_FOUND else claim
-            cards.append(card(label, best, cause, true=sample.boxes[[row]], found=shown.boxes))
+    for row in misses:
+        label, claim = sample.labels[row], float(judged.object_scores(sample)[row])
+        cause, shown = inquiry.explain(sample.boxes[row], label)
+        best = None if claim == NEVER_FOUND else claim
+        cards.append(card(label, best, cause, true=sample.boxes[[row]], found=shown.boxes))
     return cards
 
 
 def _crop_cause(model: Model, crop: Sample) -> Cause:
-    unscreened = tuple(replace(each, cut=-math.inf) for each in model.templates)
+    unscreened = tuple(each.unscreened() for each in model.templates)
     [score] = score_crops(replace(model, templates=unscreened), [crop], beside_scenes=False)
     return Cause.SCREENED_OUT if score >= model.threshold else Cause.LOW_SCORE
 

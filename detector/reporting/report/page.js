@@ -113,25 +113,27 @@ const markers = [
 
 const slider = document.getElementById("threshold");
 
-function show(threshold, row) {
+// Without a threshold, each label has the one that the model stores.
+function show(threshold) {
+  const row = threshold === undefined ? data.steps + 1 : Math.round(threshold * data.steps);
   const at = (counts) => figuresOf(counts.hits[row], counts.alarms[row], counts.objects);
-  document.getElementById("chosen").textContent = Number(threshold.toPrecision(4));
+  const chosen = document.getElementById("chosen");
+  chosen.textContent = threshold ?? chosen.dataset.stored;
   fill(document.getElementById("all"), at(data.all));
   document.querySelectorAll("#labels tbody tr").forEach((line, index) =>
     fill(line, at(data.labels[index])));
   markers.forEach((move) => move(at(data.all)));
   for (const card of document.querySelectorAll(".card")) {
-    const isReported = Number(card.dataset.score) >= threshold;
+    const isReported = Number(card.dataset.score) >= (threshold ?? Number(card.dataset.threshold));
     card.classList.toggle("faded", isReported === card.classList.contains("miss"));
   }
 }
 
 function reset() {
   slider.value = data.threshold;
-  show(data.threshold, data.steps + 1);
+  show();
 }
 
-slider.addEventListener("input", () =>
-  show(slider.valueAsNumber, Math.round(slider.valueAsNumber * data.steps)));
+slider.addEventListener("input", () => show(slider.valueAsNumber));
 document.getElementById("reset").addEventListener("click", reset);
 reset();

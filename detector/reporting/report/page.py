@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from detector.data.wording import counted, decimal, percent, printable
+from detector.data.wording import counted, decimal, percent, printable, span
+from detector.evaluation.figures import Figures
 from detector.evaluation.folders import ScoredFolders
 from detector.evaluation.tally import Tally
 from detector.evaluation.whole_images import JudgedImages
@@ -24,22 +25,20 @@ def write_report(scored: ScoredFolders | JudgedImages, path: str | os.PathLike[s
 
     figures = scored.figures()
     if isinstance(scored, JudgedImages):
-        labels, tallies = scored.evaluator.labels, scored.tallies
+        thresholds, tallies = scored.evaluator.thresholds, scored.tallies
         galleries = box_galleries(scored)
     else:
-        labels, tallies = scored.model.labels, {}
+        thresholds, tallies = dict.fromkeys(scored.model.labels, figures.threshold), {}
         galleries = folder_galleries(scored)
     tally, curve = scored.tally, scored.tally.thinned()
-    # The control's steps, then the threshold itself: the page shows only exact counts.
-    thresholds = np.append(np.arange(_STEPS + 1) / _STEPS, figures.threshold)
     data = {
         "threshold": figures.threshold,
         "steps": _STEPS,
         "images": tally.images,
         "windows": tally.windows,
         "curve": {"hits": curve.hits.tolist(), "alarms": curve.alarms.tolist()},
-        "all": _counts(tally, thresholds),
-        "labels": [_counts(each, thresholds) for each in tallies.values()],
+        "all": _counts(tally, figures),
+        "labels": [_counts(each, figures["labels"][label]) for label, each in tallies.items()],
     }
     environment = Environment(
         loader=PackageLoader(__package__, "."),
@@ -54,7 +53,9 @@ def write_report(scored: ScoredFolders | JudgedImages, path: str | os.PathLike[s
     page = environment.get_template("page.html").render(
         on_boxes=isinstance(scored, JudgedImages),
         figures=figures,
-        labels=labels,
+        labels=list(thresholds),
+        thresholds=thresholds,
+        threshold=span(thresholds.values()),
         galleries=galleries,
         folder=_shared_folder([card.name for card in galleries.alarms + galleries.misses]),
         causes=Counter(card.cause for card in galleries.misses).most_common(),
@@ -66,10 +67,14 @@ def write_report(scored: ScoredFolders | JudgedImages, path: str | os.PathLike[s
         stream.write(page.encode())
 
 
-def _counts(tally: Tally, thresholds: np.ndarray) -> dict[str, Any]:
-    rows = tally.rows_at(thresholds)
-    hits, alarms = tally.hits[rows].tolist(), tally.alarms[rows].tolist()
-    return {"objects": tally.objects, "hits": hits, "alarms": alarms}
+def _counts(tally: Tally, stored: Figures) -> dict[str, Any]:
+    """At each step of the control, then at the model's thresholds. All are exact."""
+    rows = tally.rows_at(np.arange(_STEPS + 1) / _STEPS)
+    return {
+        "objects": tally.objects,
+        "hits": [*tally.hits[rows].tolist(), stored["detected"]],
+        "alarms": [*tally.alarms[rows].tolist(), stored["false_alarms"]],
+    }
 
 
 def _shared_folder(names: list[str]) -> str:

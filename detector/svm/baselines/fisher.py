@@ -15,9 +15,12 @@ class Fisher(PlaneClassifier):
 
     m₊ and m₋ are the class means, and S is the covariance within the classes. The plane lies
     midway between the means. `regularised_` says whether S was singular.
+
+    Args:
+        ridge: a singular S gains this share of the mean variance on its diagonal.
     """
 
-    ridge: float = 0.01  # a singular S gains this share of the mean variance on its diagonal
+    ridge: float = 0.01
 
     def _find_plane(self, rows: np.ndarray, signs: np.ndarray, weights: np.ndarray) -> np.ndarray:
         check_positive("ridge", self.ridge)

@@ -34,9 +34,12 @@ class LinearProgram(PlaneClassifier):
 
     A step costs rows × features²: about a second for 10,000 × 2,500 on two cores. Separable data
     takes about 10 steps, and other data 20 to 40.
+
+    Args:
+        soft: accept inseparable classes, which otherwise raise NotSeparableError.
     """
 
-    soft: bool = False  # otherwise inseparable classes raise NotSeparableError
+    soft: bool = False
 
     def _find_plane(self, rows: np.ndarray, signs: np.ndarray, weights: np.ndarray) -> np.ndarray:
         rows *= signs[:, None]

@@ -21,11 +21,17 @@ class LogisticRegression(PlaneClassifier):
 
     Newton's method takes about ten steps that each cost rows × features². Gradient descent takes
     hundreds that cost rows × features. `converged_` and `n_iter_` say how it went.
+
+    Args:
+        C: the inverse of the penalty's strength; inf leaves it out.
+        solver: "newton" or "gradient".
+        tol: stop when the gradient has fallen to this share of its first length.
+        max_iter: the most steps.
     """
 
-    C: float = 1.0  # inf leaves the penalty out
-    solver: str = "newton"  # or "gradient"
-    tol: float = 1e-6  # stop when the gradient has fallen to this share of its first length
+    C: float = 1.0
+    solver: str = "newton"
+    tol: float = 1e-6
     max_iter: int = 1000
 
     def predict_proba(self, X: Matrix) -> np.ndarray:

@@ -15,10 +15,14 @@ class Perceptron(PlaneClassifier):
 
     `converged_` says whether that happened, and `n_iter_` counts the passes. If it did not, the
     last plane is an accident of the order, so the mean of every pass's plane stands in for it.
+
+    Args:
+        max_iter: passes over the data.
+        random_state: for the order of each pass; None is 0.
     """
 
-    max_iter: int = 200  # passes over the data
-    random_state: int | None = 0  # for the order of each pass; None is 0
+    max_iter: int = 200
+    random_state: int | None = 0
 
     def _find_plane(self, rows: np.ndarray, signs: np.ndarray, weights: np.ndarray) -> np.ndarray:
         check_count("max_iter", self.max_iter)

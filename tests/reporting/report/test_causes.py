@@ -1,10 +1,8 @@
 import math
-from dataclasses import replace
 
 import numpy as np
 import pytest
 
-import detector
 from detector.evaluation.sets import EvaluationSet
 from detector.reporting.report.causes import Cause
 from detector.reporting.report.galleries import box_galleries, folder_galleries
@@ -15,8 +13,7 @@ TARGET = [20, 40, 62, 82]  # the only thing that is painted
 
 def blocked(model):
     """With screens that pass nothing."""
-    templates = tuple(replace(each, cut=math.inf) for each in model.model.templates)
-    return detector.Detector(replace(model.model, templates=templates))
+    return scenes.with_templates(model, screen_threshold=math.inf)
 
 
 def galleries_of(model, folder, *marks):

@@ -1,5 +1,4 @@
 import json
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -26,8 +25,8 @@ def evaluated(box_model, tmp_path_factory):
     content = json.loads(boxes.read_text())
     content["images"][0]["file_name"] = (folder / "1.png").rename(folder / FILE_NAME).name
     boxes.write_text(json.dumps(content))
-    templates = tuple(replace(each, label=NAMES[each.label]) for each in box_model.model.templates)
-    model = detector.Detector(replace(box_model.model, templates=templates, threshold=0.4321))
+
+    model = detector.Detector(box_model.model.renamed(NAMES)).with_threshold(0.4321)
     detector.evaluate(model, boxes=boxes, report=folder / "page.html", plot=folder / "plot.png")
     return model, boxes, folder / "page.html"
 

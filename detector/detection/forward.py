@@ -1,0 +1,56 @@
+"""The forward pass. Detection, mining, validation and the report all go through it."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from detector.detection.plan import count_windows
+from detector.detection.screening import Hits, screen
+from detector.features.pyramid import Pyramid
+from detector.model.template import Candidates, Template
+from detector.runtime.threads import map_on_threads
+
+_CHUNK = 256  # windows cut and rescored at once, which stay in the cache
+
+
+def forward(
+    pyramid: Pyramid, templates: Sequence[Template], keep: bool = False
+) -> list[Candidates]:
+    """Each template's candidates, before suppression. `keep` keeps their vectors."""
+    shortlists = [_Shortlist(template, pyramid.size, keep) for template in templates]
+    for batch in screen(pyramid, templates):
+        pairs = zip(shortlists, batch, strict=True)
+        chunks = [(each, chunk) for each, hits in pairs for chunk in each.best(hits)]
+        # A lone chunk has the threads to itself, and they share the support vectors.
+        rescored = map_on_threads(lambda task: task[0].rescore(task[1]), chunks)
+        for (shortlist, _), candidates in zip(chunks, rescored, strict=True):
+            shortlist.parts.append(candidates)
+    return [shortlist.candidates() for shortlist in shortlists]
+
+
+class _Shortlist:
+    """One template's best windows in an image, the same however many batches it comes in."""
+
+    def __init__(self, template: Template, size: tuple[int, int], keep: bool) -> None:
+        self._template, self._size, self._keep = template, size, keep
+        self._highest, self._cutoff = np.empty(0), -np.inf
+        self.parts: list[Candidates] = []
+
+    def best(self, hits: Hits) -> list[Hits]:
+        """Those that are within the budget so far, in chunks."""
+        if budget := self._template.budget:
+            scanned = count_windows(self._size, self._template.scales)
+            self._highest = np.append(self._highest[self._highest >= self._cutoff], hits.decisions)
+            self._cutoff = budget.cutoff(self._highest, scanned)
+            hits = hits[hits.decisions > self._cutoff]
+        return [hits[start : start + _CHUNK] for start in range(0, len(hits), _CHUNK)]
+
+    def rescore(self, hits: Hits) -> Candidates:
+        return self._template.rescore(hits.vectors(), hits.boxes(), hits.decisions, self._keep)
+
+    def candidates(self) -> Candidates:
+        if not self.parts:
+            return Candidates.none(self._template.window.length * self._keep)
+        found = Candidates.joined(self.parts)
+        is_within = found.screened > self._cutoff
+        return found if is_within.all() else found[is_within]

@@ -1,0 +1,78 @@
+"""The headers of earlier formats, rewritten as the present one's. Detections stay the same."""
+
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from detector.features.window import Window
+from detector.model.archive import Archive
+
+Entry = dict[str, Any]
+
+
+def from_version_1(header: Entry, arrays: Archive) -> Entry:
+    """It had one threshold and no budget, and named its arrays by their place."""
+    settings, templates = header["settings"], header["templates"]
+    curves = ("hits", "alarms", "window_alarms")
+    return _picked(
+        header, "settings", "from_crops", "rival_iou", "needs_colour", "category_ids"
+    ) | {
+        "templates": [_template(old, settings, n, arrays) for n, old in enumerate(templates)],
+        "thresholds": {old["label"]: header["threshold"] for old in templates},
+        "held_out": [
+            old | {name: f"held_out.{n}.{name}" for name in curves}
+            for n, old in enumerate(header["held_out"])
+        ],
+        "fingerprints": "fingerprints",
+    }
+
+
+def _template(old: Entry, settings: Entry, n: int, arrays: Archive) -> Entry:
+    calibration, prior, biases = (
+        _picked(old, "slope", "offset"),
+        old["size_prior"],
+        old["box_fit_biases"],
+    )
+    classifier = {"type": "plane", "weights": f"{n}.weights", "bias": old["bias"]}
+    of_windows = ["screen", "weights"]
+    if old["kernel"]:
+        classifier = _picked(old, "kernel", "bias") | {
+            "type": "kernel",
+            "transform": {"type": "weights", "weights": f"{n}.emphasis"},
+            "vectors": f"{n}.vectors",
+            "coefficients": f"{n}.weights",
+        }
+        of_windows = ["screen", "emphasis", "vectors"]
+    for name in of_windows + ["box_fit"] * bool(biases):
+        _regroup_patch(msgspec.convert(old["window"], Window), arrays[f"{n}.{name}"])
+    return _picked(old, "label", "mirrored") | {
+        "scales": _picked(old, "window", "min_size", "max_size")
+        | {"per_octave": settings["levels_per_octave"]},
+        "screen": {
+            "weights": f"{n}.screen",
+            "scale": old["screen_scale"],
+            "bias": old["screen_bias"],
+        },
+        "screen_threshold": old["cut"],
+        "rescore_threshold": old["floor"],
+        "peak_tolerance": old["slack"],
+        "classifier_name": old["classifier"],
+        "classifier": classifier,
+        "box_regressor": biases and {"weights": f"{n}.box_fit", "biases": biases},
+        "size_prior": prior and prior | {"calibration": calibration},
+        "calibration": calibration,
+        "overlap": {"iou": old["overlap_iou"], "cover": old["overlap_cover"]},
+    }
+
+
+def _regroup_patch(window: Window, vectors: np.ndarray) -> None:
+    """A normalised block ran line by line, and now runs cell by cell, in squares of 2×2."""
+    for each, span in window.blocks:
+        if each.normalise:
+            lines = vectors[..., span].reshape(-1, window.rows, 2, window.columns, 2)
+            vectors[..., span] = lines.swapaxes(2, 3).copy().reshape(vectors[..., span].shape)
+
+
+def _picked(entry: Entry, *keys: str) -> Entry:
+    return {key: entry[key] for key in keys}

@@ -1,0 +1,86 @@
+"""A trained model: its settings, and a template for each label and shape."""
+
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from typing import Annotated, Self
+
+import numpy as np
+from msgspec import Meta, field
+from msgspec.structs import replace
+
+from detector.config import Settings, Share
+from detector.data.wording import first_few
+from detector.errors import SettingsError
+from detector.model.record import Count, Record
+from detector.model.template import Template
+
+MAX_TEMPLATES = 1000
+
+
+class HeldOut(Record, frozen=True):
+    """How one label fared on training images that its classifier had not seen."""
+
+    label: str
+    objects: Count
+    images: Count  # whole ones, not crops
+    windows: Count  # of background
+    hits: np.ndarray  # the score of each object that was found at all
+    alarms: np.ndarray  # the scores of the strongest false detections
+    window_alarms: np.ndarray  # the same before suppression, for rates per window
+    # Format 1 did not record these:
+    distinct_objects: Count | None = None  # counting near-copies of an image once
+    training_objects: Count | None = None  # held out or not
+    chose_recipe: bool | None = None  # whether these images also chose among recipes
+
+    def check(self) -> None:
+        for name in ("hits", "alarms", "window_alarms"):
+            self.expect(name, np.float64, None)
+        if len(self.hits) > self.objects:
+            raise ValueError(f"{self.label!r} has more hits than objects")
+
+
+class Model(Record, frozen=True, kw_only=True):
+    settings: Settings
+    templates: Annotated[tuple[Template, ...], Meta(min_length=1, max_length=MAX_TEMPLATES)]
+    thresholds: dict[str, Share]  # for each label
+    from_crops: bool
+    rival_iou: Share = 0.6  # boxes of two labels that overlap more than this are one object
+    needs_colour: bool = False  # whether it learned from hues; if not, images are read as grey
+    held_out: Annotated[tuple[HeldOut, ...], Meta(max_length=MAX_TEMPLATES)] = ()
+    category_ids: dict[str, int] = field(default_factory=dict)  # of the training annotations
+    fingerprints: np.ndarray = field(default_factory=lambda: np.empty(0, np.uint64))  # its images
+
+    @cached_property
+    def labels(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(template.label for template in self.templates))
+
+    @property
+    def threshold(self) -> float:
+        """The lowest of the labels'."""
+        return min(self.thresholds.values())
+
+    def check_labels(self, labels: Iterable[str]) -> None:
+        if unknown := [label for label in labels if label not in self.labels]:
+            raise SettingsError(
+                f"The model has no label {unknown[0]!r}. It finds: {first_few(self.labels)}."
+            )
+
+    def renamed(self, names: Mapping[str, str]) -> Self:
+        """`names` has a new one for every label."""
+        return replace(
+            self,
+            templates=tuple(replace(each, label=names[each.label]) for each in self.templates),
+            held_out=tuple(replace(each, label=names[each.label]) for each in self.held_out),
+            thresholds={names[label]: value for label, value in self.thresholds.items()},
+        )
+
+    def check(self) -> None:
+        for template in self.templates:
+            template.check()
+        for figures in self.held_out:
+            figures.check()
+        self.expect("fingerprints", np.uint64, None)
+        if {*self.labels} != {*self.thresholds} or {h.label for h in self.held_out} - {
+            *self.labels
+        }:
+            raise ValueError("its thresholds or held-out scores are of other labels")

@@ -1,0 +1,117 @@
+"""The stages that find objects of one label and about one shape."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Annotated, Self
+
+import numpy as np
+from msgspec import Meta
+from msgspec.structs import replace
+
+from detector.columns import Columns
+from detector.config import Classifier, Positive
+from detector.features.scales import ScaleRange
+from detector.features.window import Window
+from detector.geometry.boxes import as_boxes
+from detector.geometry.suppression import Overlap
+from detector.model.box_regressor import BoxRegressor
+from detector.model.calibration import Calibration
+from detector.model.kernel_machine import KernelMachine
+from detector.model.plane import Plane
+from detector.model.record import Number, Record
+from detector.model.screen import Budget, Screen
+from detector.model.size_prior import SizePrior
+
+# A window that the screen turns away keeps this share of its score. So at any higher threshold
+# such windows need no rescoring, and a threshold only ever filters one and the same list.
+SCREENED_OUT = 0.25
+
+
+@dataclass(frozen=True, eq=False)
+class Candidates(Columns):
+    """Scored windows of one image, before suppression."""
+
+    windows: np.ndarray  # the box of each one's object, as the window has it
+    boxes: np.ndarray  # and as regression has it
+    screened: np.ndarray  # the screen's decision
+    decisions: np.ndarray  # the classifier's
+    scores: np.ndarray
+    passed: np.ndarray  # whether the screen let it through
+    vectors: np.ndarray  # of no width, unless they were asked for
+
+    @classmethod
+    def none(cls, width: int = 0) -> Self:
+        numbers, vectors = np.empty(0), np.empty((0, width), np.uint8)
+        return cls(as_boxes(), as_boxes(), numbers, numbers, numbers, np.empty(0, bool), vectors)
+
+
+class Template(Record, frozen=True, kw_only=True):
+    label: str
+    scales: ScaleRange
+    screen: Screen
+    screen_threshold: Number  # a window that the screen puts below this is marked down
+    rescore_threshold: Number  # one below this goes no further
+    peak_tolerance: Annotated[float, Meta(ge=0, le=1e30)]  # nor one this far below a neighbour
+    budget: Budget | None = None
+    classifier_name: Classifier
+    classifier: KernelMachine | Plane
+    box_regressor: BoxRegressor | None = None
+    size_prior: SizePrior | None = None
+    calibration: Calibration = Calibration()  # without the prior, which has its own
+    overlap: Overlap
+    # How it was trained:
+    mirrored: bool
+    cost: Positive | None = None
+    gamma: Positive | None = None
+
+    @property
+    def window(self) -> Window:
+        return self.scales.window
+
+    @property
+    def support_vectors(self) -> int:
+        return 0 if isinstance(self.classifier, Plane) else len(self.classifier.vectors)
+
+    def rescore(
+        self, vectors: np.ndarray, windows: np.ndarray, screened: np.ndarray, keep: bool = False
+    ) -> Candidates:
+        """Everything between the screen and suppression. `keep` keeps the vectors too."""
+        decisions = self.classifier.decide(vectors)
+        boxes = self.box_regressor.apply(vectors, windows) if self.box_regressor else windows
+        kept = vectors if keep else np.empty((len(vectors), 0), np.uint8)
+        return self.scored(windows, boxes, screened, decisions, kept)
+
+    def scored(
+        self,
+        windows: np.ndarray,
+        boxes: np.ndarray,
+        screened: np.ndarray,
+        decisions: np.ndarray,
+        vectors: np.ndarray,
+    ) -> Candidates:
+        """The last stages, which training fits to what the earlier ones gave."""
+        calibration, passed = self.calibration, screened >= self.screen_threshold
+        if self.size_prior:
+            boxes, decisions = self.size_prior.apply(boxes, decisions)
+            calibration = self.size_prior.calibration
+        scores = calibration.score(decisions) * np.where(passed, 1, SCREENED_OUT)
+        return Candidates(windows, boxes, screened, decisions, scores, passed, vectors)
+
+    def unscreened(self) -> Self:
+        """A slow reference, which gives every window to the classifier."""
+        limits = {"screen_threshold": -np.inf, "rescore_threshold": -np.inf}
+        return replace(self, **limits, peak_tolerance=np.inf, budget=None)
+
+    def check(self) -> None:
+        for stage in (self.screen, self.classifier, self.box_regressor):
+            if stage:
+                stage.check(self.window.length)
+        if self.rescore_threshold > self.screen_threshold:
+            raise ValueError(f"the screen of {self.label!r} is out of range")
+        if self.scales.min_size > (self.scales.max_size or np.inf):
+            raise ValueError(f"the size range of {self.label!r} is empty")
+
+    @cached_property
+    def screen_grid(self) -> np.ndarray | None:
+        """The screen's weights as they slide over a map, if they can."""
+        return self.window.sliding(self.screen.weights)

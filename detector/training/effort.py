@@ -1,0 +1,51 @@
+"""How much work training spends, and how long it will go on."""
+
+import logging
+import math
+from time import monotonic
+from typing import NamedTuple
+
+from detector.config import Settings
+
+log = logging.getLogger(__name__)
+
+_WORTH_SAYING = 10  # seconds
+
+
+class Effort(NamedTuple):
+    positive_bytes: int  # for each template: few objects, and small windows, are copied more often
+    mined_share: float  # of the scenes, in the last round; each earlier round takes half as many
+    mined_windows: int  # a round takes more than its share, up to this many windows
+    held_out_objects: int  # further folds are held out until they have this many of a label
+    rival_loss: float  # a recipe is validated if its loss is under this many times the default's
+
+    @staticmethod
+    def of(settings: Settings) -> "Effort":
+        return _EFFORTS[settings.effort]
+
+
+_EFFORTS = {
+    "quick": Effort(2_000_000, 0.2, 3_000_000, 40, 0.0),
+    "normal": Effort(
+        9_000_000,
+        1.0,
+        20_000_000,
+        250,
+        0.95,
+    ),
+    "thorough": Effort(18_000_000, 1.0, 10**9, 1000, math.inf),
+}
+
+
+class Stopwatch:
+    """Estimates the time left from the share of the work that the stages so far usually take."""
+
+    def __init__(self) -> None:
+        self._started = monotonic()
+
+    def say_time_left(self, done: float) -> None:
+        left = (monotonic() - self._started) * (1 - done) / done
+        if left >= 100:
+            log.info("About %d minutes left.", round(left / 60))
+        elif left >= _WORTH_SAYING:
+            log.info("About %d seconds left.", round(left, -1))

@@ -1,0 +1,252 @@
+"""Fit the stages of a template to its examples."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+import scipy.linalg
+from msgspec.structs import replace
+
+from detector import svm
+from detector.config import Classifier, Settings
+from detector.features import Features
+from detector.features.window import Window
+from detector.model.box_regressor import BoxRegressor
+from detector.model.kernel_machine import FULL_WEIGHT, FeatureWeights, KernelMachine, Projection
+from detector.model.plane import Plane
+from detector.model.screen import Screen
+from detector.model.template import Template
+from detector.runtime.products import aligned, aligned_zeros
+from detector.svm.coordinate import fit_plane, moments
+from detector.svm.kernels import Kernel
+from detector.training.examples import ExampleCache, Examples
+
+KERNELS = ("gaussian", "poly", "sigmoid")
+MARGIN = -1.0  # a negative above this would be a support vector
+PEAK_TOLERANCE = 0.3  # halves the rescoring; at 0, crowded and small objects begin to be lost
+SCREEN_COST = 1.0
+RIDGE = 0.5  # times the mean squared distance between windows
+COMPONENTS = 256  # of a projected window: a kernel value costs as many bytes
+_SPREAD = 14  # bytes to a component's standard deviation, so that few are clipped
+_TOLERANCE = 0.15  # of the margin: stopping early saves time and support vectors
+_SLIGHT = 0.05  # of the multipliers' sum: pruning those saves a third of the vectors
+_FEW_VECTORS = 1000  # not worth pruning
+_BASELINE_ROWS = 8000
+_PROJECTION_ROWS = 2000  # enough to find the components
+
+
+class Recipe(NamedTuple):
+    """One answer to each choice that held-out images can make."""
+
+    features: Features
+    mirror: bool
+    classifier: Classifier
+    fit_boxes: bool
+    cost: float
+    gamma: float
+
+    @classmethod
+    def default(cls, cache: ExampleCache) -> Self:
+        settings = cache.settings
+        return cls(
+            cache.spec.window.features,
+            settings.mirror is not False,
+            settings.classifier or "gaussian",
+            settings.fit_boxes is not False and len(cache.loose) > 0,
+            settings.cost,
+            settings.gamma,
+        )
+
+    def __str__(self) -> str:
+        mirror, fit = "mirrored" if self.mirror else "unmirrored", "" if self.fit_boxes else "no "
+        return f"{' + '.join(self.features)}, {self.classifier}, {mirror}, {fit}box fit"
+
+
+class Table(NamedTuple):
+    """What a classifier is fitted to."""
+
+    vectors: np.ndarray
+    signs: np.ndarray
+    groups: np.ndarray
+
+
+def fit_template(cache: ExampleCache, recipe: Recipe, without: int | None = None) -> Template:
+    """From every fold but one. Its limits and calibration are left for validation to set."""
+    spec, settings = cache.spec, cache.settings
+    window = replace(spec.window, features=recipe.features)
+    vectors, signs, _ = table(cache, recipe, without)
+    screen = fit_screen(vectors, signs)
+    is_kernel = recipe.classifier in KERNELS
+    classifier: KernelMachine | Plane
+    if is_kernel:
+        transform = fit_transform(window, screen, vectors)
+        classifier = fit_kernel_machine(
+            transform, vectors, signs, recipe, settings, without is None
+        )
+    elif recipe.classifier == "linear":
+        classifier = Plane((screen.weights * screen.scale).astype(np.float32), screen.bias)
+    else:
+        classifier = fit_baseline(recipe.classifier, vectors, signs)
+    regressor = None
+    if recipe.fit_boxes and len(rows := _rows(cache.loose, without, recipe.mirror)):
+        regressor = fit_regressor(
+            cache.loose.vectors[rows] & window.mask, cache.loose.corrections[rows]
+        )
+    return Template(
+        label=spec.label,
+        scales=replace(spec.scales, window=window),
+        screen=screen,
+        screen_threshold=MARGIN,
+        rescore_threshold=MARGIN,
+        peak_tolerance=PEAK_TOLERANCE,
+        classifier_name=recipe.classifier,
+        classifier=classifier,
+        box_regressor=regressor,
+        overlap=spec.overlap,
+        mirrored=recipe.mirror,
+        cost=recipe.cost if is_kernel else None,
+        gamma=recipe.gamma if is_kernel else None,
+    )
+
+
+def table(cache: ExampleCache, recipe: Recipe, without: int | None = None) -> Table:
+    """The examples that `recipe` learns from, less those of one fold."""
+    window, parts = cache.spec.window, [cache.positives, cache.realigned, cache.negatives]
+    kept = [_rows(part, without, recipe.mirror or part is cache.negatives) for part in parts]
+    ends = np.cumsum([len(rows) for rows in kept])
+    vectors = aligned_zeros((int(ends[-1]), window.length))
+    for part, rows, end in zip(parts, kept, ends, strict=True):
+        part.vectors.take(rows, axis=0, out=vectors[end - len(rows) : end], mode="clip")
+    if recipe.features != window.features:
+        vectors &= replace(window, features=recipe.features).mask
+    groups = [part.groups[rows] for part, rows in zip(parts, kept, strict=True)]
+    return Table(
+        vectors, np.where(np.arange(ends[-1]) < ends[1], 1.0, -1.0), np.concatenate(groups)
+    )
+
+
+def _rows(examples: Examples, without: int | None, mirror: bool) -> np.ndarray:
+    return np.flatnonzero((examples.folds != without) & (mirror | ~examples.mirrored))
+
+
+def fit_screen(vectors: np.ndarray, signs: np.ndarray) -> Screen:
+    weights, bias = fit_plane(vectors, signs, np.full(len(signs), SCREEN_COST), 0.05)
+    return Screen.rounded(weights, bias, moments(vectors)[0])
+
+
+def feature_weights(window: Window, screen: Screen) -> np.ndarray:
+    """From 0 to 1, and high in the cells and channels that the screen relies on.
+
+    A kernel's distance treats all bytes alike, so the clutter around an object would count as much
+    as its outline. Single weights are noisy, and are pooled over each cell and each channel.
+    """
+    gains = np.zeros(window.length)
+    grids = window.grids(gains)
+    for each, weights in window.grids(screen.weights.astype(float)).items():
+        cells, channels = np.linalg.norm(weights, axis=2), np.linalg.norm(weights, axis=(0, 1))
+        pooled = cells[..., None] * channels**0.5
+        if each.normalise or not weights.any():  # a normalised patch means something only whole
+            pooled = np.ones(weights.shape)
+        grids[each][:] = pooled / pooled[pooled > 0].mean()  # each map keeps its share
+    return gains / gains.max()
+
+
+def fit_transform(
+    window: Window, screen: Screen, vectors: np.ndarray
+) -> FeatureWeights | Projection:
+    """The weighted windows' principal subspace, with the screen's own direction."""
+    gains = feature_weights(window, screen)
+    if not COMPONENTS or window.length <= 2 * COMPONENTS:
+        return FeatureWeights(np.round(FULL_WEIGHT * gains).astype(np.uint8))
+    random = np.random.default_rng(0)
+    sample = vectors[random.permutation(len(vectors))[:_PROJECTION_ROWS]]
+    mean = sample.mean(axis=0).round().astype(np.uint8)
+    rows = (sample - mean.astype(np.float32)) * gains.astype(np.float32)
+    # Randomised PCA, with one power iteration.
+    basis = rows.T @ random.standard_normal((len(rows), COMPONENTS), np.float32)
+    basis = rows.T @ (rows @ scipy.linalg.lu(basis, permute_l=True, check_finite=False)[0])
+    direction = np.divide(screen.weights, gains, out=np.zeros(len(gains)), where=gains > 0)
+    basis = np.column_stack([direction.astype(np.float32), basis[:, :-1]])
+    basis = scipy.linalg.qr(basis, mode="economic", check_finite=False)[0]
+    # Turned at random, the components have about the same spread, and so fill their bytes alike.
+    basis = basis @ np.linalg.qr(random.standard_normal((COMPONENTS,) * 2, np.float32))[0]
+    gain = _SPREAD / max(float((rows[:500] @ basis).std()), 1e-6)
+    axes = basis.T * gains
+    units = np.abs(axes).max(axis=1).clip(1e-12) / 127
+    return Projection(aligned(np.round(axes / units[:, None]).astype(np.int8)), units * gain, mean)
+
+
+def kernel_for(vectors: np.ndarray, recipe: Recipe, degree: int) -> Kernel:
+    """A kernel scaled to the data, so that one `gamma` suits any window."""
+    mean, squared_distance = moments(vectors)
+    name, gamma, usual = recipe.classifier, recipe.gamma / squared_distance, float(mean @ mean)
+    if name == "gaussian":
+        return Kernel(name, gamma)
+    if name == "poly":  # γ x·z + coef0 is about 1 for unrelated windows
+        return Kernel(name, gamma / 2, degree, 1 - gamma / 2 * usual)
+    return Kernel(name, gamma / 8, coef0=-1 - gamma / 8 * usual)  # where tanh curves upwards
+
+
+def fit_kernel_machine(
+    transform: FeatureWeights | Projection,
+    vectors: np.ndarray,
+    signs: np.ndarray,
+    recipe: Recipe,
+    settings: Settings,
+    prune: bool,
+) -> KernelMachine:
+    vectors = transform.apply(vectors)
+    kernel = kernel_for(vectors, recipe, settings.degree)
+    machine = svm.SVC(
+        C=recipe.cost,
+        kernel=kernel.name,
+        gamma=kernel.gamma,
+        degree=kernel.degree,
+        coef0=kernel.coef0,
+        tol=_TOLERANCE,
+        cache_size=settings.cache_mb,
+    ).fit(vectors, signs)
+    if prune and len(machine.support_) > _FEW_VECTORS:
+        kept = machine.support_[_weighty(machine.dual_coef_[0])]
+        machine.fit(vectors[kept], signs[kept])
+    support, coefficients = aligned(machine.support_vectors_), machine.dual_coef_[0].copy()
+    return KernelMachine(transform, kernel, support, coefficients, float(machine.intercept_[0]))
+
+
+def _weighty(coefficients: np.ndarray) -> np.ndarray:
+    order = np.argsort(np.abs(coefficients), kind="stable")
+    running = np.abs(coefficients[order]).cumsum()
+    return np.sort(order[running > _SLIGHT * running[-1]])
+
+
+def fit_baseline(name: str, vectors: np.ndarray, signs: np.ndarray) -> Plane:
+    if len(signs) > _BASELINE_ROWS:  # these work on a dense float copy
+        some = np.linspace(0, len(signs) - 1, _BASELINE_ROWS).astype(int)
+        vectors, signs = vectors[some], signs[some]
+    cost = 10 / moments(vectors)[1]
+    estimator = {
+        "fisher": svm.Fisher(),
+        "perceptron": svm.Perceptron(),
+        "logistic": svm.LogisticRegression(C=cost, solver="gradient", tol=1e-3, max_iter=10_000),
+        "lp": svm.LinearProgram(soft=True),
+    }[name].fit(vectors, signs)
+    # Their scales are arbitrary. Calibration expects an SVM's, with the classes around ±1.5.
+    decisions = estimator.decision_function(vectors)
+    scale = 3 / max(decisions[signs > 0].mean() - decisions[signs < 0].mean(), 1e-12)
+    return Plane(
+        (estimator.coef_[0] * scale).astype(np.float32), float(estimator.intercept_[0] * scale)
+    )
+
+
+def fit_regressor(vectors: np.ndarray, corrections: np.ndarray) -> BoxRegressor:
+    """Ridge regression, through whichever of its two systems is smaller."""
+    rows = vectors.astype(np.float32)
+    mean, usual = rows.mean(axis=0), corrections.mean(axis=0)
+    rows -= mean
+    wanted = (corrections - usual).astype(np.float32)
+    is_wide = len(rows) < rows.shape[1]
+    system = rows @ rows.T if is_wide else rows.T @ rows
+    system[np.diag_indices(len(system))] += RIDGE * moments(vectors)[1]
+    factor = scipy.linalg.cho_factor(system, overwrite_a=True, check_finite=False)
+    solved = scipy.linalg.cho_solve(factor, wanted if is_wide else rows.T @ wanted)
+    weights = np.ascontiguousarray((rows.T @ solved if is_wide else solved).T, np.float32)
+    return BoxRegressor(weights, tuple((usual - weights @ mean).tolist()))

@@ -1,0 +1,162 @@
+"""Choose by held-out images among the recipes that the settings leave open."""
+
+import logging
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from msgspec import structs
+
+from detector.config import Settings
+from detector.errors import DetectorError
+from detector.features import GREY_FEATURES
+from detector.model.template import Template
+from detector.runtime.threads import map_on_threads
+from detector.svm.tuning import search
+from detector.training.calibration import score
+from detector.training.dataset import FOLDS, Source, TrainingSet
+from detector.training.effort import Effort
+from detector.training.examples import ExampleCache, extract_examples
+from detector.training.fit import (
+    KERNELS,
+    Recipe,
+    fit_screen,
+    fit_template,
+    fit_transform,
+    kernel_for,
+    table,
+)
+from detector.training.mining import Hardest
+from detector.training.validation import Attempt, ValidationResult, distinct_objects, validate
+
+log = logging.getLogger(__name__)
+
+_CLEAR_GAIN = 0.01  # in score, plus the worth of half an object, for a change to be made
+_CLEAR_SHARE = 0.7  # of the usual window's loss on crops, for another to replace it
+
+
+def choose_recipes(caches: Sequence[ExampleCache], data: TrainingSet) -> list[Attempt]:
+    """Fold by fold, try the default recipe and its rivals. A rival goes on only while it leads."""
+    running = map_on_threads(lambda cache: _attempts(cache, data), caches)
+    folds = {label: _folds_for(label, caches, data.real) for label in data.labels}
+    tried: dict[ExampleCache, Template] = {}
+    for fold in sorted({fold for each in folds.values() for fold in each}):
+        due = [own for own in running if fold in folds[own[0].cache.spec.label]]
+        templates, results = validate([each for own in due for each in own], data.sources, fold)
+        for own in due:
+            tried[own[0].cache] = template = templates[0]
+            del templates[: len(own)]
+            default, *rivals = (each._replace(result=results.pop(0)) for each in own)
+            if rivals and default.result.objects:
+                least = score(default.result, template) + _CLEAR_GAIN / 2
+                rivals = [each for each in rivals if score(each.result, template) > least]
+            own[:] = default, *rivals
+    return [_best(own, tried.get(own[0].cache), data) for own in running]
+
+
+def _attempts(cache: ExampleCache, data: TrainingSet) -> list[Attempt]:
+    """The default recipe, then each change to it that shows promise with a linear classifier."""
+    default, settings, rivals = Recipe.default(cache), cache.settings, []
+    default = tuned(cache, default) if settings.tune else default
+    if settings.features is None and default.features != GREY_FEATURES and not data.from_crops:
+        rivals.append(default._replace(features=GREY_FEATURES))
+    if settings.mirror is None and not data.from_crops:  # a mirrored crop is never a negative
+        rivals.append(default._replace(mirror=False))
+    most = Effort.of(settings).rival_loss
+    if rivals and 0 < most < math.inf:
+        usual, *losses = (
+            hinge_loss(cache, each._replace(classifier="linear")) for each in (default, *rivals)
+        )
+        rivals = [each for each, loss in zip(rivals, losses, strict=True) if loss < most * usual]
+    return [
+        Attempt(cache, ValidationResult(cache.spec, default), Hardest(cache.quota.negatives // 2)),
+        *(Attempt(cache, ValidationResult(cache.spec, each), None) for each in rivals if most),
+    ]
+
+
+def hinge_loss(cache: ExampleCache, recipe: Recipe) -> float:
+    """On one fold's examples, when fitted to the others: a quick guide, which needs no scan."""
+    parts = {1: cache.positives, -1: cache.negatives}
+    fold = np.bincount(cache.positives.folds).argmax()
+    held = {sign: part[(part.folds == fold) & ~part.mirrored] for sign, part in parts.items()}
+    if not all(held.values()) or any((part.folds == fold).all() for part in parts.values()):
+        return math.inf
+    template = fit_template(cache, recipe._replace(fit_boxes=False), int(fold))
+    margins = (
+        sign * template.classifier.decide(part.vectors & template.window.mask)
+        for sign, part in held.items()
+    )
+    return sum(float((1 - each).clip(0).mean()) for each in margins)
+
+
+def choose_window(data: TrainingSet, settings: Settings) -> TrainingSet:
+    """Keep the first spec of a set of crops, unless another has a clearly lower loss."""
+    if len(data.specs) == 1:
+        return data
+    quick = structs.replace(
+        settings, effort="quick", classifier="gaussian", max_positives=3000, max_negatives=6000
+    )
+    caches = extract_examples(data, quick)
+    losses = map_on_threads(lambda cache: hinge_loss(cache, Recipe.default(cache)), caches)
+    losses[0] = _CLEAR_SHARE * losses[0] - 0.05
+    return replace(data, specs=[caches[int(np.argmin(losses))].spec])
+
+
+def _folds_for(label: str, caches: Sequence[ExampleCache], sources: Sequence[Source]) -> list[int]:
+    """The first few that leave something to learn from, those that hold the label first."""
+    counts = {
+        fold: distinct_objects([source for source in sources if source.fold == fold], label)
+        for fold in {source.fold for source in sources}
+    }
+    own = [cache for cache in caches if cache.spec.label == label]
+    enough = Effort.of(caches[0].settings).held_out_objects
+    chosen: list[int] = []
+    for fold in sorted(counts, key=lambda fold: (not counts[fold], fold))[:FOLDS]:
+        rest = [(part.folds != fold).any() for c in own for part in (c.positives, c.negatives)]
+        if all(rest) and sum(counts[each] for each in chosen) < enough:
+            chosen.append(fold)
+    return chosen
+
+
+def _best(attempts: Sequence[Attempt], template: Template | None, data: TrainingSet) -> Attempt:
+    """With the result of the recipe that does best, each change from the default clearly so."""
+    default, *rivals = attempts
+    best, settings = default.result, default.cache.settings
+    if template is None:
+        return default
+
+    def better(rival: ValidationResult) -> ValidationResult:
+        return (
+            rival
+            if score(rival, template) > score(best, template) + _CLEAR_GAIN + best.noise
+            else best
+        )
+
+    for rival in rivals:
+        best = better(rival.result)
+    if settings.fit_boxes is None and best.recipe.fit_boxes:
+        best = better(best.without_regression())
+    if settings.classifier is None and not data.from_crops:
+        best = better(best.as_linear())
+    return default._replace(result=best)
+
+
+def tuned(cache: ExampleCache, recipe: Recipe) -> Recipe:
+    """With the best C and γ around its own. Near-copies stay on one side of every split."""
+    if recipe.classifier not in KERNELS:
+        log.warning("There is nothing to tune for the %s classifier.", recipe.classifier)
+        return recipe
+    vectors, signs, groups = table(cache, recipe)
+    vectors = fit_transform(cache.spec.window, fit_screen(vectors, signs), vectors).apply(vectors)
+    kernel = kernel_for(vectors, recipe, cache.settings.degree)
+    costs = [recipe.cost * factor for factor in (0.1, 0.3, 1, 10)]
+    gammas = [kernel.gamma * factor for factor in (0.25, 0.5, 1, 2)]
+    try:
+        best = search(vectors, signs, groups, kernel, costs, gammas, seed=cache.settings.seed)
+    except DetectorError as error:
+        log.warning("%s is not tuned, for want of images. %s", cache.spec.label, error)
+        return recipe
+    recipe = recipe._replace(cost=best.C, gamma=recipe.gamma * best.gamma / kernel.gamma)
+    log.info("%s: tuning chose cost %g and gamma %g.", cache.spec.label, recipe.cost, recipe.gamma)
+    return recipe

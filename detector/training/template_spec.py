@@ -1,0 +1,267 @@
+"""What each template is to learn, worked out from the boxes: its window, scales and objects."""
+
+import logging
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from detector.config import Settings
+from detector.data.sample import Sample
+from detector.data.wording import counted, first_few
+from detector.features import DEFAULT_FEATURES, GREY_FEATURES, Features
+from detector.features.extractor import extractors
+from detector.features.placed import fitted_boxes
+from detector.features.scales import ScaleRange
+from detector.features.window import MAX_SIDE, Window
+from detector.geometry.boxes import areas, around, centres, sizes
+from detector.geometry.overlap import best_iou, most_inside, overlapping
+from detector.geometry.suppression import Overlap
+from detector.model.size_prior import SizePrior
+
+log = logging.getLogger(__name__)
+
+BADLY_PLACED = 0.4  # a window that overlaps every object less than this is a negative
+_EDGE = 1.5  # pixels: a box this near the image's edge may be cut off by it
+_MOSTLY_SEEN = 0.6  # of a cut-off object, for it to be an example
+CROP_CELLS = 72  # cells on an object
+TIGHT_CROP_CELLS = 90  # more, since the outermost are lost
+BOX_CELLS = 48
+_FINEST_CELL = 4
+_FEWEST_CELLS = 25  # on objects that have too few pixels for more
+_THINNEST = 2.0  # cells across a long object
+_MAX_UPSAMPLING = 4.0
+_MAX_SHAPES = 3
+_FEWEST_IN_SHAPE = 15
+_ASPECT_REACH = 1.6  # one window serves aspect ratios within this factor of its own
+_OUTLYING = 3.0  # times outside the usual sizes or aspect ratios
+
+
+@dataclass(frozen=True, eq=False)
+class TemplateSpec:
+    """The objects of a label that lie within a range of shapes and sizes."""
+
+    label: str
+    scales: ScaleRange
+    overlap: Overlap
+    aspects: tuple[float, float] = (0, math.inf)  # width over height
+    sizes: tuple[float, float] = (0, math.inf)  # square root of the area
+    usual_size: SizePrior | None = None  # with no pull or penalty yet
+
+    @property
+    def window(self) -> Window:
+        return self.scales.window
+
+    def owns(self, boxes: np.ndarray) -> np.ndarray:
+        width, height = sizes(boxes).T
+        aspect, size = width / height, np.sqrt(width * height)
+        in_shape = (self.aspects[0] <= aspect) & (aspect < self.aspects[1])
+        return in_shape & (self.sizes[0] <= size) & (size < self.sizes[1])
+
+    def objects(self, sample: Sample) -> np.ndarray:
+        """The boxes to learn from. One that the edge cuts off is continued past it."""
+        boxes = sample.boxes_of(self.label)
+        boxes = boxes[self.owns(boxes)]
+        whole = self._completed(boxes, sample.size)
+        return whole[areas(boxes) >= _MOSTLY_SEEN * areas(whole)]
+
+    def windows_on(self, boxes: np.ndarray) -> np.ndarray:
+        """The window that suits each box. A tiny object lies loose in the smallest one."""
+        fitted = fitted_boxes(self.window, boxes)
+        growth = (self.scales.min_size / sizes(fitted)[:, 1:]).clip(1, 2)
+        return around(centres(fitted), sizes(fitted) * growth)
+
+    def is_background(
+        self, windows: np.ndarray, sample: Sample, most_iou: float = BADLY_PLACED
+    ) -> np.ndarray:
+        """Whether each window, given as its object's box, may serve as a negative."""
+        boxes, ignored = sample.boxes_of(self.label), sample.ignored_for(self.label)
+        spared = np.concatenate([boxes, ignored])
+        if not len(spared):
+            return np.ones(len(windows), bool)
+        seen = windows.clip(0, sample.size * 2)
+        ideal = self.windows_on(self._completed(spared, sample.size))
+        overlaps = np.maximum(best_iou(seen, spared), best_iou(windows, ideal))
+        return (overlaps < most_iou) & (most_inside(seen, ignored) <= 0.5)
+
+    def _completed(self, boxes: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+        aspect = self.window.object_width / self.window.object_height
+        missing = np.maximum(sizes(boxes)[:, ::-1] * (aspect, 1 / aspect) - sizes(boxes), 0)
+        before, after = touches_edge(boxes, size)
+        return boxes + np.hstack([-missing * (before & ~after), missing * (after & ~before)])
+
+
+def touches_edge(boxes: np.ndarray, size: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
+    """For each box and axis: whether it ends at the image's near edge, and at its far edge."""
+    return np.abs(boxes[:, :2]) <= _EDGE, np.abs(boxes[:, 2:] - size) <= _EDGE
+
+
+def crop_specs(
+    label: str, crops: Sequence[Sample], settings: Settings, colour: bool
+) -> list[TemplateSpec]:
+    """The usual window, then each other that the settings leave open: coarser, or in colour."""
+    extents = sizes(np.concatenate([crop.boxes for crop in crops]))
+    usual = CROP_CELLS if any(settings.margin) else TIGHT_CROP_CELLS
+    amounts = [settings.object_cells] if settings.object_cells else [usual, usual / 2]
+    kinds = (
+        [settings.features]
+        if settings.features
+        else [GREY_FEATURES, DEFAULT_FEATURES][: 1 + colour]
+    )
+    ranges = (
+        _crop_scales(extents, features, cells, settings) for features in kinds for cells in amounts
+    )
+    return [TemplateSpec(label, scales, Overlap()) for scales in dict.fromkeys(ranges)]
+
+
+def _crop_scales(
+    extents: np.ndarray, features: Features, wanted: float, settings: Settings
+) -> ScaleRange:
+    """About `wanted` cells on the object. Where it can, the window keeps the crops' own pixels."""
+    aspect = np.median(extents[:, 0] / extents[:, 1])
+    size = np.median(np.sqrt(extents.prod(axis=1)))
+    choices = extractors(features)[0].cell_sizes
+    nearest = min(choices, key=lambda c: abs(math.log((size / c) ** 2 / wanted)))
+    cell = settings.cell or nearest
+    cells = max((size / cell) ** 2, 0.7 * wanted)
+    shape = _object_shape(
+        aspect, wanted if settings.object_cells or cells > 1.5 * wanted else cells
+    )
+    stride = size / math.sqrt(shape.prod())
+    # Features may see past the window. What lies outside the crop is made up, and a window
+    # that saw it would learn to tell crops from scenes.
+    room = np.array(settings.margin) / stride - max(each.reach for each in extractors(features))
+    window = _window(features, cell, np.floor(shape + 2 * room.clip(max=1.0) + 0.4), shape, 0.2)
+    smallest = min(window.object_height * cell, float(np.percentile(extents[:, 1], 10)))
+    smallest = max(smallest, window.object_height * cell / _MAX_UPSAMPLING)
+    return _scales(window, smallest, None, settings)
+
+
+def box_specs(label: str, samples: Sequence[Sample], settings: Settings) -> list[TemplateSpec]:
+    """One window for each shape that the label's boxes call for."""
+    per_image = [s.boxes_of(label) for s in samples]
+    width, height = sizes(np.concatenate(per_image)).T
+    aspects, size = width / height, np.sqrt(width * height)
+    cut_off = np.concatenate([
+        np.hstack(touches_edge(boxes, sample.size)).any(axis=1)
+        for boxes, sample in zip(per_image, samples, strict=True)
+    ])  # fmt: skip
+    usual_sizes, usual_aspects = _usual(size), _usual(aspects)
+    usual = _within(size, usual_sizes) & _within(aspects, usual_aspects)
+    names = np.repeat([sample.name for sample in samples], [len(boxes) for boxes in per_image])
+    if not usual.all():
+        odd = zip(names[~usual], width[~usual], height[~usual], strict=True)
+        log.warning(
+            "Left out %s of %s for an outlying size or shape: %s",
+            counted(int((~usual).sum()), "box"),
+            label,
+            first_few([f"{w:.0f}×{h:.0f} in {name}" for name, w, h in odd]),
+        )
+    # A cut-off box says little about the object's shape.
+    typical = usual & ~cut_off if (usual & ~cut_off).sum() > usual.sum() / 2 else usual
+    overlap, overhang = overlap_limits(per_image), 0.4 if cut_off.mean() > 0.1 else 0.2
+    bounds = [usual_aspects[0], *_shape_bounds(aspects[typical]), usual_aspects[1]]
+    specs, is_told_sizes = [], settings.min_size or settings.max_size
+    for shapes in pairwise(bounds):
+        members = typical & _within(aspects, shapes)
+        scales = _box_scales(float(np.median(aspects[members])), size[members], overhang, settings)
+        prior = None if is_told_sizes else SizePrior.of(np.column_stack([width, height])[members])
+        specs.append(TemplateSpec(label, scales, overlap, shapes, usual_sizes, prior))
+    return specs
+
+
+def _box_scales(aspect: float, size: np.ndarray, overhang: float, settings: Settings) -> ScaleRange:
+    least, small, usual, most = np.percentile(size, [1, 10, 50, 99])
+    cells = settings.object_cells or np.clip((usual / _FINEST_CELL) ** 2, _FEWEST_CELLS, BOX_CELLS)
+    shape = _object_shape(aspect, cells)
+    side = math.sqrt(shape.prod())
+    # The fewer and the more varied the boxes, the further new objects may lie outside their range.
+    reach = 1.15 * (most / least) ** min(1.25, 100 / len(size))
+    # Enlarging an image is dear, so it goes only as far as many objects need.
+    smallest = max(
+        least / reach,
+        min(small / (1 + 6 / (len(size) + 10)), _FINEST_CELL * side),
+        _FINEST_CELL * side / _MAX_UPSAMPLING,
+    )
+    largest = max(size.max() * 1.3 * math.sqrt(size.max() / usual), smallest)
+    cell = settings.cell or max([_FINEST_CELL, *(c for c in (6, 8) if c * side <= 1.2 * smallest)])
+    window = _window(
+        settings.features or DEFAULT_FEATURES, cell, np.round(shape + 2), shape, overhang
+    )
+    return _scales(window, smallest * shape[1] / side, largest * shape[1] / side, settings)
+
+
+def _object_shape(aspect: float, cells: float) -> np.ndarray:
+    """Width and height in cells: about `cells` in all, but neither too thin nor too long."""
+    shape = np.sqrt(cells * np.array([aspect, 1 / aspect]))
+    shape *= max(1, _THINNEST / shape.min())
+    return np.maximum(shape * min(1, (MAX_SIDE - 2) / shape.max()), 0.5)
+
+
+def _window(
+    features: Features, cell: int, grid: np.ndarray, shape: np.ndarray, overhang: float
+) -> Window:
+    columns, rows = grid.clip(1, MAX_SIDE).astype(int).tolist()
+    width, height = shape.round(6).tolist()
+    return Window(features, cell, columns, rows, width, height, overhang)
+
+
+def _scales(
+    window: Window, smallest: float, largest: float | None, settings: Settings
+) -> ScaleRange:
+    scales = ScaleRange(
+        window, float(smallest), largest and float(largest), settings.levels_per_octave
+    )
+    return scales.limited(settings.min_size, settings.max_size)
+
+
+def _usual(values: np.ndarray) -> tuple[float, float]:
+    low, high = np.percentile(values, [10, 90], method="nearest")
+    return float(low / _OUTLYING), float(high * _OUTLYING)
+
+
+def _within(values: np.ndarray, bounds: tuple[float, float]) -> np.ndarray:
+    return (bounds[0] <= values) & (values < bounds[1])
+
+
+def _shape_bounds(aspects: np.ndarray) -> list[float]:
+    """Where to divide the aspect ratios so that nine in ten are near their group's median."""
+    logs, bounds = np.log(aspects), np.empty(0)
+    for count in range(1, _MAX_SHAPES + 1):
+        middles = np.quantile(logs, np.linspace(0.05, 0.95, count) if count > 1 else [0.5])
+        for _ in range(10):  # k-medians
+            nearest = np.abs(logs[:, None] - middles).argmin(axis=1)
+            if count > 1 and np.bincount(nearest, minlength=count).min() < _FEWEST_IN_SHAPE:
+                return np.exp(bounds).tolist()
+            middles = np.array([np.median(logs[nearest == k]) for k in range(count)])
+        bounds = (middles[1:] + middles[:-1]) / 2
+        if np.mean(np.abs(logs - middles[nearest]) < math.log(_ASPECT_REACH)) >= 0.9:
+            break
+    return np.exp(bounds).tolist()
+
+
+def overlap_limits(per_image: Sequence[np.ndarray]) -> Overlap:
+    """Loose enough for nearly all neighbouring objects, and never tighter than the default."""
+    most = [_most_overlap(boxes, np.arange(len(boxes))) for boxes in per_image]
+    iou, cover = np.percentile(np.hstack(most), 98, axis=1)
+    least = Overlap()
+    return Overlap(
+        float(np.clip(iou + 0.05, least.iou, 0.6)), float(np.clip(cover + 0.1, least.cover, 1.0))
+    )
+
+
+def rival_iou(samples: Sequence[Sample]) -> float:
+    """The overlap past which two labels claim one object; higher where labels truly coincide."""
+    most = [_most_overlap(sample.boxes, np.array(sample.labels, str))[0] for sample in samples]
+    return float(np.clip(np.percentile(np.concatenate([[0], *most]), 98) + 0.1, 0.5, 1.0))
+
+
+def _most_overlap(boxes: np.ndarray, kinds: np.ndarray) -> np.ndarray:
+    """Rows of each box's largest IoU with a box of another kind, and largest share inside one."""
+    pairs = overlapping(boxes, boxes)
+    differ = kinds[pairs.first] != kinds[pairs.second]
+    return np.array(
+        [pairs.largest(each * differ, len(boxes)) for each in (pairs.iou, pairs.inside)]
+    )

@@ -1,0 +1,155 @@
+"""`detector.train`, and the recipe from top to bottom."""
+
+import logging
+import os
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from detector.config import Settings, make_settings
+from detector.data.crops import Images
+from detector.detection.detector import Detector
+from detector.errors import SettingsError
+from detector.model.model import HeldOut, Model
+from detector.model.template import Template
+from detector.runtime.libraries import quiet_blas, quiet_opencv
+from detector.runtime.threads import limit_threads, map_on_threads
+from detector.training.calibration import best_threshold, finished
+from detector.training.dataset import TrainingSet, from_boxes, from_crops
+from detector.training.effort import Stopwatch
+from detector.training.examples import ExampleCache, extract_examples
+from detector.training.fit import KERNELS, fit_screen, fit_template, table
+from detector.training.mining import mine
+from detector.training.selection import choose_recipes, choose_window
+from detector.training.validation import Attempt, held_out_scores
+
+log = logging.getLogger(__name__)
+
+PathLike = str | os.PathLike[str]
+
+_MINED, _VALIDATED = 0.45, 0.8  # the share of the time that has usually passed by then
+_POOR = 0.7  # recall or precision
+
+
+def train(
+    positives: Images | None = None,
+    negatives: Images | None = None,
+    *,
+    boxes: PathLike | None = None,
+    images: PathLike | None = None,
+    split: str | None = None,
+    labels: str | Sequence[str] | None = None,
+    config: Settings | Mapping[str, Any] | PathLike | None = None,
+    strict: bool = False,
+    jobs: int | None = None,
+    **settings: Any,
+) -> Detector:
+    """Train from `positives` and `negatives`, or from `boxes` and optionally `negatives`.
+
+    Args:
+        positives: crops that each show one object: a folder, or a list of paths, arrays or
+            Pillow images.
+        negatives: crops or whole images without the object, in the same forms.
+        boxes: an annotation file or folder, in place of `positives`.
+        images: the folder of the annotated images, if they are not found.
+        split: the part of the annotations to use; by default the training part.
+        labels: the labels to learn, by default all; with crops, the object's name.
+        config: `Settings`, a mapping of them, or a TOML file.
+        strict: stop at an image that cannot be read, where the default is to skip it.
+        jobs: threads; by default every core. The model does not depend on it.
+        settings: any field of `Settings`, which overrides `config`.
+    """
+    if "label" in settings:
+        raise SettingsError("The argument is `labels`, for one name or for a list.")
+    chosen = make_settings(config, **settings)
+    names = [] if labels is None else [str(name) for name in np.atleast_1d(labels)]
+    with limit_threads(jobs), quiet_opencv, quiet_blas:
+        if boxes is not None and positives is None:
+            data = from_boxes(boxes, images, split, negatives, names, chosen, strict)
+        elif boxes is None and positives is not None and negatives is not None:
+            if images or split or chosen.fit_boxes:
+                log.warning("With crops, `images`, `split` and `fit_boxes` have no effect.")
+            data = crop_set(positives, negatives, names, chosen, strict)
+        else:
+            raise SettingsError("Train from positives and negatives (--pos, --neg), or from boxes.")
+        for spec in data.specs:
+            log.info("%s: %s.", spec.label, spec.scales)
+        return Detector(fit_model(data, chosen))
+
+
+def crop_set(
+    positives: Images, negatives: Images, labels: Sequence[str], settings: Settings, strict: bool
+) -> TrainingSet:
+    data = from_crops(positives, negatives, labels, settings, strict)
+    return choose_window(data, settings).with_mosaics(settings.seed)
+
+
+def fit_model(data: TrainingSet, settings: Settings) -> Model:
+    stopwatch = Stopwatch()
+    attempts = choose_recipes(collect_examples(data, settings, stopwatch), data)
+    stopwatch.say_time_left(_VALIDATED)
+    templates = tuple(map_on_threads(_final_template, attempts))
+    held_out = held_out_scores(templates, [each.result for each in attempts], data)
+    by_label = {each.label: each for each in held_out}
+    thresholds = {
+        each.label: best_threshold(by_label.get(each.label))
+        if settings.threshold is None
+        else settings.threshold
+        for each in templates
+    }
+    for label, threshold in thresholds.items():
+        _warn_if_poor(label, by_label.get(label), threshold)
+    return Model(
+        settings=settings,
+        templates=templates,
+        thresholds=thresholds,
+        from_crops=data.from_crops,
+        rival_iou=data.rival_iou,
+        needs_colour=any(each.window.reads_colour for each in templates) and data.has_colour(),
+        held_out=held_out,
+        category_ids=data.category_ids,
+        fingerprints=data.fingerprints(),
+    )
+
+
+def collect_examples(
+    data: TrainingSet, settings: Settings, stopwatch: Stopwatch | None = None
+) -> list[ExampleCache]:
+    """Cut the objects and some background, then mine what the screens get wrong."""
+    caches = extract_examples(data, settings)
+    for number in range(1, settings.rounds + 1):
+        mine(caches, data.sources, number)
+        if stopwatch:
+            stopwatch.say_time_left(_MINED * (number + 1) / (settings.rounds + 1))
+    return caches
+
+
+def _final_template(attempt: Attempt) -> Template:
+    """The chosen recipe, fitted to every fold and to the mistakes that it made on them."""
+    cache, result, mistakes = attempt
+    if mistakes and result.recipe.classifier in KERNELS:
+        cache = cache.with_negatives(
+            mistakes.examples(), fit_screen(*table(cache, result.recipe)[:2])
+        )
+    template = finished(fit_template(cache, result.recipe), result, cache.background)
+    log.info(
+        "%s: chose %s%s.", template.label, result.recipe, ", size prior" * bool(template.size_prior)
+    )
+    return template
+
+
+def _warn_if_poor(label: str, figures: HeldOut | None, threshold: float) -> None:
+    if figures is None or not figures.objects:
+        log.warning(
+            "Too few images of %s to hold any out, so its accuracy is unknown. Add images.", label
+        )
+        return
+    hits, alarms = (int((scores >= threshold).sum()) for scores in (figures.hits, figures.alarms))
+    if hits < _POOR * figures.objects or hits < _POOR * (hits + alarms):
+        log.warning(
+            "The results for %s are poor: on held-out images it found %d of %d, with %d false "
+            "alarms. Add examples, and check that every object is marked and that they look "
+            "alike; `detector evaluate --report` shows the mistakes.",
+            *(label, hits, figures.objects, alarms),
+        )

@@ -1,0 +1,249 @@
+"""Run templates on images that they were fitted without, and judge what they find."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import NamedTuple, Self
+
+import numpy as np
+from msgspec import structs
+
+from detector.detection.forward import forward
+from detector.detection.plan import count_windows
+from detector.detection.suppression import merge, suppress
+from detector.detection.windows import crop_candidates
+from detector.evaluation.matching import FALSE_ALARM, IGNORED, match
+from detector.geometry.boxes import as_boxes
+from detector.model.model import HeldOut
+from detector.model.screen import Budget
+from detector.model.template import Candidates, Template
+from detector.runtime.cluster import map_on_cluster
+from detector.runtime.progress import track
+from detector.runtime.threads import map_on_threads
+from detector.training.dataset import Kind, Source, TrainingSet
+from detector.training.examples import ExampleCache, Examples
+from detector.training.fit import Recipe, fit_template
+from detector.training.mining import Hardest, hard_negatives
+from detector.training.template_spec import TemplateSpec
+
+_DEEPEST = -1.6  # the screen's decision, down to which windows are rescored
+_WINDOWS_PER_IMAGE, _WINDOWS_PER_OBJECT = (
+    500,
+    40,
+)  # rescored: more than a budget will allow
+_MOST_OBJECTS = 1500  # in the scenes of one fold; the rest of them are not scanned
+_MOST_CROPS = 5000
+_MANY_EXAMPLES = 16_000  # each such fit fills a kernel cache, so they take turns with the threads
+_CLEAR = 0.1  # IoU: learning against nearer misses would lower the calibrated scores of objects
+_MOST_ALARMS = 5000  # kept for each label
+
+
+class Judgement(NamedTuple):
+    """The detections of all the held-out images."""
+
+    decisions: np.ndarray
+    correct: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class ValidationResult:
+    """What one recipe found in held-out images, before the stages that are fitted to that."""
+
+    spec: TemplateSpec
+    recipe: Recipe
+    sources: tuple[Source, ...] = ()
+    found: tuple[Candidates, ...] = ()  # in each of the sources
+
+    @cached_property
+    def objects(self) -> int:
+        return int(self.spec.owns(self._truth[0]).sum())
+
+    @property
+    def noise(self) -> float:
+        """What half an object is worth in average precision: a smaller gain is none."""
+        return 0.5 / max(self.objects, 1)
+
+    def as_linear(self) -> Self:
+        """A linear classifier is the screen itself."""
+        found = tuple(replace(each, decisions=each.screened) for each in self.found)
+        return replace(self, recipe=self.recipe._replace(classifier="linear"), found=found)
+
+    def without_regression(self) -> Self:
+        found = tuple(replace(each, boxes=each.windows) for each in self.found)
+        return replace(self, recipe=self.recipe._replace(fit_boxes=False), found=found)
+
+    def judged(self, template: Template, *least_ious: float) -> list[Judgement]:
+        """At each IoU, with the last stages of `template`. Other templates' objects are ignored."""
+        found, (truth, ignored) = self.stacked(template), self._truth
+        best = merge(found, template.overlap, 0, (2**40, 2**40))
+        uncounted, judgements = [IGNORED, *np.flatnonzero(~self.spec.owns(truth))], []
+        for least in least_ious:
+            claims = match(best.boxes, truth, ignored, least)
+            counts = ~np.isin(claims, uncounted)
+            judgements.append(Judgement(best.decisions[counts], claims[counts] != FALSE_ALARM))
+        return judgements
+
+    def stacked(self, template: Template) -> Candidates:
+        """The candidates of all the images, as if these lay one under another in a tall one."""
+        found, images = _finished(self._joined, template), self.images
+        boxes = found.boxes.clip(0, self._corners[images]) + self._shifts[images]
+        return replace(found, boxes=boxes)
+
+    @property
+    def truth(self) -> np.ndarray:
+        """The template's own objects, in the tall image."""
+        return self._truth[0][self.spec.owns(self._truth[0])]
+
+    @cached_property
+    def images(self) -> np.ndarray:
+        """For each stacked candidate, its place in `sources`."""
+        return np.arange(len(self.found)).repeat([len(each) for each in self.found])
+
+    @cached_property
+    def _joined(self) -> Candidates:
+        return Candidates.joined([Candidates.none(), *self.found])
+
+    @cached_property
+    def _corners(self) -> np.ndarray:
+        return as_boxes([source.sample.size * 2 for source in self.sources])
+
+    @cached_property
+    def _shifts(self) -> np.ndarray:
+        return (self._corners[:, 1].cumsum() - self._corners[:, 1])[:, None] * (0, 1, 0, 1)
+
+    @cached_property
+    def _truth(self) -> tuple[np.ndarray, np.ndarray]:
+        label, truth, ignored = self.spec.label, [as_boxes()], [as_boxes()]
+        for source, shift in zip(self.sources, self._shifts, strict=True):
+            truth.append(source.sample.boxes_of(label) + shift)
+            ignored.append(source.sample.ignored_for(label) + shift)
+        return np.concatenate(truth), np.concatenate(ignored)
+
+
+def _finished(found: Candidates, template: Template) -> Candidates:
+    return template.scored(
+        found.windows, found.boxes, found.screened, found.decisions, found.vectors
+    )
+
+
+class Attempt(NamedTuple):
+    cache: ExampleCache
+    result: ValidationResult
+    mistakes: Hardest | None  # collects false alarms, which the final fit learns from
+
+
+def validate(
+    attempts: Sequence[Attempt], sources: Sequence[Source], fold: int
+) -> tuple[list[Template], list[ValidationResult]]:
+    """Fit each recipe without the fold, and add to its result what it finds there."""
+    held = _held_out(sources, fold)
+
+    def fit(attempt: Attempt) -> Template:
+        template = fit_template(attempt.cache, attempt.result.recipe, fold)
+        return structs.replace(template, rescore_threshold=_DEEPEST)
+
+    examples = max(len(each.cache.positives) + len(each.cache.negatives) for each in attempts)
+    templates = map_on_threads(fit, attempts, 1 if examples > _MANY_EXAMPLES else None)
+    tasks = [
+        (a.cache.spec, t, a.mistakes is not None) for a, t in zip(attempts, templates, strict=True)
+    ]
+    found: list[list[Candidates]] = [[] for _ in attempts]
+    scanned = map_on_cluster(partial(_scan, tasks), held)
+    for results in track(scanned, f"Validating, fold {fold + 1}", len(held)):
+        for attempt, own, (candidates, mistakes) in zip(attempts, found, results, strict=True):
+            own.append(candidates)
+            if attempt.mistakes is not None and mistakes:
+                attempt.mistakes.add(*mistakes)
+    return templates, [
+        replace(result, sources=(*result.sources, *held), found=(*result.found, *own))
+        for (_, result, _), own in zip(attempts, found, strict=True)
+    ]
+
+
+def _held_out(sources: Sequence[Source], fold: int) -> list[Source]:
+    crops, scenes = (
+        [source for source in sources if source.fold == fold and source.kind is kind]
+        for kind in (Kind.CROP, Kind.SCENE)
+    )
+    before = np.cumsum([0, *(len(scene.sample.boxes) for scene in scenes)])[:-1]
+    return scenes[: (before < _MOST_OBJECTS).sum()] + crops[:: len(crops) // _MOST_CROPS + 1]
+
+
+def _scan(
+    tasks: Sequence[tuple[TemplateSpec, Template, bool]], source: Source
+) -> list[tuple[Candidates, tuple[Examples, np.ndarray] | None]]:
+    sample, pyramid = source.sample, source.pyramid(each.window for _, each, _ in tasks)
+    if source.kind is Kind.CROP:
+        return [(crop_candidates(each, [(pyramid, sample.boxes)]), None) for _, each, _ in tasks]
+    templates = [
+        structs.replace(each, budget=Budget(_WINDOWS_PER_IMAGE + _WINDOWS_PER_OBJECT * objects))
+        for spec, each, _ in tasks
+        for objects in [int(spec.owns(sample.boxes_of(spec.label)).sum())]
+    ]
+    return [
+        (
+            replace(found, vectors=np.empty((len(found), 0), np.uint8)),
+            hard_negatives(spec, source, found, len(found), _CLEAR) if wants_mistakes else None,
+        )
+        for (spec, _, wants_mistakes), found in zip(
+            tasks, forward(pyramid, templates, keep=True), strict=True
+        )
+    ]
+
+
+def held_out_scores(
+    templates: Sequence[Template], results: Sequence[ValidationResult], data: TrainingSet
+) -> tuple[HeldOut, ...]:
+    """Of the whole model: all its templates at once, limited and competing as in `detect`."""
+    images: dict[Source, list[tuple[Template, Candidates]]] = defaultdict(list)
+    for template, result in zip(templates, results, strict=True):
+        for source, found in zip(result.sources, result.found, strict=True):
+            if source.kind is Kind.SCENE and template.budget:
+                scanned = count_windows(source.sample.size, template.scales)
+                found = found[found.screened > template.budget.cutoff(found.screened, scanned)]
+            images[source].append((template, _finished(found, template)))
+    specs, rows = {result.spec.label: result.spec for result in results}, defaultdict(list)
+    for source, pairs in images.items():
+        sample, is_scene = source.sample, source.kind is Kind.SCENE
+        present, candidates = zip(*pairs, strict=True)
+        detections = suppress(candidates, present, 0, data.rival_iou, sample.size)
+        for label in {template.label for template in present}:
+            shown, truth = detections[detections.labels == label], sample.boxes_of(label)
+            claims = match(shown.boxes, truth, sample.ignored_for(label), 0.5)
+            own = Candidates.joined([each for template, each in pairs if template.label == label])
+            scales = (template.scales for template in present if template.label == label)
+            windows = sum(count_windows(sample.size, each) for each in scales)
+            rows[label].append((
+                source,
+                windows if is_scene else not len(truth),
+                shown.scores[claims >= 0],
+                shown.scores[claims == FALSE_ALARM],
+                own.scores[specs[label].is_background(own.windows, sample)],
+            ))  # fmt: skip
+    return tuple(_summed(label, rows[label], data) for label in specs if rows[label])
+
+
+def _summed(label: str, rows: list[tuple], data: TrainingSet) -> HeldOut:
+    sources, windows, *scores = zip(*rows, strict=True)
+    hits, alarms, window_alarms = (np.sort(np.concatenate(each))[::-1] for each in scores)
+    return HeldOut(
+        label=label,
+        objects=sum(source.sample.labels.count(label) for source in sources),
+        images=sum(source.kind is Kind.SCENE for source in sources),
+        windows=sum(windows),
+        hits=hits.copy(),
+        alarms=alarms[:_MOST_ALARMS].copy(),
+        window_alarms=window_alarms[:_MOST_ALARMS].copy(),
+        distinct_objects=distinct_objects(sources, label),
+        training_objects=sum(source.sample.labels.count(label) for source in data.real),
+        chose_recipe=not data.from_crops,
+    )
+
+
+def distinct_objects(sources: Sequence[Source], label: str) -> int:
+    """A group of near-copies counts as its fullest image."""
+    most: dict[int, int] = defaultdict(int)
+    for source in sources:
+        most[source.group] = max(most[source.group], source.sample.labels.count(label))
+    return sum(most.values())

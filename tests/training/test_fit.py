@@ -1,0 +1,45 @@
+import numpy as np
+import pytest
+from scipy.spatial.distance import pdist
+from sklearn.linear_model import Ridge
+
+from detector.features.window import Window
+from detector.model.screen import Screen
+from detector.svm.coordinate import moments
+from detector.training.fit import RIDGE, feature_weights, fit_regressor, fit_transform
+
+
+@pytest.mark.parametrize("rows", [20, 200])
+def test_the_box_fit_is_ridge_regression_for_wide_and_tall_tables(rows):
+    random = np.random.default_rng(0)
+    vectors, wanted = random.integers(0, 128, (rows, 64), np.uint8), random.normal(size=(rows, 4))
+    oracle = Ridge(RIDGE * moments(vectors)[1]).fit(vectors, wanted)
+    regressor = fit_regressor(vectors, wanted)
+    ours = vectors @ regressor.weights.T + regressor.biases
+    assert ours == pytest.approx(oracle.predict(vectors), abs=1e-3)
+
+
+@pytest.mark.parametrize(("features", "patch"), [(("hog",), 0), (("hog", "pixels"), 8)])
+def test_feature_weights_follow_the_screens_cells_and_channels(features, patch):
+    window = Window(features, 4, columns=2, rows=1, object_width=2, object_height=1)
+    weights = np.zeros(window.length, np.int8)
+    weights[[0, 1, 32, 33]] = 80, -20, -20, 5  # the second cell, and channel, have a quarter
+    gains = (128 * feature_weights(window, Screen(weights, 1, 0))).round()
+    assert gains[[0, 1, 2, 32, 33]].tolist() == [128, 64, 0, 32, 16]
+    assert gains[64 : 64 + patch].tolist() == [60] * patch
+
+
+def test_a_pixel_patch_alone_is_left_as_it_is():
+    window = Window(("pixels",), 4, columns=2, rows=2, object_width=2, object_height=2)
+    screen = Screen(np.arange(window.length, dtype=np.int8), 1, 0)
+    assert set(feature_weights(window, screen)[window.mask > 0]) == {1}
+
+
+def test_a_projection_keeps_distances():
+    window, random = Window(("hog",), 4, 10, 10, 8, 8), np.random.default_rng(0)
+    patterns = random.normal(size=(30, window.length))
+    vectors = (64 + 2 * random.normal(size=(300, 30)) @ patterns).round().astype(np.uint8)
+    screen = Screen(random.choice([-9, 9], window.length).astype(np.int8), 1, 0)
+    projected = fit_transform(window, screen, vectors).apply(vectors)
+    assert projected.shape[1] < window.length / 4
+    assert np.corrcoef(pdist(vectors), pdist(projected))[0, 1] > 0.99

@@ -1,0 +1,21 @@
+import numpy as np
+
+from detector.config import Settings
+from detector.data.sample import Sample
+from detector.training.mosaics import make_mosaics
+from detector.training.template_spec import crop_specs
+
+
+def test_a_mosaic_shows_one_fold_and_no_wide_margin():
+    crops = []
+    for shade in range(20):
+        pixels = np.full((80, 80), 255, np.uint8)
+        pixels[15:65, 15:65] = shade
+        crops.append(Sample(pixels, "", (80, 80), np.array([[24.0, 24, 56, 56]]), ("a",)))
+    spec = crop_specs("a", crops, Settings(), colour=False)[0]
+    tiles = [(shade % 4, crop) for shade, crop in enumerate(crops)]
+    mosaics = list(make_mosaics(tiles, spec.scales, seed=0))
+    assert len(mosaics) == 4
+    for fold, mosaic in mosaics:
+        assert set(np.unique(mosaic.image) % 4) == {fold}
+        assert mosaic.image.max() < 20
