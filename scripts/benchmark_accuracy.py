@@ -6,22 +6,27 @@ from tempfile import TemporaryDirectory
 import derived_sets as derived
 import numpy as np
 import public_sets as public
-from measuring import heading, in_new_process, row, run_parts, trained
+from measuring import Cost, heading, in_new_process, row, run_parts, trained
 
 import detector
 from detector.data.annotations import read_annotations
+from detector.evaluation.held_out import held_out_figures
 from detector.geometry.boxes import iou
 
 
 def _beside_linear(data: Path, work: Path, names: tuple[str, ...]) -> None:
-    heading("Set", "Measure", "Default", "Linear", "Training, s", "Peak, MB")
+    heading("Set", "Measure", "Default", "Linear", "Training, CPU s", "Peak, MB")
     for name in names:
         arguments = public.training_arguments(data, name)
         model, cost = trained(work / f"{name}.npz", **arguments)
         linear, _ = trained(work / f"{name}-linear.npz", **arguments, classifier="linear")
         ours, plain = (public.score(each, data, name) for each in (model, linear))
         for measure in ours:
-            row(name, measure, ours[measure], plain[measure], *map(round, cost))
+            row(name, measure, ours[measure], plain[measure], *_spent(cost))
+
+
+def _spent(cost: Cost) -> tuple[int, int]:
+    return round(cost.cpu_seconds), round(cost.megabytes)
 
 
 def crops(data: Path, work: Path) -> None:
@@ -29,7 +34,31 @@ def crops(data: Path, work: Path) -> None:
 
 
 def boxes(data: Path, work: Path) -> None:
-    _beside_linear(data, work, ("cells", "chess", "signs"))
+    _beside_linear(data, work, public.EASY_SETS)
+
+
+def hard(data: Path, work: Path) -> None:
+    heading("Set", "AP50", "AP75", "Held-out AP50", "Training, CPU s", "Peak, MB")
+    for name in public.HARD_SETS:
+        model, cost = trained(work / f"{name}.npz", **public.training_arguments(data, name))
+        row(name, *public.score(model, data, name).values(), _held_out(model), *_spent(cost))
+
+
+def _held_out(model: detector.Detector) -> float:
+    return float(np.mean([each.ap for each in held_out_figures(model.model) if each.objects]))
+
+
+def copies(data: Path, work: Path) -> None:
+    """Whether near-copies among the training images flatter the held-out figure."""
+    heading("Label", "Held-out AP50", "With three near-copies of each image")
+    for name, label in (("raccoon", "raccoon"), ("cells", "Platelets")):
+        scenes, figures = list(derived.scenes_of(data, name, "train", label))[:60], []
+        for each in (scenes, derived.near_copies(scenes)):
+            with TemporaryDirectory() as folder:
+                figures.append(
+                    _held_out(detector.train(boxes=derived.write_coco(Path(folder), each)))
+                )
+        row(label, *figures)
 
 
 def windows(data: Path, work: Path) -> None:
@@ -77,13 +106,15 @@ def screening(data: Path, work: Path) -> None:
 
 
 def variations(data: Path, work: Path) -> None:
-    heading("Set", "Variation", "AP50", "AP75", "Training, s")
+    heading("Set", "Variation", "AP50", "AP75", "Training, CPU s")
     unchanged, few = (lambda scenes: scenes), (lambda scenes: derived.first_boxes(scenes, 30))
+    halved = derived.stretched(0.5, 0.5)
     for name, label, title, for_training, for_test in (
         ("signs", "Sign", "grey", derived.grey, derived.grey),
         ("signs", "Sign", "night", derived.night, derived.night),
         ("signs", "Sign", "long and thin, 5 to 1", *[derived.stretched(2, 0.4)] * 2),
         ("signs", "Sign", "30 boxes", few, unchanged),
+        ("signs", "Sign", "larger half; test at half size", derived.larger_half, halved),
         ("cells", "WBC", "grey", derived.grey, derived.grey),
         ("cells", "WBC", "30 boxes", few, unchanged),
         ("chess", "black-pawn", "30 boxes", few, unchanged),
@@ -102,14 +133,14 @@ def _variation(name: str, title: str, training, test) -> None:
         annotations = derived.write_coco(Path(folder, "train"), training)
         model, cost = trained(Path(folder, "model.npz"), boxes=annotations)
         figures = detector.evaluate(model, boxes=derived.write_coco(Path(folder, "test"), test))
-    row(name, title, figures.ap50, figures.ap75, round(cost.seconds))
+    row(name, title, figures.ap50, figures.ap75, round(cost.cpu_seconds))
 
 
 def dlib(data: Path, work: Path) -> None:
     import peer_dlib
 
     heading("Set", "Label", "dlib's AP50", "AP75", "Training and test, s", "Peak, MB")
-    for name in ("cells", "chess", "signs"):
+    for name in public.EASY_SETS:
         training, test = (
             read_annotations(public.annotations(data, name, part)) for part in ("train", "test")
         )
@@ -119,9 +150,9 @@ def dlib(data: Path, work: Path) -> None:
                 arguments = training.samples, test.samples, label, Path(folder)
                 precisions, cost = in_new_process(peer_dlib.train_and_score, *arguments)
             results.append(precisions)
-            row(name, label, *precisions, *map(round, cost))
+            row(name, label, *precisions, *map(round, cost[:2]))
         row(name, "mean", *np.mean(results, axis=0), "", "")
 
 
 if __name__ == "__main__":
-    run_parts([crops, boxes, windows, screening, variations, dlib], __doc__)
+    run_parts([crops, boxes, hard, copies, windows, screening, variations, dlib], __doc__)

@@ -25,12 +25,12 @@ def images(data: Path, work: Path) -> None:
         pixels = cv2.resize(pixels, None, fx=scale, fy=scale)
         return cv2.add(pixels, random.integers(0, 6, pixels.shape, np.uint8)), boxes * scale
 
-    heading("Images", "Training, s", "Peak, MB")
+    heading("Images", "Training, CPU s", "Peak, MB")
     for copies in (1, 10, 30):
         with TemporaryDirectory() as folder:
             boxes = derived.write_coco(Path(folder), (varied(*each) for each in scenes * copies))
             _, cost = trained(work / "scale.npz", boxes=boxes)
-        row(copies * len(scenes), *map(round, cost))
+        row(copies * len(scenes), round(cost.cpu_seconds), round(cost.megabytes))
 
 
 def pixels(data: Path, work: Path) -> None:

@@ -7,7 +7,6 @@ import subprocess
 import sys
 import venv
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -17,21 +16,25 @@ import derived_sets as derived
 import numpy as np
 import peer_dlib
 import public_sets as public
-from detector.detection.scan import searches_of
 from measuring import heading, in_new_process, milliseconds, row, run_parts, trained
+from msgspec.structs import replace
 
 import detector
 from detector.data.annotations import read_annotations
 from detector.data.images import read_image, write_image
 from detector.data.sample import Sample
 from detector.detection import plan
-from detector.detection.screening import screen
+from detector.detection.detector import configured
+from detector.detection.forward import forward
+from detector.detection.screening import screen, slide
 from detector.evaluation.average_precision import average_precision
 from detector.evaluation.matching import match
+from detector.features.extractor import CELLS
 from detector.features.hog import border, hog
 from detector.features.pyramid import Pyramid
 from detector.geometry.boxes import around, as_boxes, centres, sizes
 from detector.runtime import products
+from detector.runtime.threads import alone, limit_threads
 
 SMALLEST = 96  # a person in a window of 64×128
 COMMAND = (sys.executable, "-m", "detector")
@@ -100,6 +103,24 @@ def frame(data: Path, work: Path) -> None:
         row(name, precision)
 
 
+def photographs(data: Path, work: Path) -> None:
+    """Run it with NUMBA_CPU_NAME=haswell too, to hold all our compiled code to AVX2."""
+    model = detector.load(work / "people.npz")
+    peer = _dlib_people(list(derived.street_frames(data, "train", 30)))
+    contenders = {
+        "dlib": lambda each: peer(each, 0),
+        "one core": partial(model.detect, min_size=SMALLEST, jobs=1),
+        "two cores": partial(model.detect, min_size=SMALLEST, jobs=2),
+    }
+    heading("Frames", "dlib, ms", "Ours, ms", "× dlib", "Two cores, × one")
+    for name, frames in (
+        ("pasted", _frames(data)),
+        ("whole", derived.street_photographs(data, 40)),
+    ):
+        theirs, one, two = milliseconds(contenders, frames).values()
+        row(name, theirs, one, theirs / one, one / two)
+
+
 def _rows(found: detector.Detections) -> np.ndarray:
     return np.column_stack([found.boxes, found.scores])
 
@@ -140,10 +161,12 @@ def stages(data: Path, work: Path) -> None:
     """Each stage of a frame alone, on one core, beside what the machine can do."""
     cv2.setNumThreads(1)
     model, frames = detector.load(work / "people.npz"), _frames(data)
-    searches, template = searches_of(model.model, "cut", SMALLEST), model.model.templates[0]
-    bands = plan.plan(640, 480, (searches[0].sweep,), plan.BAND_PIXELS)
-    hits = [next(screen(Pyramid(each), searches, 1))[0] for each in frames]
-    levels, vectors = hits[0].levels, [each.vectors() for each in hits]
+    [template] = configured(model.model, False, SMALLEST)
+    bands = plan.plan(640, 480, (template.scales,), plan.BAND_PIXELS)
+    with limit_threads(1):
+        levels = next(screen(Pyramid(frames[0]), [template]))[0].levels
+    vectors = [forward(Pyramid(each), [template], keep=True)[0].vectors for each in frames]
+    maps = [level.maps[CELLS].copy() for level in levels]
 
     def resize(index: int) -> list[np.ndarray]:
         grey = Pyramid(frames[index]).grey
@@ -153,19 +176,26 @@ def stages(data: Path, work: Path) -> None:
     screens = [(level, band.corners[0]) for level, band in zip(levels, bands, strict=True)]
     contenders = {
         "resize": resize,
-        "HOG": lambda _: [hog(pixels, template.window.cell) for pixels in resized],
-        "screen": lambda _: [searches[0].decisions(*each) for each in screens],
-        "rescoring": lambda index: template.classifier.decide(vectors[index]),
+        "HOG": lambda _: list(map(hog, resized, [template.window.cell] * len(maps), maps)),
+        "screen": lambda _: [slide(template, *each) for each in screens],
+        "rescoring": lambda index: alone(template.classifier.decide, vectors[index]),
         "whole frame": lambda index: model.detect(frames[index], min_size=SMALLEST, jobs=1),
     }
     times = milliseconds(contenders, range(len(frames)))
     pixels, length = sum(each.size for each in resized), template.window.length
-    passed, supports = np.mean([len(each) for each in hits]), template.support_vectors
+    passed, supports = np.mean([len(each) for each in vectors]), template.support_vectors
+    scanned, width = (
+        plan.count_windows((640, 480), template.scales),
+        len(template.classifier.transform),
+    )
     amounts = {
         "resize": (pixels, f"{pixels:,} pixels"),
         "HOG": (pixels, f"{pixels:,} pixels"),
-        "screen": (hits[0].scanned * length, f"{hits[0].scanned:,} windows × {length:,} bytes"),
-        "rescoring": (passed * supports * length, f"{passed:.0f} windows × {supports:,} vectors"),
+        "screen": (scanned * length, f"{scanned:,} windows × {length:,} bytes"),
+        "rescoring": (
+            passed * (supports + length) * width,
+            f"{passed:.0f} windows × {supports:,} vectors",
+        ),
     }
     heading("Stage", "ms", "Work", "Billions a second")
     for name, (amount, what) in amounts.items():
@@ -213,8 +243,8 @@ def labels(data: Path, work: Path) -> None:
     contenders = {"all": partial(model.detect, jobs=1)}
     for label in model.labels:
         own = tuple(each for each in model.model.templates if each.label == label)
-        alone = detector.Detector(replace(model.model, templates=own))
-        contenders[label] = partial(alone.detect, jobs=1)
+        single = detector.Detector(replace(model.model, templates=own))
+        contenders[label] = partial(single.detect, jobs=1)
     together, *apart = milliseconds(contenders, frames, 2).values()
     heading("Twelve labels, ms", "One label, mean", "Ratio")
     row(together, np.mean(apart), together / np.mean(apart))
@@ -237,4 +267,4 @@ def _dlib_white_cells(annotations: Path, folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    run_parts([frame, stages, commands, labels, training], __doc__)
+    run_parts([frame, photographs, stages, commands, labels, training], __doc__)

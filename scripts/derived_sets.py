@@ -10,6 +10,7 @@ from public_sets import annotations
 
 from detector.data.annotations import read_annotations
 from detector.data.images import read_image, write_image
+from detector.geometry.boxes import areas
 
 Scene = tuple[np.ndarray, np.ndarray]  # pixels, and the boxes of one label
 
@@ -91,3 +92,26 @@ def random_windows(paths: list[Path], count: int, side: int) -> list[np.ndarray]
             window = pixels[top : top + extent, left : left + extent]
             windows.append(cv2.resize(window, (side, side), interpolation=cv2.INTER_AREA))
     return windows
+
+
+def larger_half(scenes: Iterable[Scene]) -> Iterator[Scene]:
+    """The images whose boxes are all in the larger half."""
+    scenes = [(pixels, boxes) for pixels, boxes in scenes if len(boxes)]
+    middle = np.median(np.concatenate([areas(boxes) for _, boxes in scenes]))
+    return ((pixels, boxes) for pixels, boxes in scenes if areas(boxes).min() >= middle)
+
+
+def near_copies(scenes: Iterable[Scene]) -> Iterator[Scene]:
+    """Each image three times: as it is, brightened, and coarsely re-encoded."""
+    for pixels, boxes in scenes:
+        encoded = cv2.imencode(".jpg", pixels, [cv2.IMWRITE_JPEG_QUALITY, 50])[1]
+        brighter = cv2.convertScaleAbs(pixels, alpha=1.1, beta=8)
+        for copy in (pixels, brighter, cv2.imdecode(encoded, cv2.IMREAD_COLOR)):
+            yield copy, boxes
+
+
+def street_photographs(data: Path, count: int) -> list[np.ndarray]:
+    """Whole photographs at 640×480, nothing pasted: half with people, half of streets."""
+    groups = sorted((data / "faces/test").iterdir()), sorted((data / "people/test/neg").iterdir())
+    paths = [path for group in groups for path in group[:: len(group) * 2 // count][: count // 2]]
+    return [cv2.resize(read_image(path, False), (640, 480)) for path in paths]

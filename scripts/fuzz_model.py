@@ -14,11 +14,13 @@ import numpy as np
 from skimage import data
 
 import detector
-from detector.detection import plan
-from detector.model import archive, file
+from detector.features import scales
+from detector.model import archive, file, migration
 from detector.reporting.description import describe
 
 RELEASED = Path(__file__).parents[1] / "tests/model/released/version-1.npz"
+FOLDER = Path(tempfile.mkdtemp(prefix="fuzz-"))
+PRESENT, MUTANT = FOLDER / "present.npz", FOLDER / "model.npz"
 VALUES = (None, True, "", [], 0, -1, 1, 2, 3, 6, 16, 64, 0.5, 0.01, 1e-300, 1e9, 1e30, -1e30, 2**62)
 WORDS = ("linear", "poly", "sigmoid", ["pixels"], ["colour"], ["hog", "hog"], ["pixels"] * 2)
 PICTURE = data.astronaut()[40:200:3, 140:300:3]
@@ -34,7 +36,7 @@ def places(node: dict | list):
 
 def write_mutant(choices: atheris.FuzzedDataProvider, path: Path) -> None:
     """Checksums would stop most raw changes, so the header and arrays are changed inside them."""
-    with np.load(RELEASED) as stored:
+    with np.load(choices.PickValueInList([RELEASED, PRESENT])) as stored:
         arrays = dict(stored)
     header = json.loads(arrays.pop("header").tobytes())
     for _ in range(choices.ConsumeIntInRange(0, 3)):
@@ -63,12 +65,14 @@ def run(content: bytes) -> None:
 
 
 if __name__ == "__main__":
-    MUTANT = Path(tempfile.mkdtemp(prefix="fuzz-"), "model.npz")
-    plan.MAX_LEVEL_PIXELS = 10**6  # larger levels only slow the search
+    random = np.random.default_rng(0)
+    crops = list(random.integers(0, 256, (16, 40, 40), np.uint8))
+    detector.train(crops[:8], crops[8:], rounds=0).save(PRESENT)
+    scales.MAX_LEVEL_PIXELS = 10**6  # larger levels only slow the search
     loader = [
         each for each in vars(file).values() if getattr(each, "__module__", "") == file.__name__
     ]
-    for function in (*loader, archive.Archive.array, write_mutant):
+    for function in (*loader, archive.Archive.__missing__, migration.from_version_1, write_mutant):
         atheris.instrument_func(function)
     atheris.Setup(sys.argv, run)
     atheris.Fuzz()

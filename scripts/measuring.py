@@ -18,6 +18,7 @@ import detector
 class Cost(NamedTuple):
     seconds: float
     megabytes: float
+    cpu_seconds: float  # of all threads
 
 
 def in_new_process(function: Callable, *arguments: Any, **named: Any) -> tuple[Any, Cost]:
@@ -27,12 +28,14 @@ def in_new_process(function: Callable, *arguments: Any, **named: Any) -> tuple[A
 
 
 def _measured(function: Callable, arguments: tuple, named: dict) -> tuple[Any, Cost]:
-    started = time.perf_counter()
+    started, used = time.perf_counter(), time.process_time()
     result = function(*arguments, **named)
-    seconds = time.perf_counter() - started
-    # Unlike `getrusage`, this does not start from the parent's peak.
-    kilobytes = re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())
-    return result, Cost(seconds, int(kilobytes[1]) / 1024)
+    return result, Cost(time.perf_counter() - started, peak_megabytes(), time.process_time() - used)
+
+
+def peak_megabytes() -> float:
+    """Unlike `getrusage`, this does not start from the parent's peak."""
+    return int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 1024
 
 
 def trained(path: Path, **arguments: Any) -> tuple[detector.Detector, Cost]:

@@ -8,11 +8,13 @@ import numpy as np
 import detector
 
 DEFAULT_FOLDER = Path(__file__).resolve().parents[2] / "shared" / "data"
+EASY_SETS = ("cells", "chess", "signs")
+HARD_SETS = ("screws", "washers", "medicine", "solar", "pcb", "raccoon", "aquarium")
 
 
 def training_arguments(data: Path, name: str) -> dict:
     """What `detector.train` is given. Everything else stays at its default."""
-    if name in ("cells", "chess", "signs"):
+    if name in (*EASY_SETS, *HARD_SETS):
         return {"boxes": annotations(data, name, "train")}
     extras = {"people": {"margin": (28, 32)}, "patches": {"features": "pixels"}}
     return folders(data / name / "train") | extras.get(name, {})
@@ -27,7 +29,9 @@ def annotations(data: Path, name: str, part: str) -> Path:
         "cells": data / f"cells/ImageSets/Main/{'train' if part == 'train' else 'val'}.txt",
         "chess": data / f"chess/{part}/_annotations.coco.json",
         "signs": data / f"signs/{part}",
-    }[name]
+        "pcb": data / f"pcb/{part}.json",
+        "raccoon": data / f"raccoon/{part}.json",
+    }.get(name, data / name / ("train" if part == "train" else "valid"))
 
 
 def score(model: detector.Detector, data: Path, name: str) -> dict[str, float]:
@@ -50,7 +54,7 @@ def score(model: detector.Detector, data: Path, name: str) -> dict[str, float]:
 
 def box_measures(name: str, figures) -> dict[str, float]:
     parts = {f"{label} ": each for label, each in figures.labels.items()}
-    parts = {"cells": {"": figures} | parts, "chess": {"": figures}, "signs": parts}[name]
+    parts = {"cells": {"": figures} | parts, "signs": parts}.get(name, {"": figures})
     return {f"{p}{m.upper()}": each[m] for p, each in parts.items() for m in ("ap50", "ap75")}
 
 

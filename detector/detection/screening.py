@@ -12,8 +12,8 @@ from detector.features.level import Level, make_level
 from detector.features.pyramid import Pyramid
 from detector.features.window import Window
 from detector.model.template import Template
-from detector.runtime.compiled import compiled
-from detector.runtime.products import aligned_zeros, correlate
+from detector.runtime.compiled import compiled, helper
+from detector.runtime.products import aligned_zeros, correlate, dot_products
 from detector.runtime.threads import map_on_threads
 
 _CUT_AT_ONCE = 2048  # windows, where the screen cannot slide
@@ -69,52 +69,64 @@ def _screen_band(
     for corners in band.corners:
         template, top, left = templates[corners.which], corners.rows.start, corners.columns.start
         own = corners.own_rows.start - top, corners.own_rows.stop - top
-        limits = template.rescore_threshold, template.peak_tolerance
-        places, decisions = _passing(slide(template, level, corners), *own, *limits)
-        places += (number, top, left)
-        found[corners.which] = places, decisions
+        sums, plane = slide(template, level, corners), template.screen
+        limits = plane.scale, plane.bias, template.rescore_threshold, template.peak_tolerance
+        places = np.empty((sums.size, 3), np.int64)  # only what is written takes memory
+        places = places[: _passing(sums, *own, *limits, places)]
+        decisions = sums[places[:, 1], places[:, 2]] * plane.scale + plane.bias
+        found[corners.which] = np.add(places, (number, top, left)), decisions
     return level, found
 
 
 def slide(template: Template, level: Level, corners: Corners) -> np.ndarray:
-    """The screen's decision for each row and column of windows."""
+    """The product of the screen's weights with each row and column of windows."""
     window, grid = template.window, template.screen_grid
     height, width = len(corners.rows), len(corners.columns)
     top, left = corners.rows.start - level.top, corners.columns.start - level.left
     if grid is None:
         places = np.mgrid[top : top + height, left : left + width].reshape(2, -1).T.copy()
         parts = np.split(places, range(_CUT_AT_ONCE, len(places), _CUT_AT_ONCE))
-        decided = [template.screen.decide(window.cut(level, part)) for part in parts]
-        return np.concatenate(decided).reshape(height, width)
+        sums = [
+            dot_products(window.cut(level, part), template.screen.weights[None]) for part in parts
+        ]
+        return np.concatenate(sums).reshape(height, width)
     bottom, right = top + height + grid.shape[0] - 1, left + width + grid.shape[1] - 1
     cells = level.maps[window.blocks[0].map][top:bottom, left:right]
-    return correlate(cells, grid) * template.screen.scale + template.screen.bias
+    return correlate(cells, grid)
 
 
 @compiled
 def _passing(
-    decisions: np.ndarray, start: int, stop: int, threshold: float, tolerance: float
-) -> tuple[np.ndarray, np.ndarray]:
-    """The (0, row, column) and decision of each window that passes, within these rows."""
+    sums: np.ndarray,
+    start: int,
+    stop: int,
+    scale: float,
+    bias: float,
+    threshold: float,
+    tolerance: float,
+    places: np.ndarray,
+) -> int:
+    """Count the windows that pass within these rows, and write each one's (0, row, column)."""
     count = 0
-    for decision in decisions.flat:
-        count += decision >= threshold
-    places, passed, at = np.zeros((count, 3), np.int64), np.empty(count), 0
-    for row in range(start, stop if count else start):
-        for column in range(decisions.shape[1]):
-            decision = decisions[row, column]
-            if decision >= threshold and decision + tolerance >= _best_around(
-                decisions, row, column
+    for row in range(start, stop):
+        above = 0
+        for column in range(sums.shape[1]):  # vectorised, and enough for most rows
+            above += sums[row, column] * scale + bias >= threshold
+        for column in range(sums.shape[1] if above else 0):
+            own = sums[row, column] * scale + bias
+            if (
+                own >= threshold
+                and own + tolerance >= _best_around(sums, row, column) * scale + bias
             ):
-                places[at, 1], places[at, 2], passed[at] = row, column, decision
-                at += 1
-    return places[:at], passed[:at]
+                places[count, 0], places[count, 1], places[count, 2] = 0, row, column
+                count += 1
+    return count
 
 
-@compiled
-def _best_around(decisions: np.ndarray, row: int, column: int) -> float:
-    best = decisions[row, column]
-    for y in range(max(row - 1, 0), min(row + 2, decisions.shape[0])):
-        for x in range(max(column - 1, 0), min(column + 2, decisions.shape[1])):
-            best = max(best, decisions[y, x])
+@helper
+def _best_around(sums: np.ndarray, row: int, column: int) -> int:
+    best = sums[row, column]
+    for y in range(max(row - 1, 0), min(row + 2, sums.shape[0])):
+        for x in range(max(column - 1, 0), min(column + 2, sums.shape[1])):
+            best = max(best, sums[y, x])
     return best

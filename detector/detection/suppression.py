@@ -42,9 +42,10 @@ def merge(found: Candidates, limit: Overlap, threshold: float, size: tuple[int, 
     order = np.lexsort((*boxes.T, -found.decisions, -found.scores))
     boxes = boxes[order]
     owners = winners(boxes, limit, int(np.count_nonzero(found.scores >= threshold)))
-    boxes = _voted(boxes, owners, found.decisions[order], found.passed[order])
-    is_kept = (boxes[:, 2:] > boxes[:, :2]).all(axis=1) & (owners == np.arange(len(owners)))
-    return replace(found[order[is_kept]], boxes=boxes[is_kept])
+    voted, totals = boxes.copy(), np.full(len(boxes), VOTE_RANGE)
+    _vote(boxes, owners, found.decisions[order], found.passed[order], voted, totals)
+    is_kept = (voted[:, 2:] > voted[:, :2]).all(axis=1) & (owners == np.arange(len(owners)))
+    return replace(found[order[is_kept]], boxes=voted[is_kept])
 
 
 def _demote_rivals(found: Detections, threshold: float, rival_iou: float) -> Detections:
@@ -60,14 +61,18 @@ def _demote_rivals(found: Detections, threshold: float, rival_iou: float) -> Det
 
 
 @compiled
-def _voted(
-    boxes: np.ndarray, owners: np.ndarray, decisions: np.ndarray, passed: np.ndarray
-) -> np.ndarray:
-    """Each winner's box, moved to the weighted mean of its voters.
+def _vote(
+    boxes: np.ndarray,
+    owners: np.ndarray,
+    decisions: np.ndarray,
+    passed: np.ndarray,
+    voted: np.ndarray,
+    totals: np.ndarray,
+) -> None:
+    """Move each winner's box in `voted` to the weighted mean of its voters.
 
     Only windows that passed the screen vote, since they are there at every threshold.
     """
-    voted, totals = boxes.copy(), np.full(len(boxes), VOTE_RANGE)
     for voter in range(len(boxes)):
         winner = owners[voter]
         if winner < 0 or winner == voter or not passed[voter]:
@@ -77,4 +82,3 @@ def _voted(
             totals[winner] += weight
             for k in range(4):
                 voted[winner, k] += (boxes[voter, k] - voted[winner, k]) * weight / totals[winner]
-    return voted

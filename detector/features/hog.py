@@ -8,11 +8,13 @@ and its colour fill half a cache line, and each gradient is shared between its t
 directions.
 """
 
+from functools import cache
+
 import numpy as np
 
 from detector.features.extractor import CELLS, Sampler
 from detector.features.pyramid import Pyramid
-from detector.runtime.compiled import compiled
+from detector.runtime.compiled import compiled, helper
 from detector.runtime.lanes import every_fourth, fold, load, minimum, store, total
 
 CHANNELS = CELLS.depth
@@ -59,23 +61,32 @@ def hog(grey: np.ndarray, cell: int, out: np.ndarray) -> None:
     """Fill the map `out` from an image that has `border(cell)` pixels to spare all round."""
     if cell % 2 or grey.shape != tuple(n * cell + 2 * border(cell) for n in out.shape[:2]):
         raise ValueError(f"an image of shape {grey.shape} does not fit {out.shape} cells")
-    _describe(np.ascontiguousarray(grey), cell, out)
+    blocks = out.shape[1] + 3
+    slots = np.zeros((2, blocks * cell), np.int32)
+    slots[0] = np.arange(blocks * cell) // cell * _SLOTS
+    shapes = (2, blocks * cell), (3, blocks - 1, DIRECTIONS), (2, blocks - 1), (2, blocks - 2)
+    weights, histograms, energies, norms = (np.zeros(shape, np.float32) for shape in shapes)
+    rows = np.empty(blocks * _SLOTS, np.float32), weights, histograms, energies, norms
+    _describe(np.ascontiguousarray(grey), _bilinear_shares(cell), slots, *rows, out)
 
 
 @compiled
-def _describe(grey: np.ndarray, cell: int, cells: np.ndarray) -> None:
+def _describe(
+    grey: np.ndarray,
+    shares: np.ndarray,
+    slots: np.ndarray,
+    votes: np.ndarray,
+    weights: np.ndarray,
+    histograms: np.ndarray,
+    energies: np.ndarray,
+    norms: np.ndarray,
+    cells: np.ndarray,
+) -> None:
     """Stream down the image, keeping three rows of histograms.
 
     A block is the square between four cell centres; its pixels vote for those four cells.
     """
-    blocks = cells.shape[1] + 3
-    shares = _bilinear_shares(cell)
-    block_slot = (np.arange(blocks * cell) // cell * _SLOTS).astype(np.int32)
-    slot, weights = np.empty_like(block_slot), np.empty((2, blocks * cell), np.float32)
-    votes = np.empty(blocks * _SLOTS, np.float32)
-    histograms = np.zeros((3, blocks - 1, DIRECTIONS), np.float32)
-    energies = np.zeros((2, blocks - 1), np.float32)
-    norms = np.zeros((2, blocks - 2), np.float32)
+    cell, block_slot, slot = len(shares), slots[0], slots[1]
     flat = np.float32(4 * (NOISE * cell * cell) ** 2)
     for row in range(cells.shape[0] + 3):
         votes[:] = 0
@@ -89,20 +100,17 @@ def _describe(grey: np.ndarray, cell: int, cells: np.ndarray) -> None:
             _normalise(histograms[(row + 1) % 3], norms[before], norms[now], cells[row - 3])
 
 
-@compiled
+@cache
 def _bilinear_shares(cell: int) -> np.ndarray:
     """[y, x, k]: a pixel's shares for its four cells, laid out for the k-th of two directions."""
+    down, right = (np.mgrid[:cell, :cell] + 0.5) / cell
+    four = np.dstack([y * x for y in (1 - down, down) for x in (1 - right, right)])
     shares = np.zeros((cell, cell, 2, 8), np.float32)
-    for y in range(cell):
-        for x in range(cell):
-            down, right = (y + 0.5) / cell, (x + 0.5) / cell
-            for corner in range(4):
-                share = (down if corner // 2 else 1 - down) * (right if corner % 2 else 1 - right)
-                shares[y, x, 0, corner] = shares[y, x, 1, 4 + corner] = share
+    shares[:, :, 0, :4] = shares[:, :, 1, 4:] = four
     return shares
 
 
-@compiled
+@helper
 def _gradients(
     grey: np.ndarray,
     y: int,
@@ -128,7 +136,7 @@ def _gradients(
         lower[x], upper[x] = magnitude - share, share
 
 
-@compiled
+@helper
 def _vote(
     slot: np.ndarray, lower: np.ndarray, upper: np.ndarray, shares: np.ndarray, votes: np.ndarray
 ) -> None:
@@ -142,7 +150,7 @@ def _vote(
             store(votes, slot[x], load(votes, slot[x], 8) + vote)
 
 
-@compiled
+@helper
 def _collect(votes: np.ndarray, above: np.ndarray, below: np.ndarray, energy: np.ndarray) -> None:
     """A row of blocks finishes the row of histograms above it, and starts the one below."""
     for at in range(0, len(votes), _SLOTS):
@@ -156,13 +164,13 @@ def _collect(votes: np.ndarray, above: np.ndarray, below: np.ndarray, energy: np
         energy[column] = total(fold(whole) * fold(whole))
 
 
-@compiled
+@helper
 def _block_norms(above: np.ndarray, below: np.ndarray, flat: np.float32, norms: np.ndarray) -> None:
     for x in range(len(norms)):
         norms[x] = np.float32(1) / np.sqrt(above[x] + above[x + 1] + below[x] + below[x + 1] + flat)
 
 
-@compiled
+@helper
 def _normalise(
     histograms: np.ndarray, above: np.ndarray, below: np.ndarray, out: np.ndarray
 ) -> None:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from detector.runtime.compiled import compiled
+from detector.runtime.compiled import compiled, helper
 
 
 class Pairs(NamedTuple):
@@ -62,7 +62,7 @@ def _pairs(
     return indices, shares
 
 
-@compiled
+@helper
 def overlap(boxes: np.ndarray, a: int, b: int) -> tuple[float, float, float]:
     """The intersection of two rows over their union, over the first, and over the second."""
     width = min(boxes[a, 2], boxes[b, 2]) - max(boxes[a, 0], boxes[b, 0])

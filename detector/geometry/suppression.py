@@ -6,7 +6,7 @@ import numpy as np
 from msgspec import Meta, Struct
 
 from detector.geometry.overlap import overlap
-from detector.runtime.compiled import compiled
+from detector.runtime.compiled import compiled, helper
 
 
 class Overlap(Struct, frozen=True, forbid_unknown_fields=True):
@@ -32,7 +32,9 @@ def winners(boxes: np.ndarray, limit: Overlap, eligible: int | None = None) -> n
     order = np.lexsort((boxes[:, 1], shelves))
     starts = np.searchsorted(shelves[order], np.arange(shelves.max(initial=0) + 2))
     eligible = len(boxes) if eligible is None else eligible
-    return _claim(boxes, limit.iou, limit.cover, eligible, order, boxes[order, 1], starts)
+    owners = np.full(len(boxes), -1)
+    _claim(boxes, limit.iou, limit.cover, eligible, order, boxes[order, 1], starts, owners)
+    return owners
 
 
 @compiled
@@ -44,8 +46,8 @@ def _claim(
     order: np.ndarray,
     tops: np.ndarray,
     starts: np.ndarray,
-) -> np.ndarray:
-    owners = np.full(len(boxes), -1)
+    owners: np.ndarray,
+) -> None:
     for winner in range(eligible):
         if owners[winner] >= 0:
             continue
@@ -60,10 +62,9 @@ def _claim(
                     if iou > most_iou or max(covered, inside) > most_cover:
                         owners[other] = winner
                 at += 1
-    return owners
 
 
-@compiled
+@helper
 def _first_from(ascending: np.ndarray, value: float) -> int:
     low, high = 0, len(ascending)  # np.searchsorted takes numba a second to compile
     while low < high:

@@ -17,15 +17,18 @@ class Plane(Record, frozen=True, tag="plane"):
         self.expect("weights", np.float32, length)
 
 
-@compiled_sums
 def weighted_sums(vectors: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """`vectors @ weights.T`. Unlike BLAS, it gives a row the same sum in any company."""
     assert vectors.shape[1] == weights.shape[1]
-    sums = np.empty((len(vectors), len(weights)))
+    _sum(vectors, weights, sums := np.empty((len(vectors), len(weights))))
+    return sums
+
+
+@compiled_sums
+def _sum(vectors: np.ndarray, weights: np.ndarray, sums: np.ndarray) -> None:
     for row in range(len(vectors)):
         for column in range(len(weights)):
             total = np.float32(0)
             for k in range(weights.shape[1]):
                 total += np.float32(vectors[row, k]) * weights[column, k]
             sums[row, column] = total
-    return sums

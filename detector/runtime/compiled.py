@@ -16,8 +16,13 @@ _RELAXED = {"reassoc", "contract", "nsz", "arcp"}
 
 
 def compiled(function: Function, **options: Any) -> Function:
-    """Compile on first use, keep the result on disk, and run without the GIL."""
-    dispatcher = numba.njit(nogil=True, error_model="numpy", **options)(function)
+    """Compile on first use, keep the result on disk, and run without the GIL.
+
+    Allocate arrays before the call: each kind that is made inside costs a first run 0.2 s.
+    """
+    dispatcher = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(
+        function
+    )
     try:
         dispatcher.enable_caching()
     except RuntimeError:
@@ -28,6 +33,16 @@ def compiled(function: Function, **options: Any) -> Function:
 def compiled_sums(function: Function) -> Function:
     """Like `compiled`, for loops over float sums whose order does not matter."""
     return compiled(function, fastmath=_RELAXED)
+
+
+def helper(function: Function, **options: Any) -> Function:
+    """For a function that only compiled code calls, and that compiles sooner for it."""
+    return cast(
+        Function,
+        numba.njit(error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True, **options)(
+            function
+        ),
+    )
 
 
 @cache

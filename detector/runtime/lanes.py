@@ -11,7 +11,7 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils, config
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 
 class Lanes(types.Type):
@@ -107,37 +107,34 @@ def total(typing: Any, lanes: Any) -> Any:
     return types.float32(lanes), generate
 
 
-def _lane_by_lane(operation: Callable[[Any, ir.Value, ir.Value], ir.Value]) -> Any:
-    @intrinsic
-    def apply(typing: Any, lanes: Any, other: Any) -> Any:
-        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> ir.Value:
-            left, right = arguments
-            if other != lanes:
-                first = builder.insert_element(left, right, ir.IntType(32)(0))
-                right = _pick(builder, first, [0] * lanes.count)
-            return operation(builder, left, right)
+@intrinsic
+def minimum(typing: Any, lanes: Any, most: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> ir.Value:
+        left, right = _operands(context, builder, signature, arguments)
+        return builder.select(builder.fcmp_ordered("<", left, right), left, right)
 
-        return lanes(lanes, lanes if other == lanes else types.float32), generate
-
-    return apply
+    return lanes(lanes, most), generate
 
 
-minimum = _lane_by_lane(lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))
-_add = _lane_by_lane(lambda builder, a, b: builder.fadd(a, b))
-_multiply = _lane_by_lane(lambda builder, a, b: builder.fmul(a, b))
+def _operands(context: Any, builder: Any, signature: Any, arguments: Any) -> list[ir.Value]:
+    """Two vectors: a number on the right fills every lane."""
+    (left, right), (lanes, other) = arguments, signature.args
+    if other != lanes:
+        number = context.cast(builder, right, other, types.float32)
+        first = builder.insert_element(left, number, ir.IntType(32)(0))
+        right = _pick(builder, first, [0] * lanes.count)
+    return [left, right]
 
 
-@overload(operator.add)
-def _plus(left: Any, right: Any) -> Any:
-    def plus(left: Any, right: Any) -> Any:
-        return _add(left, right)
+def _define(sign: Callable[[Any, Any], Any], instruction: str) -> None:
+    @type_callable(sign)
+    def typing(context: Any) -> Callable[[Any, Any], Any]:
+        return lambda left, right: left if isinstance(left, Lanes) else None
 
-    return plus if isinstance(left, Lanes) else None
+    @lower_builtin(sign, Lanes, types.Any)
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> ir.Value:
+        return getattr(builder, instruction)(*_operands(context, builder, signature, arguments))
 
 
-@overload(operator.mul)
-def _times(left: Any, right: Any) -> Any:
-    def times(left: Any, right: Any) -> Any:
-        return _multiply(left, right)
-
-    return times if isinstance(left, Lanes) else None
+_define(operator.add, "fadd")
+_define(operator.mul, "fmul")

@@ -13,7 +13,7 @@ from numba.core import codegen, config
 from numpy.typing import DTypeLike
 
 from detector.errors import SettingsError
-from detector.runtime.compiled import compiled
+from detector.runtime.compiled import compiled, helper
 from detector.runtime.tiles import FORMS, tile_sums
 
 VECTOR = 64  # bytes in the widest register, and in a cache line
@@ -29,7 +29,7 @@ def aligned_zeros(shape: int | tuple[int, ...], dtype: DTypeLike = np.uint8) -> 
     """Zeros that start on a cache line."""
     size = np.dtype(dtype).itemsize * (math.prod(shape) if isinstance(shape, tuple) else shape)
     memory = np.zeros(size + VECTOR, np.uint8)
-    start = -memory.ctypes.data % VECTOR
+    start = -memory.__array_interface__["data"][0] % VECTOR
     return memory[start : start + size].view(dtype).reshape(shape)
 
 
@@ -40,7 +40,7 @@ def aligned(array: np.ndarray) -> np.ndarray:
     return copy
 
 
-@compiled
+@helper
 def _address(array: np.ndarray) -> int:
     return np.intp(array.ctypes.data)  # type: ignore[return-value]
 
@@ -70,7 +70,7 @@ def dot_products(
         out = np.empty(shape, np.int32)
     if a.shape[1] != b.shape[1] or out.shape != shape or not a.itemsize == b.itemsize == 1:
         raise ValueError(f"cannot multiply bytes of shapes {a.shape} and {b.shape}")
-    _all_pairs(form or chosen_form())(_whole_vectors(a), _whole_vectors(b), out)
+    _all_pairs(form or chosen_form())(_whole_vectors(a), _whole_vectors(b).view(np.int8), out)
     return out
 
 
@@ -103,7 +103,7 @@ def _all_pairs(form: str) -> Callable[[np.ndarray, np.ndarray, np.ndarray], None
     return all_pairs
 
 
-@compiled
+@helper
 def _four(start: int, stride: int, first: int, count: int) -> tuple[int, int, int, int]:
     """Addresses of four of `count` vectors. Past the end, the last one stands in."""
     at, last = start + first * stride, start + (count - 1) * stride

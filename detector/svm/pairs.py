@@ -9,7 +9,7 @@ candidate becomes one int32: the leading bits of its value, and then its positio
 
 import numpy as np
 
-from detector.runtime.compiled import compiled
+from detector.runtime.compiled import compiled, helper
 
 MAX_BLOCK = 2048  # a power of two: positions take the low bits of a key
 _POSITION = MAX_BLOCK - 1
@@ -18,7 +18,6 @@ _ZERO = np.float32(0)
 _BARRED = np.float32(np.inf)
 
 
-@compiled
 def solve_block(
     kernel: np.ndarray,
     residuals: np.ndarray,
@@ -36,6 +35,24 @@ def solve_block(
     diagonal = np.diag(kernel).copy()
     no_rise = np.where(beta < high, _ZERO, _BARRED)
     no_fall = np.where(beta > low, _ZERO, _BARRED)
+    bounds = low, high, no_rise, no_fall
+    return _steps(kernel, diagonal, scaled, gap, beta, *bounds, reduction, max_steps)
+
+
+@compiled
+def _steps(
+    kernel: np.ndarray,
+    diagonal: np.ndarray,
+    scaled: np.ndarray,
+    gap: float,
+    beta: np.ndarray,
+    low: np.ndarray,
+    high: np.ndarray,
+    no_rise: np.ndarray,
+    no_fall: np.ndarray,
+    reduction: float,
+    max_steps: int,
+) -> int:
     for steps in range(max_steps):
         i = _highest(scaled, no_rise)
         j, widest = _best_partner(scaled, no_fall, scaled[i], kernel[i], diagonal, diagonal[i])
@@ -65,14 +82,14 @@ def extremes(
     return top, bottom
 
 
-@compiled
+@helper
 def _key(value: np.float32, position: int) -> np.int32:
     bits = np.float32(value).view(np.int32)
     ordered = np.int32(bits ^ 0x7FFFFFFF) if bits < 0 else bits
     return np.int32((ordered & ~_POSITION) | position)
 
 
-@compiled
+@helper
 def _highest(residuals: np.ndarray, barred: np.ndarray) -> int:
     best = np.int32(-(2**31))
     for i in range(len(residuals)):
@@ -80,7 +97,7 @@ def _highest(residuals: np.ndarray, barred: np.ndarray) -> int:
     return int(best & _POSITION)
 
 
-@compiled
+@helper
 def _best_partner(
     residuals: np.ndarray,
     barred: np.ndarray,
@@ -101,7 +118,7 @@ def _best_partner(
     return int(best & _POSITION), float(np.int32(widest).view(np.float32))
 
 
-@compiled
+@helper
 def _shift(residuals: np.ndarray, step: np.float32, risen: np.ndarray, fallen: np.ndarray) -> None:
     for i in range(len(residuals)):
         residuals[i] -= step * (risen[i] - fallen[i])

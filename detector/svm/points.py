@@ -168,9 +168,8 @@ def _match(
                 other += 1
 
 
-@compiled
 def _is_run(members: np.ndarray) -> bool:
-    return (members == members[0] + np.arange(len(members))).all()
+    return members[-1] - members[0] == len(members) - 1 and bool((np.diff(members) == 1).all())
 
 
 @compiled

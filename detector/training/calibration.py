@@ -16,7 +16,6 @@ from detector.model.size_prior import SizePrior
 from detector.model.template import Template
 from detector.svm.probability import fit_logistic
 from detector.training.dataset import Kind
-from detector.training.fit import PEAK_TOLERANCE
 from detector.training.validation import ValidationResult
 
 THRESHOLDS = (0.3, 0.7)  # the default stays above the scores of screened-out and beaten windows
@@ -28,7 +27,7 @@ _SCREEN_ROOM = 0.2  # below that, since the final screen is not the one that was
 _RESCORED_BACKGROUND = 1.0  # per cent of windows, for curves to reach that false-alarm rate
 _BUDGET_LOSS = 0.005  # of average precision
 _BUDGET_ROOM = 1.5
-_LEAST_BUDGET = 50  # windows, which cost little beside the scan
+_LEAST_WINDOWS, _LEAST_SHARE = 100, 0.002  # cost less than the scan, and gain 0.005 of AP50
 
 
 def score(result: ValidationResult, template: Template) -> float:
@@ -56,13 +55,14 @@ def finished(template: Template, result: ValidationResult, background: np.ndarra
     if usual := result.spec.usual_size:
         template = replace(template, size_prior=_size_prior(template, result, usual))
     needed = _needed_windows(template, result)
-    sure = needed.screened[needed.scores >= 0.4]
-    threshold = float(np.percentile(sure, _SCREEN_LOSS)) - _SCREEN_ROOM if len(sure) else -1.0
+    sure = needed.screened[needed.scores >= THRESHOLDS[0]]
+    room = _SCREEN_ROOM * (2 if result.spec.is_crowded else 1)
+    threshold = float(np.percentile(sure, _SCREEN_LOSS)) - room if len(sure) else -1.0
     threshold = min(threshold, _HIGHEST_SCREEN_THRESHOLD)
     usual_background = np.percentile(template.screen.decide(background), 100 - _RESCORED_BACKGROUND)
     return replace(
         template,
-        peak_tolerance=PEAK_TOLERANCE,
+        peak_tolerance=result.spec.peak_tolerance,
         screen_threshold=threshold,
         rescore_threshold=min(threshold - 0.4, float(usual_background)),
         budget=_budget(needed, result, threshold),
@@ -112,7 +112,7 @@ def _budget(needed: _Needed, result: ValidationResult, screen_threshold: float) 
     """The least that keeps nearly all the average precision, to which an object adds its score."""
     order = np.argsort(-needed.ranks, kind="stable")
     is_kept = needed.scores[order].cumsum() > _BUDGET_LOSS * result.objects
-    windows = max(int(_BUDGET_ROOM * needed.ranks[order][is_kept].max(initial=0)), _LEAST_BUDGET)
+    windows = max(int(_BUDGET_ROOM * needed.ranks[order][is_kept].max(initial=0)), _LEAST_WINDOWS)
     sizes = [source.sample.size for source in result.sources if source.kind is Kind.SCENE]
     scanned = np.median([count_windows(size, result.spec.scales) for size in sizes] or [20_000])
     # In a usual image, few windows beyond the budget reach this.
@@ -121,7 +121,7 @@ def _budget(needed: _Needed, result: ValidationResult, screen_threshold: float) 
         float(np.percentile(cutoffs, 90, method="nearest")) if cutoffs else -np.inf,
         screen_threshold,
     )
-    return Budget(windows, min(windows / max(float(scanned), 1), 1.0), crowd)
+    return Budget(windows, float(np.clip(windows / max(scanned, 1), _LEAST_SHARE, 1)), crowd)
 
 
 def best_threshold(held_out: HeldOut | None) -> float:

@@ -14,6 +14,7 @@ _WORTH_SAYING = 10  # seconds
 
 class Effort(NamedTuple):
     positive_bytes: int  # for each template: few objects, and small windows, are copied more often
+    loose_windows: int  # for its box regressor
     mined_share: float  # of the scenes, in the last round; each earlier round takes half as many
     mined_windows: int  # a round takes more than its share, up to this many windows
     held_out_objects: int  # further folds are held out until they have this many of a label
@@ -25,15 +26,9 @@ class Effort(NamedTuple):
 
 
 _EFFORTS = {
-    "quick": Effort(2_000_000, 0.2, 3_000_000, 40, 0.0),
-    "normal": Effort(
-        9_000_000,
-        1.0,
-        20_000_000,
-        250,
-        0.95,
-    ),
-    "thorough": Effort(18_000_000, 1.0, 10**9, 1000, math.inf),
+    "quick": Effort(1_500_000, 600, 0.15, 3_000_000, 20, 0.0),
+    "normal": Effort(6_000_000, 2000, 0.5, 20_000_000, 80, 0.95),
+    "thorough": Effort(18_000_000, 3000, 1.0, 10**9, 1000, math.inf),
 }
 
 

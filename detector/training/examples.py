@@ -26,10 +26,9 @@ from detector.training.template_spec import TemplateSpec
 
 log = logging.getLogger(__name__)
 
-_MOST_COPIES = 16  # of one object; more teach nothing new
+_MOST_COPIES = 16  # of one object, so that a small set trains quickly
 _FEWEST_NEGATIVES = 600  # in a round, so that a handful of objects still meets varied background
 _BLUR = 2.0  # copies lose up to this factor of resolution, as small objects do
-_LOOSE_WINDOWS = 3000  # for the box regressor, whose cost grows as their cube
 _TILT = math.radians(3.0)  # standard deviation
 _JITTER = 0.3  # of a cell, and of a pyramid step; but at least a pixel
 
@@ -67,18 +66,19 @@ class Quota(NamedTuple):
     @classmethod
     def of(cls, spec: TemplateSpec, sources: Sequence[Source], settings: Settings) -> Self:
         objects = max(1, sum(len(spec.objects(source.sample)) for source in sources))
-        scenes = max(1, sum(source.kind is Kind.SCENE for source in sources))
+        scenes = sum(source.kind is Kind.SCENE for source in sources)
         crops = max(1, sum(source.sample.labels == (BACKGROUND,) for source in sources))
-        wanted = Effort.of(settings).positive_bytes / spec.window.length
+        effort = Effort.of(settings)
+        wanted = effort.positive_bytes / spec.window.length
         copies = min(2 * math.ceil(wanted / objects / 2), _MOST_COPIES)
         copies_in_all = min(copies * objects, settings.max_positives)
-        negatives = min(
-            max(copies_in_all, _FEWEST_NEGATIVES, 2 * scenes), settings.max_negatives // 4
-        )
+        # Without scenes they come from mosaics, and more of those cost accuracy on crops.
+        negatives = max(copies_in_all * (2 if scenes else 1), _FEWEST_NEGATIVES, 2 * scenes)
+        negatives = min(negatives, settings.max_negatives // 4)
         return cls(
             positives=copies_in_all / objects,
-            loose=min(_LOOSE_WINDOWS / objects, _MOST_COPIES),
-            background=negatives / scenes,
+            loose=min(effort.loose_windows / objects, _MOST_COPIES),
+            background=negatives / max(scenes, 1),
             from_crop=min(4, settings.max_negatives / 2 / crops),
             negatives=negatives,
         )
@@ -96,6 +96,7 @@ class ExampleCache:
     loose: Examples  # positives placed further off, to teach the box regressor
     negatives: Examples
     background: np.ndarray  # a sample of windows as they come, before any mining
+    components: int  # of a projected window: a support vector has as many bytes
 
     def with_negatives(self, new: Examples, screen: Screen) -> Self:
         """Past the limit the easiest make room, but never a support vector of the screen."""
@@ -115,13 +116,14 @@ def extract_examples(data: TrainingSet, settings: Settings) -> list[ExampleCache
     wanted = [(spec, Quota.of(spec, real, settings)) for spec in data.specs]
     cut = map_on_cluster(partial(_from_image, wanted, settings), real)
     by_spec = list(zip(*track(cut, "Cutting examples", len(real)), strict=True))
+    components = 512 if len(wanted) <= 4 else 256  # 512 is a little better, and twice the size
     caches, faults = [], []
     for spec, quota in wanted:
         positives, loose, negatives = map(Examples.joined, zip(*by_spec.pop(0), strict=True))
         if len(positives) and len(negatives):
             sample = negatives.vectors[:: max(1, len(negatives) // 1000)].copy()
             examples = positives, positives[:0], loose, negatives, sample
-            caches.append(ExampleCache(spec, settings, quota, *examples))
+            caches.append(ExampleCache(spec, settings, quota, *examples, components))
         else:
             faults.append(
                 f"The images give no {'background' if len(positives) else 'whole object'} "

@@ -22,15 +22,12 @@ from detector.training.examples import ExampleCache, Examples
 
 KERNELS = ("gaussian", "poly", "sigmoid")
 MARGIN = -1.0  # a negative above this would be a support vector
-PEAK_TOLERANCE = 0.3  # halves the rescoring; at 0, crowded and small objects begin to be lost
-SCREEN_COST = 1.0
 RIDGE = 0.5  # times the mean squared distance between windows
-COMPONENTS = 256  # of a projected window: a kernel value costs as many bytes
 _SPREAD = 14  # bytes to a component's standard deviation, so that few are clipped
 _TOLERANCE = 0.15  # of the margin: stopping early saves time and support vectors
-_SLIGHT = 0.05  # of the multipliers' sum: pruning those saves a third of the vectors
+_SLIGHT = 0.05  # of the multipliers' sum: so many vectors are pruned, for a quicker model
 _FEW_VECTORS = 1000  # not worth pruning
-_BASELINE_ROWS = 8000
+_BASELINE_ROWS = 8000  # these classifiers work on a dense float copy
 _PROJECTION_ROWS = 2000  # enough to find the components
 
 
@@ -78,7 +75,7 @@ def fit_template(cache: ExampleCache, recipe: Recipe, without: int | None = None
     is_kernel = recipe.classifier in KERNELS
     classifier: KernelMachine | Plane
     if is_kernel:
-        transform = fit_transform(window, screen, vectors)
+        transform = fit_transform(window, screen, vectors, cache.components)
         classifier = fit_kernel_machine(
             transform, vectors, signs, recipe, settings, without is None
         )
@@ -97,7 +94,7 @@ def fit_template(cache: ExampleCache, recipe: Recipe, without: int | None = None
         screen=screen,
         screen_threshold=MARGIN,
         rescore_threshold=MARGIN,
-        peak_tolerance=PEAK_TOLERANCE,
+        peak_tolerance=spec.peak_tolerance,
         classifier_name=recipe.classifier,
         classifier=classifier,
         box_regressor=regressor,
@@ -129,7 +126,7 @@ def _rows(examples: Examples, without: int | None, mirror: bool) -> np.ndarray:
 
 
 def fit_screen(vectors: np.ndarray, signs: np.ndarray) -> Screen:
-    weights, bias = fit_plane(vectors, signs, np.full(len(signs), SCREEN_COST), 0.05)
+    weights, bias = fit_plane(vectors, signs, np.ones(len(signs)), 0.05)
     return Screen.rounded(weights, bias, moments(vectors)[0])
 
 
@@ -151,24 +148,24 @@ def feature_weights(window: Window, screen: Screen) -> np.ndarray:
 
 
 def fit_transform(
-    window: Window, screen: Screen, vectors: np.ndarray
+    window: Window, screen: Screen, vectors: np.ndarray, components: int
 ) -> FeatureWeights | Projection:
     """The weighted windows' principal subspace, with the screen's own direction."""
     gains = feature_weights(window, screen)
-    if not COMPONENTS or window.length <= 2 * COMPONENTS:
+    if window.length <= 2 * components:
         return FeatureWeights(np.round(FULL_WEIGHT * gains).astype(np.uint8))
     random = np.random.default_rng(0)
     sample = vectors[random.permutation(len(vectors))[:_PROJECTION_ROWS]]
     mean = sample.mean(axis=0).round().astype(np.uint8)
     rows = (sample - mean.astype(np.float32)) * gains.astype(np.float32)
     # Randomised PCA, with one power iteration.
-    basis = rows.T @ random.standard_normal((len(rows), COMPONENTS), np.float32)
+    basis = rows.T @ random.standard_normal((len(rows), components), np.float32)
     basis = rows.T @ (rows @ scipy.linalg.lu(basis, permute_l=True, check_finite=False)[0])
     direction = np.divide(screen.weights, gains, out=np.zeros(len(gains)), where=gains > 0)
     basis = np.column_stack([direction.astype(np.float32), basis[:, :-1]])
     basis = scipy.linalg.qr(basis, mode="economic", check_finite=False)[0]
     # Turned at random, the components have about the same spread, and so fill their bytes alike.
-    basis = basis @ np.linalg.qr(random.standard_normal((COMPONENTS,) * 2, np.float32))[0]
+    basis = basis @ np.linalg.qr(random.standard_normal((components,) * 2, np.float32))[0]
     gain = _SPREAD / max(float((rows[:500] @ basis).std()), 1e-6)
     axes = basis.T * gains
     units = np.abs(axes).max(axis=1).clip(1e-12) / 127
@@ -219,7 +216,7 @@ def _weighty(coefficients: np.ndarray) -> np.ndarray:
 
 
 def fit_baseline(name: str, vectors: np.ndarray, signs: np.ndarray) -> Plane:
-    if len(signs) > _BASELINE_ROWS:  # these work on a dense float copy
+    if len(signs) > _BASELINE_ROWS:
         some = np.linspace(0, len(signs) - 1, _BASELINE_ROWS).astype(int)
         vectors, signs = vectors[some], signs[some]
     cost = 10 / moments(vectors)[1]

@@ -2,6 +2,7 @@
 
 import logging
 import math
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -33,12 +34,15 @@ from detector.training.validation import Attempt, ValidationResult, distinct_obj
 log = logging.getLogger(__name__)
 
 _CLEAR_GAIN = 0.01  # in score, plus the worth of half an object, for a change to be made
-_CLEAR_SHARE = 0.7  # of the usual window's loss on crops, for another to replace it
+_CLEAR_SHARE = 0.9  # of the usual window's loss on crops, for another to replace it
+_SLIGHT_LOSS = 0.02  # where all windows are nearly perfect, the usual one stays
+_TRIAL_CROPS = 400  # of each kind, and scenes, on which windows are compared
 
 
 def choose_recipes(caches: Sequence[ExampleCache], data: TrainingSet) -> list[Attempt]:
     """Fold by fold, try the default recipe and its rivals. A rival goes on only while it leads."""
-    running = map_on_threads(lambda cache: _attempts(cache, data), caches)
+    starts = [(cache, _first_recipe(cache)) for cache in caches]
+    running = map_on_threads(lambda start: _attempts(*start, data), starts)
     folds = {label: _folds_for(label, caches, data.real) for label in data.labels}
     tried: dict[ExampleCache, Template] = {}
     for fold in sorted({fold for each in folds.values() for fold in each}):
@@ -55,10 +59,14 @@ def choose_recipes(caches: Sequence[ExampleCache], data: TrainingSet) -> list[At
     return [_best(own, tried.get(own[0].cache), data) for own in running]
 
 
-def _attempts(cache: ExampleCache, data: TrainingSet) -> list[Attempt]:
+def _first_recipe(cache: ExampleCache) -> Recipe:
+    recipe = Recipe.default(cache)
+    return tuned(cache, recipe) if cache.settings.tune else recipe
+
+
+def _attempts(cache: ExampleCache, default: Recipe, data: TrainingSet) -> list[Attempt]:
     """The default recipe, then each change to it that shows promise with a linear classifier."""
-    default, settings, rivals = Recipe.default(cache), cache.settings, []
-    default = tuned(cache, default) if settings.tune else default
+    settings, rivals = cache.settings, []
     if settings.features is None and default.features != GREY_FEATURES and not data.from_crops:
         rivals.append(default._replace(features=GREY_FEATURES))
     if settings.mirror is None and not data.from_crops:  # a mirrored crop is never a negative
@@ -94,12 +102,14 @@ def choose_window(data: TrainingSet, settings: Settings) -> TrainingSet:
     """Keep the first spec of a set of crops, unless another has a clearly lower loss."""
     if len(data.specs) == 1:
         return data
-    quick = structs.replace(
-        settings, effort="quick", classifier="gaussian", max_positives=3000, max_negatives=6000
-    )
-    caches = extract_examples(data, quick)
+    kinds = defaultdict(list)
+    for source in data.sources:
+        kinds[source.sample.labels].append(source)
+    some = [each for own in kinds.values() for each in own[:: len(own) // _TRIAL_CROPS + 1]]
+    quick = structs.replace(settings, effort="quick", classifier="gaussian")
+    caches = extract_examples(replace(data, sources=some), quick)
     losses = map_on_threads(lambda cache: hinge_loss(cache, Recipe.default(cache)), caches)
-    losses[0] = _CLEAR_SHARE * losses[0] - 0.05
+    losses[0] = _CLEAR_SHARE * losses[0] - _SLIGHT_LOSS
     return replace(data, specs=[caches[int(np.argmin(losses))].spec])
 
 
@@ -127,11 +137,8 @@ def _best(attempts: Sequence[Attempt], template: Template | None, data: Training
         return default
 
     def better(rival: ValidationResult) -> ValidationResult:
-        return (
-            rival
-            if score(rival, template) > score(best, template) + _CLEAR_GAIN + best.noise
-            else best
-        )
+        gain = score(rival, template) - score(best, template)
+        return rival if gain > _CLEAR_GAIN + best.noise else best
 
     for rival in rivals:
         best = better(rival.result)
@@ -148,7 +155,8 @@ def tuned(cache: ExampleCache, recipe: Recipe) -> Recipe:
         log.warning("There is nothing to tune for the %s classifier.", recipe.classifier)
         return recipe
     vectors, signs, groups = table(cache, recipe)
-    vectors = fit_transform(cache.spec.window, fit_screen(vectors, signs), vectors).apply(vectors)
+    screen = fit_screen(vectors, signs)
+    vectors = fit_transform(cache.spec.window, screen, vectors, cache.components).apply(vectors)
     kernel = kernel_for(vectors, recipe, cache.settings.degree)
     costs = [recipe.cost * factor for factor in (0.1, 0.3, 1, 10)]
     gammas = [kernel.gamma * factor for factor in (0.25, 0.5, 1, 2)]

@@ -23,18 +23,17 @@ from detector.model.size_prior import SizePrior
 
 log = logging.getLogger(__name__)
 
-BADLY_PLACED = 0.4  # a window that overlaps every object less than this is a negative
+BADLY_PLACED = 0.3  # IoU with every object, under which a window is a negative; more costs AP50
 _EDGE = 1.5  # pixels: a box this near the image's edge may be cut off by it
 _MOSTLY_SEEN = 0.6  # of a cut-off object, for it to be an example
 CROP_CELLS = 72  # cells on an object
 TIGHT_CROP_CELLS = 90  # more, since the outermost are lost
-BOX_CELLS = 48
+BOX_CELLS = 48  # fewer, since a model may have many templates, and regression places the box
 _FINEST_CELL = 4
 _FEWEST_CELLS = 25  # on objects that have too few pixels for more
 _THINNEST = 2.0  # cells across a long object
-_MAX_UPSAMPLING = 4.0
-_MAX_SHAPES = 3
-_FEWEST_IN_SHAPE = 15
+_MAX_UPSAMPLING = 4.0  # sixteen times the pixels to scan
+_MAX_SHAPES, _FEWEST_IN_SHAPE = 3, 15  # each shape is another template to learn and to scan
 _ASPECT_REACH = 1.6  # one window serves aspect ratios within this factor of its own
 _OUTLYING = 3.0  # times outside the usual sizes or aspect ratios
 
@@ -53,6 +52,16 @@ class TemplateSpec:
     @property
     def window(self) -> Window:
         return self.scales.window
+
+    @property
+    def is_crowded(self) -> bool:
+        """Whether objects overlap their neighbours. The screen is less sure of those."""
+        return self.overlap != Overlap()
+
+    @property
+    def peak_tolerance(self) -> float:
+        """0.3 halves the rescoring, but would lose 1% of a crowd."""
+        return 0.6 if self.is_crowded else 0.3
 
     def owns(self, boxes: np.ndarray) -> np.ndarray:
         width, height = sizes(boxes).T

@@ -22,7 +22,7 @@ from detector.training.examples import ExampleCache, extract_examples
 from detector.training.fit import KERNELS, fit_screen, fit_template, table
 from detector.training.mining import mine
 from detector.training.selection import choose_recipes, choose_window
-from detector.training.validation import Attempt, held_out_scores
+from detector.training.validation import Attempt, fits_at_once, held_out_scores
 
 log = logging.getLogger(__name__)
 
@@ -89,15 +89,12 @@ def fit_model(data: TrainingSet, settings: Settings) -> Model:
     stopwatch = Stopwatch()
     attempts = choose_recipes(collect_examples(data, settings, stopwatch), data)
     stopwatch.say_time_left(_VALIDATED)
-    templates = tuple(map_on_threads(_final_template, attempts))
+    templates = tuple(map_on_threads(_final_template, attempts, fits_at_once(attempts)))
     held_out = held_out_scores(templates, [each.result for each in attempts], data)
     by_label = {each.label: each for each in held_out}
-    thresholds = {
-        each.label: best_threshold(by_label.get(each.label))
-        if settings.threshold is None
-        else settings.threshold
-        for each in templates
-    }
+    thresholds = {each.label: best_threshold(by_label.get(each.label)) for each in templates}
+    if settings.threshold is not None:
+        thresholds = dict.fromkeys(thresholds, settings.threshold)
     for label, threshold in thresholds.items():
         _warn_if_poor(label, by_label.get(label), threshold)
     return Model(
@@ -129,13 +126,11 @@ def _final_template(attempt: Attempt) -> Template:
     """The chosen recipe, fitted to every fold and to the mistakes that it made on them."""
     cache, result, mistakes = attempt
     if mistakes and result.recipe.classifier in KERNELS:
-        cache = cache.with_negatives(
-            mistakes.examples(), fit_screen(*table(cache, result.recipe)[:2])
-        )
+        screen = fit_screen(*table(cache, result.recipe)[:2])
+        cache = cache.with_negatives(mistakes.examples(), screen)
     template = finished(fit_template(cache, result.recipe), result, cache.background)
-    log.info(
-        "%s: chose %s%s.", template.label, result.recipe, ", size prior" * bool(template.size_prior)
-    )
+    prior = ", size prior" if template.size_prior else ""
+    log.info("%s: chose %s%s.", template.label, result.recipe, prior)
     return template
 
 

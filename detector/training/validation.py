@@ -28,10 +28,7 @@ from detector.training.mining import Hardest, hard_negatives
 from detector.training.template_spec import TemplateSpec
 
 _DEEPEST = -1.6  # the screen's decision, down to which windows are rescored
-_WINDOWS_PER_IMAGE, _WINDOWS_PER_OBJECT = (
-    500,
-    40,
-)  # rescored: more than a budget will allow
+_WINDOWS_PER_IMAGE, _WINDOWS_PER_OBJECT = 500, 40  # rescored, to choose a budget among
 _MOST_OBJECTS = 1500  # in the scenes of one fold; the rest of them are not scanned
 _MOST_CROPS = 5000
 _MANY_EXAMPLES = 16_000  # each such fit fills a kernel cache, so they take turns with the threads
@@ -143,8 +140,7 @@ def validate(
         template = fit_template(attempt.cache, attempt.result.recipe, fold)
         return structs.replace(template, rescore_threshold=_DEEPEST)
 
-    examples = max(len(each.cache.positives) + len(each.cache.negatives) for each in attempts)
-    templates = map_on_threads(fit, attempts, 1 if examples > _MANY_EXAMPLES else None)
+    templates = map_on_threads(fit, attempts, fits_at_once(attempts))
     tasks = [
         (a.cache.spec, t, a.mistakes is not None) for a, t in zip(attempts, templates, strict=True)
     ]
@@ -159,6 +155,12 @@ def validate(
         replace(result, sources=(*result.sources, *held), found=(*result.found, *own))
         for (_, result, _), own in zip(attempts, found, strict=True)
     ]
+
+
+def fits_at_once(attempts: Sequence[Attempt]) -> int | None:
+    """None is one for each thread."""
+    examples = max(len(each.cache.positives) + len(each.cache.negatives) for each in attempts)
+    return 1 if examples > _MANY_EXAMPLES else None
 
 
 def _held_out(sources: Sequence[Source], fold: int) -> list[Source]:

@@ -69,7 +69,7 @@ def test_training_gives_the_same_file_though_a_worker_is_killed(
 def test_tuning_gives_the_same_settings(workers, crop_folders):
     def tuned():
         folders = crop_folders / "train/pos", crop_folders / "train/neg"
-        return detector.train(*folders, tune=True, rounds=0).model.templates[0].classifier.expansion
+        return detector.train(*folders, tune=True, rounds=0).model.templates[0].classifier
 
     with cluster(workers.scheduler_address):
         there = tuned()

@@ -40,6 +40,6 @@ def test_a_projection_keeps_distances():
     patterns = random.normal(size=(30, window.length))
     vectors = (64 + 2 * random.normal(size=(300, 30)) @ patterns).round().astype(np.uint8)
     screen = Screen(random.choice([-9, 9], window.length).astype(np.int8), 1, 0)
-    projected = fit_transform(window, screen, vectors).apply(vectors)
+    projected = fit_transform(window, screen, vectors, 256).apply(vectors)
     assert projected.shape[1] < window.length / 4
     assert np.corrcoef(pdist(vectors), pdist(projected))[0, 1] > 0.99
