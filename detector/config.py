@@ -45,13 +45,13 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=
         gamma: its γ, times the mean squared distance between examples.
         degree: of the "poly" kernel.
         tune: search around `cost` and `gamma` by cross-validation.
-        effort: "quick", "normal" or "thorough": how much is copied, mined, held out and compared.
         rounds: passes over the images in search of hard negatives.
         max_positives: the most windows of objects that a template learns from, copies included.
         max_negatives: the most windows of background.
         cache_mb: the solver's cache of kernel rows.
         threshold: the model's default threshold; by default each label's best on held-out images.
         seed: the same seed and images give the same model.
+        effort: "quick", "normal" or "thorough": how much is copied, mined, held out and compared.
     """
 
     features: Annotated[tuple[Feature, ...], Meta(min_length=1)] | None = None
@@ -71,13 +71,13 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=
     degree: Annotated[int, Meta(ge=1, le=10)] = 3
     tune: bool = False
 
-    effort: EffortName = "normal"
     rounds: Annotated[int, Meta(ge=0, le=20)] = 2
     max_positives: Count = 16_000
     max_negatives: Count = 16_000
     cache_mb: Annotated[int, Meta(ge=10, le=1_000_000)] = 200
     threshold: Share | None = None
     seed: Annotated[int, Meta(ge=0)] = 0
+    effort: EffortName = "normal"
 
 
 def make_settings(

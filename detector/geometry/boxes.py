@@ -38,13 +38,5 @@ def intersections(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 def iou(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """Intersection over union of every pair."""
     shared = intersections(first, second)
-    return _ratio(shared, areas(first)[:, None] + areas(second) - shared)
-
-
-def share_inside(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """The share of each box of `first` that lies inside each box of `second`."""
-    return _ratio(intersections(first, second), areas(first)[:, None])
-
-
-def _ratio(part: np.ndarray, whole: np.ndarray) -> np.ndarray:
-    return np.divide(part, whole, out=np.zeros(part.shape), where=whole > 0)
+    union = areas(first)[:, None] + areas(second) - shared
+    return np.divide(shared, union, out=np.zeros(shared.shape), where=union > 0)

@@ -37,3 +37,15 @@ def test_labels_that_are_no_longer_found_are_named(run, box_model_file):
     err = run(*choose, 1).err
     assert "target (0 of" in err and "flag (0 of" in err
     assert run(*choose, 0.1).err == ""
+
+
+def test_each_label_can_meet_the_target_with_its_own_threshold(run, box_model_file, box_files):
+    target = "--per-label", "--recall", 1, "--boxes", box_files[1]
+    points = run("threshold", box_model_file, *target, "-o", "own.npz", "--json").json
+    stored = detector.load("own.npz").thresholds
+    assert stored == {label: point["threshold"] for label, point in points.items()}
+    assert stored["flag"] != stored["target"]
+    assert run("evaluate", "own.npz", "--boxes", box_files[1], "--json").json["recall"] == 1
+
+    run("threshold", "own.npz", "--per-label", "--label", "flag", "--value", 0.9)
+    assert detector.load("own.npz").thresholds == stored | {"flag": 0.9}

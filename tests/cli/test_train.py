@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 import detector
+from tests import scenes
 from tests.cli.helpers import contents
 
 
@@ -64,3 +65,14 @@ def test_an_image_in_both_folders_draws_a_warning(run, crop_folders):
     shutil.copy("set/pos/0.png", "set/neg/copy.png")
     err = run("train", "--pos", "set/pos", "--neg", "set/neg", "-q", "-o", "model.npz").err
     assert "1 image in both the positive and the negative set" in err and "copy.png" in err
+
+
+def test_the_held_out_figures_say_what_they_rest_on(run, tmp_path):
+    boxes = scenes.write_coco(tmp_path / "set", scenes.targets(48))
+    printed = " ".join(
+        run("train", "--boxes", boxes, "--effort", "Quick", "-o", "m.npz").out.split()
+    )
+    assert "only part was held out: 24 of 48 target" in printed
+    assert "few distinct objects, and are rough: target (24)" in printed
+    assert "same images chose the recipe" in printed
+    assert "0.86–1.00" in printed

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from detector.geometry.boxes import around, as_boxes, centres, iou, share_inside, sizes
+from detector.geometry.boxes import around, as_boxes, centres, intersections, iou, sizes
 from detector.geometry.detections import Detections
 
 
@@ -17,8 +17,7 @@ def test_overlaps_count_pixels():
         mask[y1:y2, x1:x2] = True
     shared, either = (op(masks[:, None], masks).sum(axis=(2, 3)) for op in (np.minimum, np.maximum))
     assert iou(boxes, boxes) == pytest.approx(shared / either.clip(1))
-    own = masks.sum(axis=(1, 2)).clip(1)[:, None]
-    assert share_inside(boxes, boxes) == pytest.approx(shared / own)
+    assert intersections(boxes, boxes) == pytest.approx(shared)
 
 
 def test_centre_and_size_give_the_box_back():

@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
 
-from detector.geometry.boxes import iou, share_inside
+from detector.geometry.boxes import iou
 from detector.geometry.overlap import best_iou, most_inside, overlapping
+from tests.geometry.helpers import share_inside
 
 
 @pytest.mark.parametrize(("count", "others"), [(0, 0), (0, 3), (3, 0), (200, 1), (200, 60)])

@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
 
-from detector.geometry.boxes import iou, share_inside
+from detector.geometry.boxes import iou
 from detector.geometry.suppression import Overlap, winners
+from tests.geometry.helpers import share_inside
 
 
 def plain_winners(boxes, limit, eligible):
