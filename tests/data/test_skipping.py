@@ -22,7 +22,7 @@ def dataset(tmp_path):
 def test_files_that_fail_only_on_decoding_are_dropped(dataset, jobs, caplog):
     with limit_threads(jobs):
         kept = readable(dataset, strict=False)
-    assert kept.samples == dataset.samples[::2]
+    assert [each.name for each in kept.samples] == [each.name for each in dataset.samples[::2]]
     assert kept.skipped == ("earlier.jpg", dataset.samples[1].name)
     assert kept.labels == ("a",)
     assert "short.jpg" in caplog.text

@@ -61,14 +61,20 @@ def test_on_a_large_set_rounds_take_turns_with_the_images(flags, cache, monkeypa
     assert (len(first), len(second), first & second) == (4, 8, set())
 
 
-def test_a_crowd_needs_no_table_of_every_pair(tmp_path):
+def peak_memory(folder, side):
+    """Of mining one image that has `side` squared objects."""
     [(tile, box, _)] = scenes.targets(1, width=32, height=32, sizes=(24, 25))
-    boxes = box + 32 * np.mgrid[:26, :26].reshape(2, -1).T[:, [0, 1, 0, 1]]
-    drawn = [(np.tile(tile, (26, 26, 1)), boxes, ["target"] * len(boxes))]
+    boxes = box + 32 * np.mgrid[:side, :side].reshape(2, -1).T[:, [0, 1, 0, 1]]
+    drawn = [(np.tile(tile, (side, side, 1)), boxes, ["target"] * len(boxes))]
     settings = Settings(rounds=1, max_positives=100, max_negatives=400)
-    data = from_boxes(scenes.write_coco(tmp_path, drawn), None, None, None, [], settings, False)
+    data = from_boxes(scenes.write_coco(folder, drawn), None, None, None, [], settings, False)
     tracemalloc.start()
     collect_examples(data, settings)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak < 100e6
+    return peak
+
+
+def test_a_crowd_needs_no_table_of_every_pair(tmp_path):
+    few, four_times_as_many = (peak_memory(tmp_path / str(side), side) for side in (13, 26))
+    assert four_times_as_many < 4.5 * few
