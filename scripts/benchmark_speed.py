@@ -104,7 +104,7 @@ def frame(data: Path, work: Path) -> None:
 
 
 def photographs(data: Path, work: Path) -> None:
-    """Run it with NUMBA_CPU_NAME=haswell too, to hold all our compiled code to AVX2."""
+    """docs/benchmarks.md says how to hold all our compiled code to AVX2."""
     model = detector.load(work / "people.npz")
     peer = _dlib_people(list(derived.street_frames(data, "train", 30)))
     contenders = {
