@@ -7,17 +7,19 @@ import numpy as np
 
 
 class Columns:
-    """The base of a dataclass whose fields are arrays with a row for each item."""
+    """The base of a dataclass whose fields are arrays with a row for each item, or None."""
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
         """The rows of one table after those of another. There must be at least one."""
-        if len(parts) == 1:
-            return parts[0]
-        return cls(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
+        first, *rest = [part for part in parts if len(part)] or parts[-1:]
+        if not rest:
+            return first
+        columns = zip(*(vars(part).values() for part in (first, *rest)), strict=True)
+        return cls(*(None if each[0] is None else np.concatenate(each) for each in columns))
 
     def __len__(self) -> int:
         return len(next(iter(vars(self).values())))
 
     def __getitem__(self, which: slice | np.ndarray) -> Self:
-        return type(self)(*(column[which] for column in vars(self).values()))
+        return type(self)(*(None if c is None else c[which] for c in vars(self).values()))

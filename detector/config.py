@@ -19,7 +19,13 @@ Classifier = Literal[
 CLASSIFIERS: tuple[Classifier, ...] = get_args(Classifier)
 EffortName = Literal["quick", "normal", "thorough"]
 MAX_FILE_BYTES = 1 << 20
-_CHOICES = {"features": FEATURES, "classifier": CLASSIFIERS, "effort": get_args(EffortName)}
+_CHOICES = {
+    "features": FEATURES,
+    "classifier": CLASSIFIERS,
+    "effort": get_args(EffortName),
+    "rotation": ("none", "any", "or degrees from 0 to 180"),
+}
+ANY_ANGLE = 180.0
 
 Positive = Annotated[float, Meta(gt=0, le=1e9)]
 Margin = Annotated[float, Meta(ge=0, le=1e6)]
@@ -52,6 +58,7 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=
         threshold: the model's default threshold; by default each label's best on held-out images.
         seed: the same seed and images give the same model.
         effort: "quick", "normal" or "thorough": how much is copied, mined, held out and compared.
+        rotation: "none", "any", or the most degrees that an object may be turned each way.
     """
 
     features: Annotated[tuple[Feature, ...], Meta(min_length=1)] | None = None
@@ -78,6 +85,7 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=
     threshold: Share | None = None
     seed: Annotated[int, Meta(ge=0)] = 0
     effort: EffortName = "normal"
+    rotation: Annotated[float, Meta(ge=0, le=ANY_ANGLE)] = 0.0
 
 
 def make_settings(
@@ -136,6 +144,8 @@ def _tidied(name: str, value: Any) -> Any:
         value = value.strip().lower()
         if name in ("features", "margin"):
             value = value.replace(",", " ").split()
+    if name == "rotation" and isinstance(value, str):
+        return {"none": 0, "any": ANY_ANGLE}.get(value, value.removeprefix("±").removesuffix("°"))
     if name == "features" and isinstance(value, list | tuple):
         return sorted({str(word).lower().replace("color", "colour") for word in value})
     if name == "margin":

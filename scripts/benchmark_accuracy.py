@@ -11,7 +11,7 @@ from measuring import Cost, heading, in_new_process, row, run_parts, trained
 import detector
 from detector.data.annotations import read_annotations
 from detector.evaluation.held_out import held_out_figures
-from detector.geometry.boxes import iou
+from detector.geometry.overlap import iou
 
 
 def _beside_linear(data: Path, work: Path, names: tuple[str, ...]) -> None:

@@ -39,6 +39,12 @@ LABELME = b"""{"shapes": [{"label": "cat", "shape_type": "circle", "points": [[9
 "flags": {}}], "imagePath": "a.jpg", "imageWidth": 80, "imageHeight": 60}"""
 TABLE = b"filename;width;height;class;xmin;ymin;xmax;ymax\na.jpg;80;60;cat;1;2,5;30;40\n"
 ROWS = b"0 0.5 0.5 0.2 0.2\n1 0.1 0.1 0.2 0.3 0.4 0.1\n"
+CVAT = b"""<annotations><image name="a.jpg" width="80" height="60">
+<box label="cat" xtl="1" ytl="2" xbr="30" ybr="40" rotation="12.5"/>
+<polygon label="cat" points="1,2;30,4;9,40"/></image></annotations>"""
+LABEL_STUDIO = b"""[{"data": {"image": "/data/upload/1/0a-a.jpg"}, "annotations": [{"result": [
+{"type": "rectanglelabels", "original_width": 80, "original_height": 60, "value":
+{"x": 1, "y": 2, "width": 30, "height": 40, "rotation": 9, "rectanglelabels": ["cat"]}}]}]}]"""
 
 # The file that is fuzzed, the path that is read, and a valid example.
 READERS = {
@@ -46,6 +52,9 @@ READERS = {
     "voc-split": ("ImageSets/Main/train.txt", "ImageSets/Main/train.txt", b"a\nb -1\n"),
     "dlib": ("set.xml", "set.xml", DLIB),
     "coco": ("set.json", "set.json", COCO),
+    "cvat": ("set.xml", "set.xml", CVAT),
+    "label-studio": ("set.json", "set.json", LABEL_STUDIO),
+    "dota": ("a.txt", "a.txt", b"gsd:0.5\n24 8 44 28 32 40 12 20 cat 0\n"),
     "labelme": ("a.json", "a.json", LABELME),
     "csv": ("set.csv", "set.csv", TABLE),
     "yolo": ("labels/a.txt", "labels", ROWS),

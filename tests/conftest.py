@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 import detector
-from tests import scenes
+from tests import parts, scenes
 
 SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 
@@ -39,3 +39,18 @@ def crop_model(crop_folders):
 @pytest.fixture(scope="session")
 def box_model(box_files):
     return detector.train(boxes=box_files[0])
+
+
+@pytest.fixture(scope="session")
+def turned_files(tmp_path_factory):
+    """The CSV files of a training and a test set, with a key and a plate in each image."""
+    folder, labels = tmp_path_factory.mktemp("turned"), ("key", "plate")
+    sets = (("train", 0, 24), ("test", 1, 10))
+    return [
+        parts.write_csv(folder / n, parts.scenes(seed, count, labels)) for n, seed, count in sets
+    ]
+
+
+@pytest.fixture(scope="session")
+def turned_model(turned_files):
+    return detector.train(boxes=turned_files[0], rotation="any")

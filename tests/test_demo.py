@@ -1,7 +1,7 @@
 import numpy as np
 
 from detector.demo import run_demo
-from detector.geometry.boxes import iou
+from detector.geometry.overlap import iou
 
 FACE = np.array([[178.0, 74, 272, 172]])  # brow to chin, in `astronaut`
 

@@ -48,7 +48,9 @@ def detect(
     exhaustive: options.Exhaustive = False,
     draw: Annotated[Path | None, _folder("Write a marked copy of each input.")] = None,
     save_crops: Annotated[Path | None, _folder("Write each detection as an image.")] = None,
-    save_yolo: Annotated[Path | None, _folder("Write YOLO annotations.")] = None,
+    save_yolo: Annotated[
+        Path | None, _folder("Write YOLO annotations; YOLO-OBB if the model knows angles.")
+    ] = None,
     save_voc: Annotated[Path | None, _folder("Write Pascal VOC annotations.")] = None,
     annotations: Annotated[
         Path | None, Option(metavar="FILE.json", help="The COCO file whose ids --format coco uses.")
@@ -96,9 +98,9 @@ def detect(
         elif style == Format.JSON:
             listings.print_records(results, paths)
         elif style == Format.CSV:
-            listings.print_csv(results, paths)
+            listings.print_csv(results, paths, loaded.model)
         else:
-            listings.print_aligned(results, paths, loaded.labels)
+            listings.print_aligned(results, paths, loaded.model)
 
     if skipped := missing + len(batch.skipped):
         say(f"Could not read {skipped} of {missing + len(paths)} files.")

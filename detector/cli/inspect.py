@@ -46,7 +46,7 @@ def _print_description(model: Any) -> None:
     )
     print()
     heading = ("label", "window", "cell", "heights", "features", "classifier")
-    heading_end = ("support vectors", "mirrored", "box fit", "C", "γ", "budget")
+    heading_end = ("support vectors", "mirrored", "box fit", "C", "γ", "budget", "angles")
     print_table([heading + heading_end, *map(_template_row, model["templates"])], "<<><<<><<>")
     print()
     print_held_out(model["held_out"], model["thresholds"])
@@ -67,6 +67,7 @@ def _template_row(template: dict[str, Any]) -> tuple[object, ...]:
         _yes_or_no(template["mirrored"]),
         _yes_or_no(template["fits_boxes"]),
         *(brief(template[key]) for key in ("cost", "gamma", "budget")),
+        len(template["angles"] or [0]),
     )
 
 

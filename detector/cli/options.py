@@ -19,7 +19,7 @@ Margin = Annotated[
 ]
 Boxes = Annotated[
     Path | None,
-    Option(metavar="PATH", help="Annotations: Pascal VOC, COCO, YOLO, dlib, LabelMe or CSV."),
+    Option(metavar="PATH", help="Annotations: COCO, YOLO, Pascal VOC, CVAT, CSV and others."),
 ]
 Images = Annotated[
     Path | None, Option(metavar="DIR", help="The annotated images, if they are not found.")

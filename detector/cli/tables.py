@@ -104,12 +104,19 @@ def print_box_evaluation(figures: "BoxEvaluation") -> None:
     averages = {"AP50": "ap50", "AP75": "ap75", "AP": "ap"}
     if figures.iou not in (0.5, 0.75):
         averages = {f"AP{100 * figures.iou:g}": "ap_at_iou"} | averages
+    turned = {
+        "oriented AP50": "oriented_ap50",
+        "oriented AP75": "oriented_ap75",
+        "angle error": "median_angle_error",
+    }
+    turned = turned if figures.oriented_ap50 is not None else {}
 
     def row(name: str, each: "LabelFigures") -> list[object]:
         rates = [rough_percent(each.log_average_miss_rate)]
         rates += map(percent, (each.recall, each.precision))
         aps = (decimal(each[key]) for key in averages.values())
-        return [name, each.objects, *aps, *rates, each.missed, each.false_alarms]
+        later = (decimal(each[key], 1 if "angle" in key else 3) for key in turned.values())
+        return [name, each.objects, *aps, *rates, each.missed, each.false_alarms, *later]
 
     heading = [
         "label",
@@ -120,6 +127,7 @@ def print_box_evaluation(figures: "BoxEvaluation") -> None:
         "precision",
         "missed",
         "false alarms",
+        *turned,
     ]
     rows = [row(label, each) for label, each in figures.labels.items()]
     print_table([heading, *rows, row("all", figures)] if len(rows) > 1 else [heading, *rows])
@@ -130,6 +138,8 @@ def print_box_evaluation(figures: "BoxEvaluation") -> None:
         f"\nAverage precision as in {figures.ap_definition}."
         "\nLAMR is the log-average miss rate, from 0.01 to 1 false alarms per image."
     )
+    if turned:
+        print("Counts go by the turned boxes. The angle error is the median, in degrees.")
     if figures.labels_left_out:
         print(f"Labels left out: {printable(', '.join(figures.labels_left_out))}.")
     _print_caveats(figures)

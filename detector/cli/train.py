@@ -50,6 +50,10 @@ def train(
     strict: options.Strict = False,
     scheduler: options.Scheduler = None,
     quiet: options.Quiet = False,
+    rotation: Annotated[
+        str | None,
+        Option(metavar="none|any|DEGREES", help="How far objects may be turned, each way."),
+    ] = None,
 ) -> None:
     """Train a detector from crops or from annotated images.
 
@@ -79,6 +83,7 @@ def train(
             max_size=max_size,
             threshold=threshold,
             seed=seed,
+            rotation=rotation,
         )
     model.save(output)
     print_held_out([each.to_dict() for each in held_out_figures(model.model)], model.thresholds)

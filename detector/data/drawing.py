@@ -12,7 +12,10 @@ import cv2
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from detector.geometry.detections import Detections
+from detector.features.pyramid import Octaves
+from detector.geometry.boxes import centres, is_turned, sizes
+from detector.geometry.detections import Detections, outlines
+from detector.geometry.turned import corners, enclosing, rotations
 
 Colour = tuple[int, int, int]
 
@@ -26,22 +29,35 @@ def draw(pixels: np.ndarray, found: Detections, labels: Sequence[str] = ()) -> n
     picture = cv2.cvtColor(pixels, cv2.COLOR_GRAY2RGB) if pixels.ndim == 2 else pixels.copy()
     scale = math.sqrt(picture.shape[0] * picture.shape[1])
     thickness = max(2, round(scale / 350))
-    rows = list(zip(found.boxes, found.labels, found.scores, strict=True))[::-1]  # best on top
+    rows = list(zip(outlines(found), found.labels, found.scores, strict=True))[::-1]  # best on top
     for box, label, _ in rows:
-        left, top, right, bottom = _inside(box, picture)
-        colour = label_colour(label, labels)
-        cv2.rectangle(picture, (left, top), (right - 1, bottom - 1), colour, thickness)
+        _outline(picture, box, label_colour(label, labels), thickness)
     for box, label, score in rows:
-        left, top, right, _ = _inside(box, picture)
-        text = _printable(f"{label} {score:.2f}")
+        left, top, right, _ = _inside(enclosing(box[None])[0], picture)
+        text = _printable(f"{label} {score:.2f}" + "".join(f" {round(a)}°" for a in box[4:]))
         size = _text_size(text, right - left + thickness, scale)
         caption = _caption(text, size, label_colour(label, labels))
         _paste(picture, caption, left - thickness // 2, top - len(caption))
     return picture
 
 
+def _outline(picture: np.ndarray, box: np.ndarray, colour: Colour, thickness: int) -> None:
+    if not is_turned(box):
+        left, top, right, bottom = _inside(box, picture)
+        cv2.rectangle(picture, (left, top), (right - 1, bottom - 1), colour, thickness)
+        return
+    [points] = corners(box[None]) - 0.5
+    pointer = np.array([points.mean(axis=0), points[1:3].mean(axis=0)])  # shows the angle
+    lines = [np.rint(each * 16).astype(np.int32) for each in (points, pointer)]
+    cv2.polylines(picture, lines, True, colour, thickness, cv2.LINE_AA, shift=4)
+
+
 def crop(pixels: np.ndarray, box: np.ndarray) -> np.ndarray:
-    """A view of the part of the box that is inside the image, and at least one pixel."""
+    """The part of the box inside the image, and at least a pixel. A turned one is straightened."""
+    if is_turned(box):
+        width, height = np.rint(sizes(box)).clip(1).astype(int).tolist()
+        where = centres(box[None]), rotations(box[4]), np.ones(1)
+        return Octaves(pixels).patches(*where, (height, width), cv2.BORDER_REPLICATE)[0]
     left, top, right, bottom = _inside(box, pixels)
     return pixels[top:bottom, left:right]
 

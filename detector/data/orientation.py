@@ -30,13 +30,9 @@ class Turn(NamedTuple):
             pixels = cv2.flip(pixels, 0)
         return pixels
 
-    def boxes(self, boxes: np.ndarray, upright_size: tuple[int, int]) -> np.ndarray:
-        boxes = boxes[:, [1, 0, 3, 2]] if self.transpose else boxes.copy()
-        if self.mirror_x:
-            boxes[:, [0, 2]] = upright_size[0] - boxes[:, [2, 0]]
-        if self.mirror_y:
-            boxes[:, [1, 3]] = upright_size[1] - boxes[:, [3, 1]]
-        return boxes
+    def points(self, points: np.ndarray, upright_size: tuple[int, int]) -> np.ndarray:
+        points = points[..., ::-1] if self.transpose else points
+        return np.where((self.mirror_x, self.mirror_y), upright_size - points, points)
 
 
 UPRIGHT = Turn()

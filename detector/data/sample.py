@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from detector.geometry.boxes import as_boxes
+from detector.geometry.turned import turned
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,9 +21,17 @@ class Sample:
     ignored: np.ndarray = field(default_factory=as_boxes)  # neither object nor background
     ignored_labels: tuple[str | None, ...] = ()  # one for each region; None is every label
     image_id: int | str | None = None  # from a COCO file
+    turned: np.ndarray | None = None  # a turned box inside each of `boxes`, if any is known
 
-    def boxes_of(self, label: str) -> np.ndarray:
-        return self.boxes[[each == label for each in self.labels]]
+    @property
+    def outlines(self) -> np.ndarray:
+        """A turned box for each object, if only at an angle of 0."""
+        return turned(self.boxes) if self.turned is None else self.turned
+
+    def boxes_of(self, label: str, are_turned: bool = False) -> np.ndarray:
+        return (self.outlines if are_turned else self.boxes)[
+            [each == label for each in self.labels]
+        ]
 
     def ignored_for(self, label: str) -> np.ndarray:
         return self.ignored[[each in (None, label) for each in self.ignored_labels]]

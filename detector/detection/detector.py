@@ -100,7 +100,7 @@ class Detector:
         with limit_threads(jobs), quiet_opencv:
             pixels = self._read(image)
             if _is_blank(pixels):
-                return Detections.empty()
+                return Detections.empty(self.model.knows_angles)
             pyramid = Pyramid(pixels)
             candidates = forward(pyramid, templates)
         found = suppress(candidates, templates, lowest, self.model.rival_iou, pyramid.size)

@@ -22,35 +22,43 @@ def forward(
         pairs = zip(shortlists, batch, strict=True)
         chunks = [(each, chunk) for each, hits in pairs for chunk in each.best(hits)]
         # A lone chunk has the threads to itself, and they share the support vectors.
-        rescored = map_on_threads(lambda task: task[0].rescore(task[1]), chunks)
+        rescored = map_on_threads(
+            lambda task: rescore(pyramid, task[0].template, task[1], keep), chunks
+        )
         for (shortlist, _), candidates in zip(chunks, rescored, strict=True):
             shortlist.parts.append(candidates)
     return [shortlist.candidates() for shortlist in shortlists]
+
+
+def rescore(pyramid: Pyramid, template: Template, hits: Hits, keep: bool = False) -> Candidates:
+    """An upright window is cut from its level; a turned one is straightened from the pixels."""
+    if template.scales.poses:
+        vectors, windows = template.align(pyramid, hits.boxes())
+    else:
+        vectors, windows = hits.vectors(), hits.boxes()
+    return template.rescore(vectors, windows, hits.decisions, keep)
 
 
 class _Shortlist:
     """One template's best windows in an image, the same however many batches it comes in."""
 
     def __init__(self, template: Template, size: tuple[int, int], keep: bool) -> None:
-        self._template, self._size, self._keep = template, size, keep
+        self.template, self._size, self._keep = template, size, keep
         self._highest, self._cutoff = np.empty(0), -np.inf
         self.parts: list[Candidates] = []
 
     def best(self, hits: Hits) -> list[Hits]:
         """Those that are within the budget so far, in chunks."""
-        if budget := self._template.budget:
-            scanned = count_windows(self._size, self._template.scales)
+        if budget := self.template.budget:
+            scanned = count_windows(self._size, self.template.scales)
             self._highest = np.append(self._highest[self._highest >= self._cutoff], hits.decisions)
             self._cutoff = budget.cutoff(self._highest, scanned)
             hits = hits[hits.decisions > self._cutoff]
         return [hits[start : start + _CHUNK] for start in range(0, len(hits), _CHUNK)]
 
-    def rescore(self, hits: Hits) -> Candidates:
-        return self._template.rescore(hits.vectors(), hits.boxes(), hits.decisions, self._keep)
-
     def candidates(self) -> Candidates:
         if not self.parts:
-            return Candidates.none(self._template.window.length * self._keep)
+            return Candidates.none(self.template.window.length * self._keep)
         found = Candidates.joined(self.parts)
         is_within = found.screened > self._cutoff
         return found if is_within.all() else found[is_within]

@@ -67,7 +67,7 @@ def plan(
     """The bands, largest first. Windows with the same cell size share them."""
     levels = defaultdict(list)
     for index, scales in enumerate(ranges):
-        window = scales.window
+        window = scales.sliding_window
         for stride in scales.strides(width, height):
             rows = _starts(height / stride, window.rows, window.object_height, window.overhang)
             columns = _starts(width / stride, window.columns, window.object_width, window.overhang)
@@ -94,7 +94,7 @@ def _split(
     ranges: tuple[ScaleRange, ...],
     band_pixels: int,
 ) -> list[Band]:
-    windows = {each.which: ranges[each.which].window for each in corners}
+    windows = {each.which: ranges[each.which].sliding_window for each in corners}
     wanted = extractors({name for window in windows.values() for name in window.features})
     columns = range(
         min(each.columns.start for each in corners),

@@ -10,7 +10,9 @@ import numpy as np
 from detector.detection.plan import Band, Corners, batches
 from detector.features.level import Level, make_level
 from detector.features.pyramid import Pyramid
-from detector.features.window import Window
+from detector.features.scales import ScaleRange
+from detector.geometry.boxes import around, centres
+from detector.geometry.turned import turned
 from detector.model.template import Template
 from detector.runtime.compiled import compiled, helper
 from detector.runtime.products import aligned_zeros, correlate, dot_products
@@ -23,28 +25,38 @@ _CUT_AT_ONCE = 2048  # windows, where the screen cannot slide
 class Hits:
     """Windows that passed a screen. Their vectors are cut only when asked for."""
 
-    window: Window
+    scales: ScaleRange
     levels: Sequence[Level]
-    places: np.ndarray  # (n, 3): level, then row and column from the image's corner
+    places: np.ndarray  # (n, 4): level, row and column from the image's corner, and pose
     decisions: np.ndarray
 
     def __len__(self) -> int:
         return len(self.decisions)
 
     def __getitem__(self, which: slice | np.ndarray) -> "Hits":
-        return Hits(self.window, self.levels, self.places[which], self.decisions[which])
+        return Hits(self.scales, self.levels, self.places[which], self.decisions[which])
 
     def boxes(self) -> np.ndarray:
-        strides = np.array([level.stride for level in self.levels])
-        return self.window.object_boxes(self.places[:, 1:], strides[self.places[:, 0]])
+        strides = np.array([level.stride for level in self.levels])[self.places[:, 0]]
+        boxes = self.scales.sliding_window.object_boxes(self.places[:, 1:3], strides)
+        if not self.scales.poses:
+            return boxes
+        poses = self.scales.poses.table()[self.places[:, 3]]
+        size = (
+            self.scales.window.object_size
+            * poses[:, :2]
+            * strides[:, None]
+            / self.scales.poses.coarseness
+        )
+        return turned(around(centres(boxes), size), poses[:, 2])
 
     def vectors(self) -> np.ndarray:
-        vectors = aligned_zeros((len(self), self.window.length))
+        vectors = aligned_zeros((len(self), self.scales.window.length))
         runs = np.flatnonzero(np.diff(self.places[:, 0], prepend=-1, append=-1))
         for start, stop in pairwise(runs.tolist()):
             level = self.levels[self.places[start, 0]]
-            corners = self.places[start:stop, 1:] - (level.top, level.left)
-            self.window.cut(level, corners, vectors[start:stop])
+            corners = self.places[start:stop, 1:3] - (level.top, level.left)
+            self.scales.window.cut(level, corners, vectors[start:stop])
         return vectors
 
 
@@ -52,52 +64,61 @@ def screen(pyramid: Pyramid, templates: Sequence[Template]) -> Iterator[list[Hit
     """Each template's hits, in batches. An ordinary image is one batch; a huge one is many."""
     for bands in batches(pyramid.size, tuple(template.scales for template in templates)):
         results = map_on_threads(partial(_screen_band, pyramid, templates), list(enumerate(bands)))
-        levels, nothing = [level for level, _ in results], (np.empty((0, 3), np.int64), np.empty(0))
+        levels, nothing = [level for level, _ in results], (np.empty((0, 4), np.int64), np.empty(0))
         yield [
-            Hits(template.window, levels, *map(np.concatenate, zip(*parts, strict=True)))
+            Hits(template.scales, levels, *map(np.concatenate, zip(*parts, strict=True)))
             for index, template in enumerate(templates)
-            for parts in [[nothing, *(found[index] for _, found in results if index in found)]]
+            for parts in [
+                [nothing, *(part for _, found in results for part in found.get(index, ()))]
+            ]
         ]
 
 
 def _screen_band(
     pyramid: Pyramid, templates: Sequence[Template], numbered: tuple[int, Band]
-) -> tuple[Level, dict[int, tuple[np.ndarray, np.ndarray]]]:
+) -> tuple[Level, dict[int, list[tuple[np.ndarray, np.ndarray]]]]:
     number, band = numbered
     level = make_level(pyramid, band.extractors, band.cell, band.stride, band.rows, band.columns)
     found = {}
     for corners in band.corners:
         template, top, left = templates[corners.which], corners.rows.start, corners.columns.start
-        own = corners.own_rows.start - top, corners.own_rows.stop - top
+        rows = corners.own_rows.start - top, corners.own_rows.stop - top
         sums, plane = slide(template, level, corners), template.screen
-        limits = plane.scale, plane.bias, template.rescore_threshold, template.peak_tolerance
-        places = np.empty((sums.size, 3), np.int64)  # only what is written takes memory
-        places = places[: _passing(sums, *own, *limits, places)]
-        decisions = sums[places[:, 1], places[:, 2]] * plane.scale + plane.bias
-        found[corners.which] = np.add(places, (number, top, left)), decisions
+        scale = plane.scale * (template.filters[0].gain if template.filters else 1)
+        limits = scale, plane.bias, template.rescore_threshold, template.peak_tolerance
+        best = sums[0] if len(sums) == 1 else np.maximum.reduce(sums)
+        places = np.empty((best.size, 4), np.int64)  # only what is written takes memory
+        parts = []
+        for pose, each in enumerate(sums):
+            own = places[: _passing(each, best, *rows, *limits, places)]
+            decisions = each[own[:, 1], own[:, 2]] * scale + plane.bias
+            parts.append((np.add(own, (number, top, left, pose)), decisions))
+        found[corners.which] = parts
     return level, found
 
 
-def slide(template: Template, level: Level, corners: Corners) -> np.ndarray:
-    """The product of the screen's weights with each row and column of windows."""
-    window, grid = template.window, template.screen_grid
-    height, width = len(corners.rows), len(corners.columns)
+def slide(template: Template, level: Level, corners: Corners) -> list[np.ndarray]:
+    """For each pose, the product of the screen's weights with each row and column of windows."""
+    window, height, width = template.window, len(corners.rows), len(corners.columns)
     top, left = corners.rows.start - level.top, corners.columns.start - level.left
-    if grid is None:
+    if not window.slides:
         places = np.mgrid[top : top + height, left : left + width].reshape(2, -1).T.copy()
         parts = np.split(places, range(_CUT_AT_ONCE, len(places), _CUT_AT_ONCE))
         sums = [
             dot_products(window.cut(level, part), template.screen.weights[None]) for part in parts
         ]
-        return np.concatenate(sums).reshape(height, width)
-    bottom, right = top + height + grid.shape[0] - 1, left + width + grid.shape[1] - 1
-    cells = level.maps[window.blocks[0].map][top:bottom, left:right]
-    return correlate(cells, grid)
+        return [np.concatenate(sums).reshape(height, width)]
+    cells = level.maps[window.blocks[0].map][top:, left:]
+    return [
+        correlate(cells[y : y + height + len(grid) - 1, x : x + width + grid.shape[1] - 1], grid)
+        for grid, y, x, _ in template.filters
+    ]
 
 
 @compiled
 def _passing(
     sums: np.ndarray,
+    best: np.ndarray,
     start: int,
     stop: int,
     scale: float,
@@ -106,7 +127,10 @@ def _passing(
     tolerance: float,
     places: np.ndarray,
 ) -> int:
-    """Count the windows that pass within these rows, and write each one's (0, row, column)."""
+    """Count the windows that pass within these rows, and write each one's (0, row, column, 0).
+
+    A window's neighbours are those of the `best` pose.
+    """
     count = 0
     for row in range(start, stop):
         above = 0
@@ -116,9 +140,10 @@ def _passing(
             own = sums[row, column] * scale + bias
             if (
                 own >= threshold
-                and own + tolerance >= _best_around(sums, row, column) * scale + bias
+                and own + tolerance >= _best_around(best, row, column) * scale + bias
             ):
-                places[count, 0], places[count, 1], places[count, 2] = 0, row, column
+                places[count, 0], places[count, 1] = 0, row
+                places[count, 2], places[count, 3] = column, 0
                 count += 1
     return count
 

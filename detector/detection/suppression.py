@@ -5,14 +5,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from detector.geometry.detections import Detections
-from detector.geometry.overlap import overlap
+from detector.geometry.boxes import centres, clipped, sizes
+from detector.geometry.detections import Detections, outlines
+from detector.geometry.overlap import bounds_and_exact, overlap
 from detector.geometry.suppression import Overlap, winners
+from detector.geometry.turned import angles, quarter_turned, wrapped
 from detector.model.template import Candidates, Template
 from detector.runtime.compiled import compiled
 
 VOTE_IOU = 0.5  # a suppressed window this close to the winner has a say in its box,
 VOTE_RANGE = 1.0  # the more so the nearer its decision is; none when it is this far below
+VOTE_DEGREES = 20  # nor when it is turned further from the winner
 
 
 def suppress(
@@ -23,28 +26,40 @@ def suppress(
     size: tuple[int, int],
 ) -> Detections:
     """One detection for each object in an image of this `size`, from each template's candidates."""
-    parts = []
-    for label, overlap_limit in {each.label: each.overlap for each in templates}.items():
+    parts, are_turned = [], any(each.scales.poses for each in templates)
+    for label, template in {each.label: each for each in templates}.items():
         own = [c for c, each in zip(candidates, templates, strict=True) if each.label == label]
         if any((each.scores >= threshold).any() for each in own):
-            best = merge(Candidates.joined(own), overlap_limit, threshold, size)
-            parts.append(Detections(best.boxes, best.scores, np.full(len(best), label)))
+            best = merge(Candidates.joined(own), template.overlap, threshold, size)
+            boxes = clipped(template.upright(best.boxes), size)
+            exact = _centred(best.boxes, template) if are_turned else None
+            found = Detections(boxes, best.scores, np.full(len(best), label), exact)
+            parts.append(found[sizes(boxes).min(axis=1) > 0] if are_turned else found)
     if len(parts) < 2:
-        return parts[0] if parts else Detections.empty()
+        return parts[0] if parts else Detections.empty(are_turned)
     found = Detections.joined(parts)
     return _demote_rivals(found[np.argsort(-found.scores, kind="stable")], threshold, rival_iou)
 
 
+def _centred(boxes: np.ndarray, template: Template) -> np.ndarray:
+    """As `Detections` has them. Of the angles at which it looks the same, the nearest to 0."""
+    period = template.scales.poses.period if template.scales.poses else 360
+    boxes = quarter_turned(boxes, np.round((wrapped(angles(boxes), period) - angles(boxes)) / 90))
+    return np.column_stack([centres(boxes), sizes(boxes), angles(boxes)])
+
+
 def merge(found: Candidates, limit: Overlap, threshold: float, size: tuple[int, int]) -> Candidates:
     """The best of each cluster of one label, with its box averaged and cut to the image."""
-    boxes = found.boxes.clip(0, size * 2)
+    boxes = clipped(found.boxes, size)
     # Ties go by place, so that neither threads nor bands change the result.
     order = np.lexsort((*boxes.T, -found.decisions, -found.scores))
     boxes = boxes[order]
     owners = winners(boxes, limit, int(np.count_nonzero(found.scores >= threshold)))
     voted, totals = boxes.copy(), np.full(len(boxes), VOTE_RANGE)
-    _vote(boxes, owners, found.decisions[order], found.passed[order], voted, totals)
-    is_kept = (voted[:, 2:] > voted[:, :2]).all(axis=1) & (owners == np.arange(len(owners)))
+    _vote(
+        *bounds_and_exact(boxes), owners, found.decisions[order], found.passed[order], voted, totals
+    )
+    is_kept = (sizes(voted) > 0).all(axis=1) & (owners == np.arange(len(owners)))
     return replace(found[order[is_kept]], boxes=voted[is_kept])
 
 
@@ -53,16 +68,17 @@ def _demote_rivals(found: Detections, threshold: float, rival_iou: float) -> Det
 
     That leaves it under a quarter: out of sight by default, but still on a full curve.
     """
-    owners = winners(found.boxes, Overlap(rival_iou, cover=1.0))
+    owners = winners(outlines(found), Overlap(rival_iou, cover=1.0))
     beaten = found.labels[owners] != found.labels
     scores = found.scores * np.where(beaten, 1 - found.scores[owners], 1)
     order = np.argsort(-scores, kind="stable")
-    return Detections(found.boxes, scores, found.labels)[order[scores[order] >= threshold]]
+    return replace(found, scores=scores)[order[scores[order] >= threshold]]
 
 
 @compiled
 def _vote(
     boxes: np.ndarray,
+    exact: np.ndarray | None,
     owners: np.ndarray,
     decisions: np.ndarray,
     passed: np.ndarray,
@@ -78,7 +94,14 @@ def _vote(
         if winner < 0 or winner == voter or not passed[voter]:
             continue
         weight = VOTE_RANGE + decisions[voter] - decisions[winner]
-        if weight > 0 and overlap(boxes, winner, voter)[0] > VOTE_IOU:
-            totals[winner] += weight
-            for k in range(4):
-                voted[winner, k] += (boxes[voter, k] - voted[winner, k]) * weight / totals[winner]
+        if weight <= 0 or overlap(boxes, exact, winner, voter)[0] <= VOTE_IOU:
+            continue
+        share, sides = weight / (totals[winner] + weight), boxes
+        if exact is not None:
+            turn, sides = (exact[voter, 4] - voted[winner, 4] + 90) % 180 - 90, exact
+            if abs(turn) > VOTE_DEGREES:
+                continue
+            voted[winner, 4] += turn * share
+        totals[winner] += weight
+        for k in range(4):
+            voted[winner, k] += (sides[voter, k] - voted[winner, k]) * share

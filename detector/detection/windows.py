@@ -5,9 +5,11 @@ from msgspec.structs import replace
 
 from detector.data.images import read_image
 from detector.data.sample import Sample
+from detector.detection.forward import rescore
 from detector.detection.screening import screen
 from detector.features.placed import fitted_boxes, place
 from detector.features.pyramid import Pyramid
+from detector.geometry.turned import turned
 from detector.model.model import Model
 from detector.model.template import SCREENED_OUT, Candidates, Template
 from detector.runtime.libraries import quiet_opencv
@@ -21,6 +23,7 @@ def crop_candidates(template: Template, crops: list[tuple[Pyramid, np.ndarray]])
     window = template.window
     placed = [place(each, window, fitted_boxes(window, box), crop=True) for each, box in crops]
     vectors, boxes = np.concatenate(placed), np.concatenate([box for _, box in crops])
+    boxes = turned(boxes) if template.scales.poses else boxes
     return template.rescore(vectors, boxes, template.screen.decide(vectors))
 
 
@@ -58,7 +61,7 @@ def score_scene(model: Model, scene: Sample) -> tuple[np.ndarray, np.ndarray]:
             rest = hits[~is_low]
             for start in range(0, len(rest), _CHUNK):
                 part = rest[start : start + _CHUNK]
-                scores.append(template.rescore(part.vectors(), part.boxes(), part.decisions).scores)
+                scores.append(rescore(pyramid, template, part).scores)
                 counts.append(np.ones(len(part), np.int64))
     return np.concatenate(scores), np.concatenate(counts)
 

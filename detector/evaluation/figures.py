@@ -17,10 +17,11 @@ class Figures:
         return key in self.keys()
 
     def keys(self) -> list[str]:
-        return [field.name for field in fields(self)]
+        """Keyword-only fields are later additions, and come after a subclass's own too."""
+        return [field.name for field in sorted(fields(self), key=lambda field: bool(field.kw_only))]
 
     def to_dict(self) -> dict[str, Any]:
-        return asdict(self)
+        return dict.fromkeys(self.keys()) | asdict(self)
 
 
 def ratio(part: float, whole: float) -> float | None:

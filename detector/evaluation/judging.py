@@ -9,8 +9,10 @@ from detector.columns import Columns
 from detector.data.sample import Sample
 from detector.evaluation.average_precision import IOU_THRESHOLDS
 from detector.evaluation.matching import FALSE_ALARM, match_at
-from detector.geometry.detections import Detections
+from detector.geometry.boxes import sizes
+from detector.geometry.detections import Detections, outlines
 from detector.geometry.overlap import overlapping
+from detector.geometry.turned import SQUARE, angles, wrapped
 
 CORRECT = 0  # beside FALSE_ALARM and IGNORED
 NEVER_FOUND = -1.0
@@ -30,6 +32,9 @@ class Judged(Columns):
     coco_outcomes: np.ndarray  # (detections, 10): at each of IOU_THRESHOLDS
     ranked: np.ndarray  # whether average precision counts it
     confused: np.ndarray  # the true box of another label that a false alarm lies on, or −1
+    # Where both the model and the annotations have angles; `claims` are then of turned boxes too:
+    oriented_outcomes: np.ndarray | None
+    angle_errors: np.ndarray | None  # of those that claim a true box
 
     @property
     def outcomes(self) -> np.ndarray:
@@ -42,22 +47,44 @@ class Judged(Columns):
         return scores
 
 
-def judge(found: Detections, sample: Sample, labels: Sequence[str], least_iou: float) -> Judged:
+def judge(
+    found: Detections,
+    sample: Sample,
+    labels: Sequence[str],
+    least_iou: float,
+    oriented: bool = False,
+) -> Judged:
     """`found` holds only `labels`. A box of any other label is background to them."""
     overlaps, true_labels = np.append(least_iou, IOU_THRESHOLDS), np.array(sample.labels, str)
-    claims = np.full((len(found), len(overlaps)), FALSE_ALARM, np.int32)
+    kinds = [(found.boxes, sample.boxes)] + [(outlines(found), sample.outlines)] * oriented
+    claims = np.full((len(kinds), len(found), len(overlaps)), FALSE_ALARM, np.int32)
     indices, ranked = np.zeros(len(found), np.int16), np.zeros(len(found), bool)
     for index, label in enumerate(labels):
         rows, objects = np.flatnonzero(found.labels == label), np.flatnonzero(true_labels == label)
-        truth, ignored = sample.boxes[objects], sample.ignored_for(label)
-        own = match_at(found.boxes[rows], truth, ignored, overlaps).T
-        own[own >= 0] = objects[own[own >= 0]]
-        claims[rows], indices[rows] = own, index
+        for table, (boxes, truth) in zip(claims, kinds, strict=True):
+            own = match_at(boxes[rows], truth[objects], sample.ignored_for(label), overlaps).T
+            own[own >= 0] = objects[own[own >= 0]]
+            table[rows] = own
+        indices[rows] = index
         ranked[rows[: max(RANKED_AT_LEAST, RANKED_PER_OBJECT * len(objects))]] = True
-    pairs, confused = overlapping(found.boxes, sample.boxes), np.full(len(found), -1, np.int32)
+    claimed, (boxes, truth) = claims[-1, :, 0].copy(), kinds[-1]
+    pairs, confused = overlapping(boxes, truth), np.full(len(found), -1, np.int32)
     is_closest = pairs.iou >= pairs.largest(pairs.iou, len(found)).clip(least_iou)[pairs.first]
     is_other = is_closest & (true_labels[pairs.second] != found.labels[pairs.first])
     confused[pairs.first[is_other]] = pairs.second[is_other]
-    confused[claims[:, 0] != FALSE_ALARM] = -1
-    outcomes = np.minimum(claims[:, 1:], CORRECT).astype(np.int8)
-    return Judged(indices, found.scores, claims[:, 0].copy(), outcomes, ranked, confused)
+    confused[claimed != FALSE_ALARM] = -1
+    outcomes = np.minimum(claims[..., 1:], CORRECT).astype(np.int8)
+    extras = (outcomes[1], _angle_errors(boxes, truth, claimed)) if oriented else (None, None)
+    return Judged(indices, found.scores, claimed, outcomes[0], ranked, confused, *extras)
+
+
+def _angle_errors(found: np.ndarray, truth: np.ndarray, claims: np.ndarray) -> np.ndarray:
+    """Between the long sides, since an annotation does not say where the head is."""
+    errors, pairs = (
+        np.zeros(len(found), np.float32),
+        (found[claims >= 0], truth[claims[claims >= 0]]),
+    )
+    ours, theirs = (angles(each) + 90 * np.less(*sizes(each).T) for each in pairs)
+    is_square = sizes(pairs[1]).max(axis=1) < SQUARE * sizes(pairs[1]).min(axis=1)
+    errors[claims >= 0] = np.abs(wrapped(ours - theirs, np.where(is_square, 90, 180)))
+    return errors

@@ -71,8 +71,15 @@ class EvaluationSet:
         )
         wanted = [self.labels] if isinstance(self.labels, str) else list(self.labels or ())
         model, labels = pair_labels(detector.model, truth, wanted)
+        oriented = model.knows_angles and any(each.turned is not None for each in truth.samples)
         evaluator = Evaluator(
-            Detector(model), labels, self.iou, self.min_size, self.max_size, self.exhaustive
+            Detector(model),
+            labels,
+            self.iou,
+            self.min_size,
+            self.max_size,
+            self.exhaustive,
+            oriented,
         )
         check_destinations(outputs, _files(truth.samples))
         truth = readable(truth, self.strict)

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property, partial
 from statistics import fmean
 from typing import Any
@@ -17,11 +17,12 @@ from detector.evaluation.figures import Figures
 from detector.evaluation.judging import CORRECT, Judged, judge
 from detector.evaluation.matching import FALSE_ALARM, IGNORED
 from detector.evaluation.tally import Tally
-from detector.geometry.detections import Detections
+from detector.geometry.detections import Detections, outlines
 from detector.runtime.cluster import map_on_cluster
 from detector.runtime.progress import track
 
 AP_DEFINITION = "COCO: 101-point interpolation; AP is the mean over IoU 0.50 to 0.95"
+_ORIENTED = ("oriented_ap50", "oriented_ap75", "oriented_ap")
 _AT_75 = int(np.argmin(abs(IOU_THRESHOLDS - 0.75)))
 
 
@@ -39,11 +40,16 @@ class LabelFigures(Figures):
     recall: float | None
     precision: float | None
     false_alarms_per_image: float | None
+    _: KW_ONLY
+    oriented_ap50: float | None  # these four need angles in the model and in the annotations
+    oriented_ap75: float | None
+    oriented_ap: float | None
+    median_angle_error: float | None
 
 
 @dataclass(frozen=True)
 class BoxEvaluation(LabelFigures):
-    """The first five figures are means over the labels; the counts and rates pool them."""
+    """Average precisions and the miss rate are means over the labels; the rest pool them."""
 
     threshold: float
     iou: float
@@ -67,6 +73,7 @@ class Evaluator:
     min_size: float | None = None
     max_size: float | None = None
     exhaustive: bool = False
+    oriented: bool = False  # whether turned boxes decide what is right
 
     def __post_init__(self) -> None:
         if not 0 < self.iou <= 1:
@@ -86,8 +93,15 @@ class Evaluator:
         )
         return found[np.isin(found.labels, self.labels)]
 
+    def boxes(self, found: Detections) -> np.ndarray:
+        """Those that are judged."""
+        return outlines(found) if self.oriented else found.boxes
+
+    def truth(self, sample: Sample) -> np.ndarray:
+        return sample.outlines if self.oriented else sample.boxes
+
     def judge(self, found: Detections, sample: Sample) -> Judged:
-        return judge(found, sample, self.labels, self.iou)
+        return judge(found, sample, self.labels, self.iou, self.oriented)
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,12 +121,13 @@ class JudgedImages:
 
     def figures(self) -> BoxEvaluation:
         labels = {label: self._label_figures(label) for label in self.evaluator.labels}
-        names = ("ap50", "ap75", "ap", "ap_at_iou", "log_average_miss_rate")
+        names = ("ap50", "ap75", "ap", "ap_at_iou", "log_average_miss_rate", *_ORIENTED)
         reported = self._all[self.evaluator.is_reported(self._all)]
         pooled = _counts(self._tally(self.evaluator.labels, reported), 0)
         pooled.update({name: _mean(each[name] for each in labels.values()) for name in names})
         return BoxEvaluation(
             **pooled,
+            median_angle_error=self._angle_error(self._all),
             threshold=min(self.evaluator.thresholds.values()),
             iou=self.evaluator.iou,
             images=len(self.judged),
@@ -135,6 +150,9 @@ class JudgedImages:
             return value if tally.objects else None
 
         by_overlap = [ap(outcomes) for outcomes in ranked.coco_outcomes.T]
+        oriented: list[float | None] = [None] * len(by_overlap)
+        if ranked.oriented_outcomes is not None:
+            oriented = [ap(outcomes) for outcomes in ranked.oriented_outcomes.T]
         return LabelFigures(
             ap50=by_overlap[0],
             ap75=by_overlap[_AT_75],
@@ -142,7 +160,15 @@ class JudgedImages:
             ap_at_iou=ap(ranked.outcomes),
             log_average_miss_rate=tally.log_average_miss_rate() if tally.objects else None,
             **_counts(tally, self.evaluator.thresholds[label]),
+            oriented_ap50=oriented[0],
+            oriented_ap75=oriented[_AT_75],
+            oriented_ap=_mean(oriented),
+            median_angle_error=self._angle_error(own),
         )
+
+    def _angle_error(self, judged: Judged) -> float | None:
+        errors = judged[(judged.claims >= 0) & self.evaluator.is_reported(judged)].angle_errors
+        return None if errors is None or not len(errors) else float(np.median(errors))
 
     def _confusions(self) -> dict[str, dict[str, int]]:
         pairs: Counter[tuple[str, str]] = Counter()

@@ -22,6 +22,9 @@ class Colour:
     def extract(self, pyramid: Pyramid, sample: Sampler, cell: int, out: np.ndarray) -> None:
         _interleave(lab_bytes(sample(pyramid.colour, 1, 0)), out, self.channels.start)
 
+    def turn(self, weights: np.ndarray, degrees: float) -> np.ndarray:
+        return weights
+
     def draw(self, values: np.ndarray, picture: np.ndarray, are_weights: bool) -> np.ndarray:
         values = 64 + 40 * values if are_weights else values
         squeezed = ((values[..., 1:] - 64) / 63).clip(-0.99, 0.99)

@@ -37,6 +37,9 @@ class Extractor(Protocol):
     def extract(self, pyramid: Pyramid, sample: Sampler, cell: int, out: np.ndarray) -> None:
         """Fill its channels of the map `out`, whose cells are `cell` pixels wide."""
 
+    def turn(self, weights: np.ndarray, degrees: float) -> np.ndarray:
+        """Weights on its channels, for a cell's content turned clockwise. Only if it can slide."""
+
     def draw(self, values: np.ndarray, picture: np.ndarray, are_weights: bool) -> np.ndarray:
         """The RGB `picture` with its channels drawn on: bytes, or weights from −1 to 1."""
 

@@ -34,6 +34,15 @@ class Hog:
     def extract(self, pyramid: Pyramid, sample: Sampler, cell: int, out: np.ndarray) -> None:
         hog(sample(pyramid.grey, cell, border(cell)), cell, out)
 
+    def turn(self, weights: np.ndarray, degrees: float) -> np.ndarray:
+        signed, unsigned, texture = np.split(weights, [DIRECTIONS, 3 * DIRECTIONS // 2], axis=-1)
+        steps, rest = divmod(degrees * DIRECTIONS / 360, 1)
+        directions = [
+            (1 - rest) * np.roll(each, int(steps), -1) + rest * np.roll(each, int(steps) + 1, -1)
+            for each in (signed, unsigned)
+        ]
+        return np.concatenate([*directions, texture.mean(-1, keepdims=True).repeat(4, -1)], -1)
+
     def draw(self, values: np.ndarray, picture: np.ndarray, are_weights: bool) -> np.ndarray:
         """A star in each cell, whose strokes run along its edges and are as bright as strong."""
         thirds = np.split(values[..., : 3 * DIRECTIONS // 2], 3, axis=-1)

@@ -36,6 +36,9 @@ class Pixels:
         grey = sample(pyramid.grey, SAMPLES, 0).reshape(len(out), SAMPLES, -1, SAMPLES)
         out[:] = grey.swapaxes(1, 2).reshape(out.shape)
 
+    def turn(self, weights: np.ndarray, degrees: float) -> np.ndarray:
+        raise NotImplementedError
+
     def draw(self, values: np.ndarray, picture: np.ndarray, are_weights: bool) -> np.ndarray:
         grey = 128 + 126 * values if are_weights else 2 * values
         rows = grey.reshape(len(grey), -1, SAMPLES, SAMPLES).swapaxes(1, 2)

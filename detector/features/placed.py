@@ -1,4 +1,4 @@
-"""Windows placed freely on an image, off the scanner's grid: for examples and for crops."""
+"""Windows placed freely on an image, off the scanner's grid: examples, crops, turned objects."""
 
 import cv2
 import numpy as np
@@ -6,7 +6,8 @@ import numpy as np
 from detector.features.level import Level, extract
 from detector.features.pyramid import Octaves, Pyramid
 from detector.features.window import Window
-from detector.geometry.boxes import around, centres, sizes
+from detector.geometry.boxes import centres, is_turned, moved, sizes
+from detector.geometry.turned import rotations
 from detector.runtime.products import aligned_zeros
 
 _CONTEXT = 2  # cells above and below each window of a stack, so that none sees its neighbour
@@ -16,7 +17,7 @@ _STACK = 64  # windows described at once
 def fitted_boxes(window: Window, boxes: np.ndarray) -> np.ndarray:
     """Boxes of the same centre and area, in the shape of the window's object."""
     stride = np.sqrt(sizes(boxes).prod(axis=1) / window.object_size.prod())
-    return around(centres(boxes), stride[:, None] * window.object_size)
+    return moved(boxes, centres(boxes), stride[:, None] * window.object_size)
 
 
 def place(
@@ -37,34 +38,32 @@ def place(
     axes = np.eye(2) * (sizes(boxes) / window.object_size)[:, None, :]
     if turns is not None:
         axes = turns @ axes
-    blurs = np.ones(len(boxes)) if blurs is None else blurs
-    places = list(zip(centres(boxes), axes, blurs.tolist(), strict=True))
+    if is_turned(boxes):
+        axes = rotations(boxes[:, 4]) @ axes
+    places = centres(boxes), axes, np.ones(len(boxes)) if blurs is None else blurs
     edge = cv2.BORDER_REFLECT_101 if crop else cv2.BORDER_REPLICATE
     vectors = aligned_zeros((len(boxes), window.length))
     for first in range(0, len(boxes), _STACK):
         part = slice(first, first + _STACK)
-        _describe_stack(pyramid, window, places[part], edge, vectors[part])
+        _describe_stack(pyramid, window, [each[part] for each in places], edge, vectors[part])
     return vectors
 
 
 def _describe_stack(
     pyramid: Pyramid,
     window: Window,
-    places: list[tuple[np.ndarray, np.ndarray, float]],
+    places: list[np.ndarray],
     edge: int,
     out: np.ndarray,
 ) -> None:
     """Stack the patches into one tall level, and cut from it as the scanner would."""
-    period = window.rows + 2 * _CONTEXT
+    period, (middles, axes, blurs) = window.rows + 2 * _CONTEXT, places
 
     def sample(image: Octaves, density: int, spare: int) -> np.ndarray:
-        height, width = period * density, window.columns * density + 2 * spare
-        patches = [
-            image.patch(middle, steps / density, height, width, edge, blur)
-            for middle, steps, blur in places
-        ]
-        trim = _CONTEXT * density - spare
-        return np.concatenate(patches)[trim : len(patches) * height - trim]
+        shape = period * density, window.columns * density + 2 * spare
+        patches = image.patches(middles, axes / density, blurs, shape, edge)
+        stack, trim = patches.reshape(-1, *patches.shape[2:]), _CONTEXT * density - spare
+        return stack[trim : len(stack) - trim]
 
     shape = (len(out) * period - 2 * _CONTEXT, window.columns)
     level = Level(extract(pyramid, sample, window.extractors, window.cell, shape))

@@ -60,25 +60,25 @@ class Octaves:
         below, after = height - above - inside.shape[0], width - before - inside.shape[1]
         return cv2.copyMakeBorder(inside, above, below, before, after, cv2.BORDER_REPLICATE)
 
-    def patch(
+    def patches(
         self,
-        centre: np.ndarray,
+        centres: np.ndarray,
         axes: np.ndarray,
-        height: int,
-        width: int,
+        blurs: np.ndarray,
+        shape: tuple[int, int],
         edge: int,
-        blur: float = 1,
     ) -> np.ndarray:
-        """A region around `centre`. The columns of `axes` are its steps in x and y."""
-        (xx, xy), (yx, yy) = axes.tolist()
-        image, own_stride = self._nearest(blur * math.sqrt(abs(xx * yy - xy * yx)))
-        across, down = (width - 1) / 2, (height - 1) / 2
-        x, y = centre - own_stride / 2
-        matrix = [[xx, xy, x - xx * across - xy * down], [yx, yy, y - yx * across - yy * down]]
+        """A region around each centre. The columns of its `axes` are its steps in x and y."""
+        areas = np.abs(axes[:, 0, 0] * axes[:, 1, 1] - axes[:, 0, 1] * axes[:, 1, 0])
+        halvings = np.floor(np.log2(blurs * np.sqrt(areas))).clip(0).astype(int)
+        strides, middle = 2.0 ** halvings[:, None], (np.array(shape[::-1]) - 1) / 2
+        starts = centres - strides / 2 - (axes * middle).sum(axis=2)
+        matrices = np.dstack([axes, starts]) / strides[..., None]
+        out = np.empty((len(centres), *shape, *self._halvings[0].shape[2:]), np.uint8)
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-        return cv2.warpAffine(
-            image, np.array(matrix) / own_stride, (width, height), flags=flags, borderMode=edge
-        )
+        for patch, times, matrix in zip(out, halvings.tolist(), matrices, strict=True):
+            cv2.warpAffine(self._halved(times), matrix, shape[::-1], patch, flags, edge)
+        return out
 
 
 class Pyramid:

@@ -8,6 +8,7 @@ from msgspec import Meta
 from msgspec.structs import replace
 
 from detector.errors import ImageError
+from detector.features.poses import Poses
 from detector.features.pyramid import ladder
 from detector.features.window import Window
 
@@ -24,6 +25,11 @@ class ScaleRange(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     min_size: Size
     max_size: Size | None
     per_octave: Annotated[int, Meta(ge=1, le=12)]
+    poses: Poses | None = None  # without them, the window slides upright
+
+    @property
+    def sliding_window(self) -> Window:
+        return self.poses.enclosing(self.window) if self.poses else self.window
 
     def limited(self, min_size: float | None, max_size: float | None) -> Self:
         """With the bounds that are given. Asking only for larger objects lifts the upper bound."""
@@ -35,10 +41,14 @@ class ScaleRange(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         """Source pixels to a cell, for each level that is nearest to some size in the range."""
         window = self.window
         fits = min(width / window.object_width, height / window.object_height)
+        if self.poses:  # either way round
+            fits = max(fits, min(height / window.object_width, width / window.object_height))
         smallest = self.min_size / window.object_height
         largest = min(fits * _OVERSIZE, (self.max_size or math.inf) / window.object_height)
         if fits < smallest * (1 - 1e-9) or largest < smallest:
             return []
+        if self.poses:
+            smallest, largest = (each * self.poses.coarseness for each in (smallest, largest))
         if width * height * window.cell**2 > MAX_LEVEL_PIXELS * smallest**2:
             raise ImageError(
                 f"Finding objects of {self.min_size:.3g} pixels in a {width}×{height} image would "
@@ -56,4 +66,5 @@ class ScaleRange(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         return (
             f"a window of {window.columns}×{window.rows} cells of {window.cell} pixels, "
             f"for heights of {self.min_size:.0f} {largest}"
+            + (f", at {len(self.poses.angles)} angles" if self.poses else "")
         )

@@ -78,11 +78,13 @@ class Window(msgspec.Struct, frozen=True, forbid_unknown_fields=True, dict=True)
             each: vector[span].reshape(self.rows, self.columns, -1) for each, span in self.blocks
         }
 
-    def sliding(self, weights: np.ndarray) -> np.ndarray | None:
-        """Weights to correlate with the window's one map; None if each window must be cut out."""
-        (only, grid), *others = self.grids(weights).items()
-        if others or only.normalise:
-            return None
+    @property
+    def slides(self) -> bool:
+        """Whether a screen can be correlated with one map, or each window must be cut out."""
+        return len(self.blocks) == 1 and not self.blocks[0].map.normalise
+
+    def sliding(self, weights: np.ndarray) -> np.ndarray:
+        [(only, grid)] = self.grids(weights).items()
         even = aligned_zeros((self.rows, self.columns + self.columns % 2, only.depth), np.int8)
         even[:, : self.columns] = grid  # the product reads cells in pairs
         return even

@@ -1,4 +1,7 @@
-"""Boxes are rows of float `x1, y1, x2, y2`: zero-based, half-open, in upright source pixels."""
+"""Boxes are rows of float `x1, y1, x2, y2`: zero-based, half-open, in upright source pixels.
+
+A turned box has a fifth value: the degrees by which that box is turned clockwise about its centre.
+"""
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,11 +14,11 @@ def as_boxes(rows: ArrayLike = ()) -> np.ndarray:
 
 def sizes(boxes: np.ndarray) -> np.ndarray:
     """Width and height of each box."""
-    return boxes[..., 2:] - boxes[..., :2]
+    return boxes[..., 2:4] - boxes[..., :2]
 
 
 def centres(boxes: np.ndarray) -> np.ndarray:
-    return (boxes[..., 2:] + boxes[..., :2]) / 2
+    return (boxes[..., 2:4] + boxes[..., :2]) / 2
 
 
 def around(centre: np.ndarray, size: np.ndarray) -> np.ndarray:
@@ -23,20 +26,19 @@ def around(centre: np.ndarray, size: np.ndarray) -> np.ndarray:
     return np.concatenate([centre - size / 2, centre + size / 2], axis=-1)
 
 
+def moved(boxes: np.ndarray, centre: np.ndarray, size: np.ndarray) -> np.ndarray:
+    """The boxes with other centres and sizes, at the same angles."""
+    return np.concatenate([centre - size / 2, centre + size / 2, boxes[..., 4:]], axis=-1)
+
+
+def is_turned(boxes: np.ndarray) -> bool:
+    return boxes.shape[-1] > 4
+
+
+def clipped(boxes: np.ndarray, size: ArrayLike) -> np.ndarray:
+    """Cut to an image of this size. A turned box stays whole, since its part is no rectangle."""
+    return boxes if is_turned(boxes) else boxes.clip(0, np.tile(size, 2))
+
+
 def areas(boxes: np.ndarray) -> np.ndarray:
     return sizes(boxes).prod(axis=-1)
-
-
-def intersections(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """The area shared by every pair: (len(first), len(second))."""
-    low = np.maximum(first[:, None, :2], second[None, :, :2])
-    high = np.minimum(first[:, None, 2:], second[None, :, 2:])
-    extent = np.maximum(high - low, 0)
-    return extent[..., 0] * extent[..., 1]
-
-
-def iou(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """Intersection over union of every pair."""
-    shared = intersections(first, second)
-    union = areas(first)[:, None] + areas(second) - shared
-    return np.divide(shared, union, out=np.zeros(shared.shape), where=union > 0)

@@ -7,7 +7,8 @@ from typing import Self
 import numpy as np
 
 from detector.columns import Columns
-from detector.geometry.boxes import as_boxes
+from detector.geometry.boxes import around, as_boxes
+from detector.geometry.turned import turned
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,15 +19,32 @@ class Detections(Columns):
         boxes: (n, 4) floats `x1, y1, x2, y2`: zero-based, half-open, in the image's pixels.
         scores: (n,) floats from 0 to 1.
         labels: (n,) strings.
+        turned_boxes: from a model that knows angles, (n, 5) floats `cx, cy, width, height, angle`,
+            in degrees clockwise; `boxes` are then the upright ones around them. Otherwise None.
     """
 
     boxes: np.ndarray
     scores: np.ndarray
     labels: np.ndarray
+    turned_boxes: np.ndarray | None = None
 
     @classmethod
-    def empty(cls) -> Self:
-        return cls(as_boxes(), np.empty(0), np.empty(0, dtype=str))
+    def empty(cls, are_turned: bool = False) -> Self:
+        return cls(
+            as_boxes(), np.empty(0), np.empty(0, str), np.empty((0, 5)) if are_turned else None
+        )
+
+    @property
+    def angles(self) -> np.ndarray | None:
+        """The last column of `turned_boxes`."""
+        return None if self.turned_boxes is None else self.turned_boxes[:, 4]
 
     def __getitem__(self, which: int | slice | Sequence[int] | np.ndarray) -> Self:
         return super().__getitem__(np.atleast_1d(np.arange(len(self))[which]))
+
+
+def outlines(found: Detections) -> np.ndarray:
+    """The closest boxes that there are, in the form of `geometry.boxes`."""
+    if (rows := found.turned_boxes) is None:
+        return found.boxes
+    return turned(around(rows[:, :2], rows[:, 2:4]), rows[:, 4])

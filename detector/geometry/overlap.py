@@ -1,9 +1,11 @@
-"""Overlaps among many boxes, without a table of every pair."""
+"""Overlaps among many boxes, upright or turned, without a table of every pair."""
 
 from typing import NamedTuple
 
 import numpy as np
 
+from detector.geometry.boxes import is_turned
+from detector.geometry.turned import enclosing, shared_area, turned
 from detector.runtime.compiled import compiled, helper
 
 
@@ -23,11 +25,22 @@ class Pairs(NamedTuple):
 
 
 def overlapping(boxes: np.ndarray, others: np.ndarray) -> Pairs:
+    exact = None
+    if is_turned(boxes) or is_turned(others):
+        exact = np.concatenate([turned(boxes), turned(others)])
+        boxes, others = enclosing(boxes), enclosing(others)
     order = np.argsort(others[:, 1], kind="stable")
     tallest = float((others[:, 3] - others[:, 1]).max(initial=0))
     starts = np.searchsorted(others[order, 1], boxes[:, 1] - tallest)
-    indices, shares = _pairs(np.concatenate([boxes, others], dtype=float), order, starts)
+    indices, shares = _pairs(np.concatenate([boxes, others], dtype=float), exact, order, starts)
     return Pairs(*indices.T, *shares.T)
+
+
+def iou(boxes: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """Intersection over union of every pair, for when there are few."""
+    pairs, table = overlapping(boxes, others), np.zeros((len(boxes), len(others)))
+    table[pairs.first, pairs.second] = pairs.iou
+    return table
 
 
 def best_iou(boxes: np.ndarray, others: np.ndarray) -> np.ndarray:
@@ -44,7 +57,7 @@ def most_inside(boxes: np.ndarray, others: np.ndarray) -> np.ndarray:
 
 @compiled
 def _pairs(
-    both: np.ndarray, order: np.ndarray, starts: np.ndarray
+    both: np.ndarray, exact: np.ndarray | None, order: np.ndarray, starts: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Goes through twice: to count the pairs, and to write them."""
     count, total = len(starts), 0
@@ -54,7 +67,7 @@ def _pairs(
             for other in order[starts[box] :]:
                 if both[count + other, 1] >= both[box, 3]:
                     break
-                iou, inside, _ = overlap(both, box, count + other)
+                iou, inside, _ = overlap(both, exact, box, count + other)
                 if iou > 0 and is_writing:
                     indices[total, 0], indices[total, 1] = box, other
                     shares[total, 0], shares[total, 1] = iou, inside
@@ -63,13 +76,28 @@ def _pairs(
 
 
 @helper
-def overlap(boxes: np.ndarray, a: int, b: int) -> tuple[float, float, float]:
-    """The intersection of two rows over their union, over the first, and over the second."""
+def overlap(
+    boxes: np.ndarray, exact: np.ndarray | None, a: int, b: int
+) -> tuple[float, float, float]:
+    """The intersection of two rows over their union, over the first, and over the second.
+
+    `exact` has the turned boxes that `boxes` enclose. Without it, their code is not compiled.
+    """
     width = min(boxes[a, 2], boxes[b, 2]) - max(boxes[a, 0], boxes[b, 0])
     height = min(boxes[a, 3], boxes[b, 3]) - max(boxes[a, 1], boxes[b, 1])
     if width <= 0 or height <= 0:
         return 0.0, 0.0, 0.0
+    shared = width * height
+    if exact is not None:
+        shared, boxes = shared_area(exact, a, b), exact
     area_a = (boxes[a, 2] - boxes[a, 0]) * (boxes[a, 3] - boxes[a, 1])
     area_b = (boxes[b, 2] - boxes[b, 0]) * (boxes[b, 3] - boxes[b, 1])
-    shared = width * height
+    if shared <= 1e-12 * area_a:  # rounding
+        return 0.0, 0.0, 0.0
+    shared = min(shared, area_a, area_b)
     return shared / (area_a + area_b - shared), shared / area_a, shared / area_b
+
+
+def bounds_and_exact(boxes: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
+    """The first two arguments of `overlap`."""
+    return enclosing(boxes), boxes if is_turned(boxes) else None

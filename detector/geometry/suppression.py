@@ -5,7 +5,7 @@ from typing import Annotated
 import numpy as np
 from msgspec import Meta, Struct
 
-from detector.geometry.overlap import overlap
+from detector.geometry.overlap import bounds_and_exact, overlap
 from detector.runtime.compiled import compiled, helper
 
 
@@ -26,6 +26,7 @@ def winners(boxes: np.ndarray, limit: Overlap, eligible: int | None = None) -> n
 
     Only the first `eligible` can win. A later one that none of them suppresses gets −1.
     """
+    boxes, exact = bounds_and_exact(boxes)
     # Shelve boxes by their height, in order of their tops: then a winner meets only those that
     # could reach it, and a crowded image costs no more per object than a sparse one.
     shelves = np.frexp(boxes[:, 3] - boxes[:, 1])[1].clip(0).astype(np.int64)
@@ -33,13 +34,14 @@ def winners(boxes: np.ndarray, limit: Overlap, eligible: int | None = None) -> n
     starts = np.searchsorted(shelves[order], np.arange(shelves.max(initial=0) + 2))
     eligible = len(boxes) if eligible is None else eligible
     owners = np.full(len(boxes), -1)
-    _claim(boxes, limit.iou, limit.cover, eligible, order, boxes[order, 1], starts, owners)
+    _claim(boxes, exact, limit.iou, limit.cover, eligible, order, boxes[order, 1], starts, owners)
     return owners
 
 
 @compiled
 def _claim(
     boxes: np.ndarray,
+    exact: np.ndarray | None,
     most_iou: float,
     most_cover: float,
     eligible: int,
@@ -58,7 +60,7 @@ def _claim(
             while at < stop and tops[at] < boxes[winner, 3]:
                 other = order[at]
                 if owners[other] < 0:
-                    iou, covered, inside = overlap(boxes, winner, other)
+                    iou, covered, inside = overlap(boxes, exact, winner, other)
                     if iou > most_iou or max(covered, inside) > most_cover:
                         owners[other] = winner
                 at += 1

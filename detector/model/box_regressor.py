@@ -1,8 +1,12 @@
 """From a window to its object's box."""
 
-import numpy as np
+from typing import Annotated
 
-from detector.geometry.boxes import around, centres, sizes
+import numpy as np
+from msgspec import Meta
+
+from detector.geometry.boxes import centres, is_turned, moved, sizes
+from detector.geometry.turned import along_axes
 from detector.model.plane import weighted_sums
 from detector.model.record import Number, Record
 
@@ -10,21 +14,26 @@ _MAX_CORRECTION = 0.7  # of the size, or its log: keeps a box on background from
 
 
 class BoxRegressor(Record, frozen=True):
-    """Predicts the shifts in x and y, and the logs of the changes in width and height."""
+    """Predicts the shifts along a box's axes, the logs of its sides' changes, and any turn."""
 
-    weights: np.ndarray  # float32 (4, bytes of the window)
-    biases: tuple[Number, Number, Number, Number]
+    weights: np.ndarray  # float32 (4 or 5, bytes of the window)
+    biases: Annotated[tuple[Number, ...], Meta(min_length=4, max_length=5)]
 
     @staticmethod
     def corrections(found: np.ndarray, truth: np.ndarray) -> np.ndarray:
         """What `apply` should predict, to turn `found` into `truth`."""
-        shift = (centres(truth) - centres(found)) / sizes(found)
-        return np.hstack([shift, np.log(sizes(truth) / sizes(found))])
+        shift = along_axes(found, centres(truth) - centres(found), back=True) / sizes(found)
+        turn = np.radians(truth[:, 4:] - found[:, 4:])
+        return np.hstack([shift, np.log(sizes(truth) / sizes(found)), turn])
 
     def apply(self, vectors: np.ndarray, boxes: np.ndarray) -> np.ndarray:
         change = weighted_sums(vectors, self.weights) + self.biases
         change, size = change.clip(-_MAX_CORRECTION, _MAX_CORRECTION), sizes(boxes)
-        return around(centres(boxes) + change[:, :2] * size, size * np.exp(change[:, 2:]))
+        centre = centres(boxes) + along_axes(boxes, change[:, :2] * size)
+        boxes = moved(boxes, centre, size * np.exp(change[:, 2:4]))
+        if is_turned(boxes):
+            boxes[:, 4] += np.degrees(change[:, 4])
+        return boxes
 
     def check(self, length: int) -> None:
-        self.expect("weights", np.float32, 4, length)
+        self.expect("weights", np.float32, len(self.biases), length)

@@ -59,6 +59,10 @@ class Model(Record, frozen=True, kw_only=True):
         """The lowest of the labels'."""
         return min(self.thresholds.values())
 
+    @property
+    def knows_angles(self) -> bool:
+        return any(template.scales.poses for template in self.templates)
+
     def check_labels(self, labels: Iterable[str]) -> None:
         if unknown := [label for label in labels if label not in self.labels]:
             raise SettingsError(

@@ -1,11 +1,14 @@
 """The linear screen, and the limit on how many of its windows go further."""
 
 import math
+from functools import cached_property
 from typing import Annotated, Self
 
 import numpy as np
 from msgspec import Meta
 
+from detector.features.poses import Filter, Poses
+from detector.features.window import Window
 from detector.model.record import Count, Number, Record
 from detector.runtime.products import aligned_zeros, dot_products
 
@@ -30,8 +33,22 @@ class Screen(Record, frozen=True):
     def decide(self, vectors: np.ndarray) -> np.ndarray:
         return dot_products(vectors, self.weights[None])[:, 0] * self.scale + self.bias
 
+    def filters(self, window: Window, poses: Poses | None) -> list[Filter]:
+        if (window, poses) not in self._filters and window.slides:
+            self._filters[window, poses] = (
+                poses.filters(window, self.weights)
+                if poses
+                else [Filter(window.sliding(self.weights), 0, 0)]
+            )
+        return self._filters.get((window, poses), [])
+
     def check(self, length: int) -> None:
         self.expect("weights", np.int8, length, most=127)
+
+    @cached_property
+    def _filters(self) -> dict[tuple[Window, Poses | None], list[Filter]]:
+        """Kept here, since training copies a template for each image."""
+        return {}
 
 
 class Budget(Record, frozen=True):

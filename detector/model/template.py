@@ -1,7 +1,6 @@
 """The stages that find objects of one label and about one shape."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Annotated, Self
 
 import numpy as np
@@ -10,10 +9,14 @@ from msgspec.structs import replace
 
 from detector.columns import Columns
 from detector.config import Classifier, Positive
+from detector.features.placed import place
+from detector.features.poses import Filter
+from detector.features.pyramid import Pyramid
 from detector.features.scales import ScaleRange
 from detector.features.window import Window
 from detector.geometry.boxes import as_boxes
 from detector.geometry.suppression import Overlap
+from detector.geometry.turned import enclosing
 from detector.model.box_regressor import BoxRegressor
 from detector.model.calibration import Calibration
 from detector.model.kernel_machine import KernelMachine
@@ -53,6 +56,7 @@ class Template(Record, frozen=True, kw_only=True):
     rescore_threshold: Number  # one below this goes no further
     peak_tolerance: Annotated[float, Meta(ge=0, le=1e30)]  # nor one this far below a neighbour
     budget: Budget | None = None
+    aligners: Annotated[tuple[BoxRegressor, ...], Meta(max_length=4)] = ()  # only with poses
     classifier_name: Classifier
     classifier: KernelMachine | Plane
     box_regressor: BoxRegressor | None = None
@@ -71,6 +75,18 @@ class Template(Record, frozen=True, kw_only=True):
     @property
     def support_vectors(self) -> int:
         return 0 if isinstance(self.classifier, Plane) else len(self.classifier.vectors)
+
+    def align(self, pyramid: Pyramid, windows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Move the screen's rough windows onto their objects. Gives their vectors there too."""
+        assert self.scales.poses
+        for aligner in self.aligners:
+            boxes = aligner.apply(place(pyramid, self.window, windows), windows)
+            windows = self.scales.poses.windows_on(self.window, boxes)
+        return place(pyramid, self.window, windows), windows
+
+    def upright(self, boxes: np.ndarray) -> np.ndarray:
+        """The upright boxes around its objects, as the annotations would draw them."""
+        return enclosing(boxes, self.scales.poses.roundness) if self.scales.poses else boxes
 
     def rescore(
         self, vectors: np.ndarray, windows: np.ndarray, screened: np.ndarray, keep: bool = False
@@ -103,15 +119,20 @@ class Template(Record, frozen=True, kw_only=True):
         return replace(self, **limits, peak_tolerance=np.inf, budget=None)
 
     def check(self) -> None:
-        for stage in (self.screen, self.classifier, self.box_regressor):
+        for stage in (self.screen, self.classifier, self.box_regressor, *self.aligners):
             if stage:
                 stage.check(self.window.length)
+        sides = {len(each.biases) for each in (self.box_regressor, *self.aligners) if each}
+        if sides - {5 if self.scales.poses else 4} or (
+            self.scales.poses and not self.window.slides
+        ):
+            raise ValueError(f"the stages of {self.label!r} disagree on whether it turns")
         if self.rescore_threshold > self.screen_threshold:
             raise ValueError(f"the screen of {self.label!r} is out of range")
         if self.scales.min_size > (self.scales.max_size or np.inf):
             raise ValueError(f"the size range of {self.label!r} is empty")
 
-    @cached_property
-    def screen_grid(self) -> np.ndarray | None:
-        """The screen's weights as they slide over a map, if they can."""
-        return self.window.sliding(self.screen.weights)
+    @property
+    def filters(self) -> list[Filter]:
+        """The screen's weights as they slide over a map, in each pose; none if they cannot."""
+        return self.screen.filters(self.window, self.scales.poses)

@@ -25,7 +25,7 @@ def describe(model: Model) -> dict[str, Any]:
 
 
 def _describe_template(template: Template) -> dict[str, Any]:
-    window = template.window
+    window, poses = template.window, template.scales.poses
     return {
         "label": template.label,
         "window": [window.columns * window.cell, window.rows * window.cell],
@@ -41,4 +41,6 @@ def _describe_template(template: Template) -> dict[str, Any]:
         "cost": template.cost,
         "gamma": template.gamma,
         "budget": template.budget and template.budget.windows,
+        "angles": poses and list(poses.angles),
+        "same_after_degrees": poses and poses.period,
     }

@@ -96,7 +96,7 @@ class _Needed(NamedTuple):
 
 def _needed_windows(template: Template, result: ValidationResult) -> _Needed:
     found, truth, images = result.stacked(template), result.truth, result.images
-    pairs = overlapping(truth, found.boxes)
+    pairs = overlapping(truth, result.comparable(found.boxes, template))
     scores = found.scores[pairs.second] * (pairs.iou >= 0.5)
     best = pairs.largest(scores, len(truth))
     # A window that scores a little lower would do as well.
@@ -121,6 +121,8 @@ def _budget(needed: _Needed, result: ValidationResult, screen_threshold: float) 
         float(np.percentile(cutoffs, 90, method="nearest")) if cutoffs else -np.inf,
         screen_threshold,
     )
+    if result.spec.poses and len(needed.screened):  # each window is dear, and its screen rough
+        crowd = max(crowd, float(np.median(needed.screened)))
     return Budget(windows, float(np.clip(windows / max(scanned, 1), _LEAST_SHARE, 1)), crowd)
 
 

@@ -28,6 +28,7 @@ from detector.features.window import Window
 from detector.geometry.boxes import sizes
 from detector.svm.folds import assign_folds
 from detector.training.mosaics import make_mosaics
+from detector.training.orientation import Orientation, advice_on_rotation, orient
 from detector.training.template_spec import TemplateSpec, box_specs, crop_specs, rival_iou
 
 log = logging.getLogger(__name__)
@@ -173,11 +174,26 @@ def from_boxes(
         counted(sum(counts[label] for label in kept), "box"),
         counted(len(samples), "image"),
     )
-    specs = [spec for label in kept for spec in box_specs(label, samples, settings)]
+    orientations: dict[str, Orientation] = {}
+    if settings.rotation:
+        samples, orientations = orient(samples, kept, settings.rotation)
+    elif advice := advice_on_rotation(samples, kept):
+        log.info("%s To find objects at any angle, and report it, add `--rotation any`.", advice)
+    specs = [
+        s
+        for label in kept
+        for s in box_specs(
+            label,
+            samples,
+            settings,
+            orientations.get(label),
+        )
+    ]
     ids = {label: number for label, number in dataset.category_ids.items() if label in kept}
     samples = _scannable(samples, specs, 0, strict)
     _warn_of_unused_boxes(samples, specs)
-    return TrainingSet(specs, in_folds(samples, [], settings.seed), False, rival_iou(samples), ids)
+    rivals = rival_iou(samples, bool(settings.rotation))
+    return TrainingSet(specs, in_folds(samples, [], settings.seed), False, rivals, ids)
 
 
 def _known(label: str, labels: Sequence[str], annotations: str | os.PathLike[str]) -> str:
@@ -239,7 +255,7 @@ def _warn_of_unused_boxes(samples: Sequence[Sample], specs: Sequence[TemplateSpe
     for spec in specs:
         scales, cut_off, unreached = spec.scales, [], []
         for sample in samples:
-            boxes = sample.boxes_of(spec.label)
+            boxes = spec.boxes(sample)
             heights = sizes(boxes[spec.owns(boxes)])[:, 1]
             cut_off += [sample.name] * (len(heights) - len(spec.objects(sample)))
             is_beyond = (heights * _REACH < scales.min_size) | (

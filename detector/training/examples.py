@@ -15,13 +15,15 @@ from detector.data.crops import BACKGROUND
 from detector.errors import DetectorError
 from detector.features.placed import fitted_boxes, place
 from detector.features.pyramid import Pyramid
-from detector.geometry.boxes import around, as_boxes, centres, sizes
+from detector.geometry.boxes import around, as_boxes, centres, moved, sizes
+from detector.geometry.turned import quarter_turned, rotations, turned
 from detector.model.box_regressor import BoxRegressor
 from detector.model.screen import Screen
 from detector.runtime.cluster import map_on_cluster
 from detector.runtime.progress import track
 from detector.training.dataset import Kind, Source, TrainingSet
 from detector.training.effort import Effort
+from detector.training.regression import jittered
 from detector.training.template_spec import TemplateSpec
 
 log = logging.getLogger(__name__)
@@ -29,7 +31,7 @@ log = logging.getLogger(__name__)
 _MOST_COPIES = 16  # of one object, so that a small set trains quickly
 _FEWEST_NEGATIVES = 600  # in a round, so that a handful of objects still meets varied background
 _BLUR = 2.0  # copies lose up to this factor of resolution, as small objects do
-_TILT = math.radians(3.0)  # standard deviation
+_TILT = 3.0  # degrees of standard deviation
 _JITTER = 0.3  # of a cell, and of a pyramid step; but at least a pixel
 
 
@@ -39,7 +41,7 @@ class Examples(Columns):
     groups: np.ndarray  # of each one's image
     folds: np.ndarray
     mirrored: np.ndarray
-    corrections: np.ndarray  # (n, 4): from the window's box to the object's
+    corrections: np.ndarray  # (n, 5): from the window's box to the object's
 
     @classmethod
     def of(
@@ -51,7 +53,7 @@ class Examples(Columns):
     ) -> Self:
         count = len(vectors)
         place = np.full(count, source.group), np.full(count, source.fold)
-        return cls(vectors, *place, np.full(count, mirrored), np.full((count, 4), corrections))
+        return cls(vectors, *place, np.full(count, mirrored), np.full((count, 5), corrections))
 
 
 class Quota(NamedTuple):
@@ -59,6 +61,7 @@ class Quota(NamedTuple):
 
     positives: float  # for each object
     loose: float  # for each object
+    turned: float  # for each object
     background: float  # for each scene, at random
     from_crop: float  # for each negative crop
     negatives: int  # in all, for each round of mining
@@ -75,9 +78,11 @@ class Quota(NamedTuple):
         # Without scenes they come from mosaics, and more of those cost accuracy on crops.
         negatives = max(copies_in_all * (2 if scenes else 1), _FEWEST_NEGATIVES, 2 * scenes)
         negatives = min(negatives, settings.max_negatives // 4)
+        may_turn = bool(effort.rival_loss) and not spec.poses and settings.mirror is None
         return cls(
             positives=copies_in_all / objects,
-            loose=min(effort.loose_windows / objects, _MOST_COPIES),
+            loose=min(effort.loose_windows / objects, _MOST_COPIES) * (2 if spec.poses else 1),
+            turned=copies_in_all / objects * may_turn,
             background=negatives / max(scenes, 1),
             from_crop=min(4, settings.max_negatives / 2 / crops),
             negatives=negatives,
@@ -94,6 +99,7 @@ class ExampleCache:
     positives: Examples
     realigned: Examples  # positives as the scan itself meets them
     loose: Examples  # positives placed further off, to teach the box regressor
+    turned: Examples  # positives by quarter turns, which a recipe may take for objects too
     negatives: Examples
     background: np.ndarray  # a sample of windows as they come, before any mining
     components: int  # of a projected window: a support vector has as many bytes
@@ -119,10 +125,10 @@ def extract_examples(data: TrainingSet, settings: Settings) -> list[ExampleCache
     components = 512 if len(wanted) <= 4 else 256  # 512 is a little better, and twice the size
     caches, faults = [], []
     for spec, quota in wanted:
-        positives, loose, negatives = map(Examples.joined, zip(*by_spec.pop(0), strict=True))
+        positives, loose, turns, negatives = map(Examples.joined, zip(*by_spec.pop(0), strict=True))
         if len(positives) and len(negatives):
             sample = negatives.vectors[:: max(1, len(negatives) // 1000)].copy()
-            examples = positives, positives[:0], loose, negatives, sample
+            examples = positives, positives[:0], loose, turns, negatives, sample
             caches.append(ExampleCache(spec, settings, quota, *examples, components))
         else:
             faults.append(
@@ -138,7 +144,7 @@ def extract_examples(data: TrainingSet, settings: Settings) -> list[ExampleCache
 
 def _from_image(
     wanted: Sequence[tuple[TemplateSpec, Quota]], settings: Settings, source: Source
-) -> list[tuple[Examples, Examples, Examples]]:
+) -> list[tuple[Examples, ...]]:
     pyramid = source.pyramid(spec.window for spec, _ in wanted)
     cutter = _Cutter(source, pyramid, source.random(settings.seed), settings)
     return [cutter.examples(spec, quota) for spec, quota in wanted]
@@ -151,51 +157,87 @@ class _Cutter:
     random: np.random.Generator
     settings: Settings
 
-    def examples(self, spec: TemplateSpec, quota: Quota) -> tuple[Examples, Examples, Examples]:
-        """The positives, the loose ones and the negatives."""
+    def examples(self, spec: TemplateSpec, quota: Quota) -> tuple[Examples, ...]:
+        """The positives, the loose ones, the turned ones and the negatives."""
         sample = self.source.sample
         if self.source.kind is Kind.SCENE:
             objects = spec.objects(sample)
             return (
                 self._copies(spec, objects, quota.positives, reach=1),
                 self._copies(spec, objects, quota.loose, reach=2),
+                self._copies(spec, objects, quota.turned, reach=1, by_quarters=True),
                 self._background(spec, quota.background),
             )
         none = self._copies(spec, as_boxes(), 0, reach=1)
         if sample.labels == (BACKGROUND,):
-            return (none, none, self._copies(spec, sample.boxes, quota.from_crop, 1))
-        return (self._copies(spec, sample.boxes, quota.positives, 1), none, none)
+            return (none, none, none, self._copies(spec, sample.boxes, quota.from_crop, 1))
+        loose = self._copies(spec, sample.boxes, quota.loose, 2) if spec.poses else none
+        return (self._copies(spec, sample.boxes, quota.positives, 1), loose, none, none)
 
     def _count(self, expected: float, times: int | None = None) -> np.ndarray:
         return np.floor(expected + self.random.random(times)).astype(int)
 
-    def _copies(self, spec: TemplateSpec, boxes: np.ndarray, each: float, reach: float) -> Examples:
+    def _copies(
+        self,
+        spec: TemplateSpec,
+        boxes: np.ndarray,
+        each: float,
+        reach: float,
+        by_quarters: bool = False,
+    ) -> Examples:
         """Each box as it is, then as a scan might meet it: a little off in place, size and tilt."""
         window = spec.window
-        if not len(boxes):
+        if not len(boxes) or not each:
             return Examples.of(self.source, np.empty((0, window.length), np.uint8))
         counts = self._count(each, len(boxes))
         truth = boxes.repeat(counts, axis=0)
         copy = np.arange(len(truth)) - (counts.cumsum() - counts).repeat(counts)
         mirrored = (copy % 2 == 1) & (self.settings.mirror is not False)
-        jitter = max(_JITTER, 1 / window.cell)
-        off = self.random.uniform(-jitter, jitter, (len(truth), 3)) * reach * (copy > 0)[:, None]
-        is_crop = self.source.kind is Kind.CROP
-        size = sizes(fitted_boxes(window, truth) if is_crop else spec.windows_on(truth))
-        placed = around(
-            centres(truth) + off[:, :2] * size / window.object_size,
-            size * 2 ** (off[:, 2:] / self.settings.levels_per_octave),
-        )
-        turns = _turns(
-            self.random.normal(0, _TILT, len(truth)) * (copy > 0), mirrored, window.object_size
-        )
+        is_crop, axis = self.source.kind is Kind.CROP, spec.orientation.mirror_axis
+        if spec.poses:
+            quarters = self.random.integers(4, size=len(truth)) * (spec.poses.period // 90)
+            truth = quarter_turned(truth, quarters)
+            placed, tilts = self._turned_off(spec, truth, copy > 0, reach > 1), np.zeros(len(truth))
+        else:
+            if by_quarters:
+                truth = quarter_turned(truth, self.random.integers(1, 4, len(truth)))
+                truth = quarter_turned(truth, ~spec.owns(truth))  # if it is then another's shape
+            placed, tilts = self._upright_off(spec, truth, (copy > 0) * reach)
+        turns = rotations(tilts)
+        turns[mirrored, :, axis] *= -1
         # An object smaller than the window is enlarged, and so is seen with less detail.
         coarsest = _BLUR * max(1, window.object_height * window.cell / spec.scales.min_size)
         blurs = coarsest ** (self.random.random(len(truth)) * (copy > 1))
         vectors = place(self.pyramid, window, placed, turns, blurs, crop=is_crop)
-        corrections = BoxRegressor.corrections(placed, truth)
-        corrections[mirrored, 0] *= -1
+        corrections = BoxRegressor.corrections(turned(placed), turned(truth))
+        corrections[mirrored, axis] *= -1
+        corrections[mirrored, 4] *= -1
         return Examples.of(self.source, vectors, mirrored, corrections)
+
+    def _upright_off(
+        self, spec: TemplateSpec, truth: np.ndarray, reach: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Windows as far off as the scanner's grid leaves them, and a tilt for each."""
+        window, shape = spec.window, spec.window.object_size
+        jitter = max(_JITTER, 1 / window.cell)
+        off = self.random.uniform(-jitter, jitter, (len(truth), 3)) * reach[:, None]
+        is_crop = self.source.kind is Kind.CROP
+        size = sizes(fitted_boxes(window, truth) if is_crop else spec.windows_on(truth))
+        placed = moved(
+            truth,
+            centres(truth) + off[:, :2] * size / shape,
+            size * 2 ** (off[:, 2:] / self.settings.levels_per_octave),
+        )
+        tilts = self.random.normal(0, _TILT, len(truth)) * (reach > 0)
+        return placed, tilts * min(1, 3 * shape.min() / shape.max())  # or a long one leaves its box
+
+    def _turned_off(
+        self, spec: TemplateSpec, truth: np.ndarray, is_off: np.ndarray, is_loose: bool
+    ) -> np.ndarray:
+        """Windows as far off as aligning leaves them or, if loose, as the screen does."""
+        spread = 1.0 if is_loose else 0.5
+        off = self.random.normal(0, spread, (len(truth), 5)) * is_off[:, None]
+        return spec.windows_on(jittered(truth, spec.window.object_size, off))
 
     def _background(self, spec: TemplateSpec, expected: float) -> Examples:
         """Windows at random, small ones more often, as a scan meets them."""
@@ -205,11 +247,7 @@ class _Cutter:
         heights = heights.clip(max=min(scales.max_size or math.inf, *size / shape))
         extents = heights[:, None] * shape
         boxes = around(extents / 2 + self.random.random(extents.shape) * (size - extents), extents)
+        if spec.poses:
+            boxes = turned(boxes, self.random.choice(spec.poses.angles, len(boxes)))
         boxes = boxes[spec.is_background(boxes, self.source.sample)]
         return Examples.of(self.source, place(self.pyramid, scales.window, boxes))
-
-
-def _turns(angles: np.ndarray, mirrored: np.ndarray, shape: np.ndarray) -> np.ndarray:
-    angles = angles * min(1, 3 * shape.min() / shape.max())  # a long object would leave its box
-    cos, sin, flip = np.cos(angles), np.sin(angles), np.where(mirrored, -1, 1)
-    return np.stack([cos * flip, -sin, sin * flip, cos], axis=-1).reshape(-1, 2, 2)

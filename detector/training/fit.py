@@ -19,10 +19,11 @@ from detector.runtime.products import aligned, aligned_zeros
 from detector.svm.coordinate import fit_plane, moments
 from detector.svm.kernels import Kernel
 from detector.training.examples import ExampleCache, Examples
+from detector.training.regression import fit_regressor
 
 KERNELS = ("gaussian", "poly", "sigmoid")
 MARGIN = -1.0  # a negative above this would be a support vector
-RIDGE = 0.5  # times the mean squared distance between windows
+_ALIGNMENTS = 2  # one loses 0.02 of AP50, and a third gains nothing
 _SPREAD = 14  # bytes to a component's standard deviation, so that few are clipped
 _TOLERANCE = 0.15  # of the margin: stopping early saves time and support vectors
 _SLIGHT = 0.05  # of the multipliers' sum: so many vectors are pruned, for a quicker model
@@ -40,6 +41,7 @@ class Recipe(NamedTuple):
     fit_boxes: bool
     cost: float
     gamma: float
+    quarter_turns: bool = False
 
     @classmethod
     def default(cls, cache: ExampleCache) -> Self:
@@ -55,6 +57,7 @@ class Recipe(NamedTuple):
 
     def __str__(self) -> str:
         mirror, fit = "mirrored" if self.mirror else "unmirrored", "" if self.fit_boxes else "no "
+        mirror += " and turned by quarters" * self.quarter_turns
         return f"{' + '.join(self.features)}, {self.classifier}, {mirror}, {fit}box fit"
 
 
@@ -83,11 +86,19 @@ def fit_template(cache: ExampleCache, recipe: Recipe, without: int | None = None
         classifier = Plane((screen.weights * screen.scale).astype(np.float32), screen.bias)
     else:
         classifier = fit_baseline(recipe.classifier, vectors, signs)
-    regressor = None
-    if recipe.fit_boxes and len(rows := _rows(cache.loose, without, recipe.mirror)):
-        regressor = fit_regressor(
-            cache.loose.vectors[rows] & window.mask, cache.loose.corrections[rows]
+
+    def regressor(examples: Examples) -> BoxRegressor | None:
+        rows = _rows(examples, without, recipe.mirror)
+        corrections = examples.corrections[rows, : 5 if spec.poses else 4]
+        return (
+            fit_regressor(examples.vectors[rows] & window.mask, corrections) if len(rows) else None
         )
+
+    aligner = regressor(cache.loose) if spec.poses else None
+    # Once aligned, a window is about as near its object as the positives are.
+    box_regressor = (
+        regressor(cache.positives if aligner else cache.loose) if recipe.fit_boxes else None
+    )
     return Template(
         label=spec.label,
         scales=replace(spec.scales, window=window),
@@ -95,9 +106,10 @@ def fit_template(cache: ExampleCache, recipe: Recipe, without: int | None = None
         screen_threshold=MARGIN,
         rescore_threshold=MARGIN,
         peak_tolerance=spec.peak_tolerance,
+        aligners=(aligner,) * _ALIGNMENTS if aligner else (),
         classifier_name=recipe.classifier,
         classifier=classifier,
-        box_regressor=regressor,
+        box_regressor=box_regressor,
         overlap=spec.overlap,
         mirrored=recipe.mirror,
         cost=recipe.cost if is_kernel else None,
@@ -107,7 +119,8 @@ def fit_template(cache: ExampleCache, recipe: Recipe, without: int | None = None
 
 def table(cache: ExampleCache, recipe: Recipe, without: int | None = None) -> Table:
     """The examples that `recipe` learns from, less those of one fold."""
-    window, parts = cache.spec.window, [cache.positives, cache.realigned, cache.negatives]
+    window, turned = cache.spec.window, [cache.turned] * recipe.quarter_turns
+    parts = [cache.positives, cache.realigned, *turned, cache.negatives]
     kept = [_rows(part, without, recipe.mirror or part is cache.negatives) for part in parts]
     ends = np.cumsum([len(rows) for rows in kept])
     vectors = aligned_zeros((int(ends[-1]), window.length))
@@ -117,7 +130,7 @@ def table(cache: ExampleCache, recipe: Recipe, without: int | None = None) -> Ta
         vectors &= replace(window, features=recipe.features).mask
     groups = [part.groups[rows] for part, rows in zip(parts, kept, strict=True)]
     return Table(
-        vectors, np.where(np.arange(ends[-1]) < ends[1], 1.0, -1.0), np.concatenate(groups)
+        vectors, np.where(np.arange(ends[-1]) < ends[-2], 1.0, -1.0), np.concatenate(groups)
     )
 
 
@@ -232,18 +245,3 @@ def fit_baseline(name: str, vectors: np.ndarray, signs: np.ndarray) -> Plane:
     return Plane(
         (estimator.coef_[0] * scale).astype(np.float32), float(estimator.intercept_[0] * scale)
     )
-
-
-def fit_regressor(vectors: np.ndarray, corrections: np.ndarray) -> BoxRegressor:
-    """Ridge regression, through whichever of its two systems is smaller."""
-    rows = vectors.astype(np.float32)
-    mean, usual = rows.mean(axis=0), corrections.mean(axis=0)
-    rows -= mean
-    wanted = (corrections - usual).astype(np.float32)
-    is_wide = len(rows) < rows.shape[1]
-    system = rows @ rows.T if is_wide else rows.T @ rows
-    system[np.diag_indices(len(system))] += RIDGE * moments(vectors)[1]
-    factor = scipy.linalg.cho_factor(system, overwrite_a=True, check_finite=False)
-    solved = scipy.linalg.cho_solve(factor, wanted if is_wide else rows.T @ wanted)
-    weights = np.ascontiguousarray((rows.T @ solved if is_wide else solved).T, np.float32)
-    return BoxRegressor(weights, tuple((usual - weights @ mean).tolist()))

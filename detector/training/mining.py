@@ -13,6 +13,7 @@ from detector.detection.forward import forward
 from detector.detection.plan import count_windows
 from detector.geometry.overlap import overlapping
 from detector.geometry.suppression import Overlap, strongest
+from detector.geometry.turned import angles, wrapped
 from detector.model.screen import Budget
 from detector.model.template import Candidates, Template
 from detector.runtime.cluster import map_on_cluster
@@ -87,6 +88,7 @@ def scenes_of_round(
     scenes = [source for source in sources if source.kind is not Kind.CROP]
     effort, still_to_come = Effort.of(caches[0].settings), caches[0].settings.rounds - number
     windows = sum(count_windows(s.sample.size, c.spec.scales) for s in scenes for c in caches)
+    windows *= 4 if caches[0].spec.poses else 1  # about what a window costs more in all its poses
     share = max(effort.mined_share / 2**still_to_come, effort.mined_windows / max(windows, 1))
     order = np.random.default_rng(0).permutation(len(scenes))[:: (-1) ** still_to_come]
     return [scenes[index] for index in np.sort(order[: math.ceil(share * len(scenes))])]
@@ -102,9 +104,12 @@ def _mine_image(
     objects = [spec.objects(source.sample) for spec, _, _ in tasks]
     # Images differ, so each may give four times its share.
     most = [max(_FEWEST, math.ceil(4 * quota.negatives / scenes)) for _, quota, _ in tasks]
-    # Windows come in clusters: about five on a mistake, and thirty on an object.
+    # Windows come in clusters: about five on a mistake and thirty on an object, fewer if turned.
     templates = [
-        structs.replace(template, budget=Budget(5 * count + 30 * len(boxes)))
+        structs.replace(
+            template,
+            budget=Budget((5 * count + 30 * len(boxes)) // (3 if template.aligners else 1)),
+        )
         for (_, _, template), count, boxes in zip(tasks, most, objects, strict=True)
     ]
     found = forward(source.pyramid(each.window for each in templates), templates, keep=True)
@@ -135,7 +140,9 @@ def _realigned(spec: TemplateSpec, found: Candidates, objects: np.ndarray) -> np
     """For each object, the row of the favourite among the scanner's own windows on it."""
     rows = _best_first(found)
     pairs = overlapping(found.windows[rows], spec.windows_on(objects))
-    placed = np.flatnonzero(pairs.iou >= WELL_PLACED)
+    turns = angles(found.windows[rows])[pairs.first] - angles(objects)[pairs.second]
+    is_level = np.abs(wrapped(turns, spec.orientation.period)) < 45
+    placed = np.flatnonzero((pairs.iou >= WELL_PLACED) & is_level)
     return rows[pairs.first[placed[np.unique(pairs.second[placed], return_index=True)[1]]]]
 
 

@@ -36,6 +36,7 @@ log = logging.getLogger(__name__)
 _CLEAR_GAIN = 0.01  # in score, plus the worth of half an object, for a change to be made
 _CLEAR_SHARE = 0.9  # of the usual window's loss on crops, for another to replace it
 _SLIGHT_LOSS = 0.02  # where all windows are nearly perfect, the usual one stays
+_ALIKE = 1.05  # in squared distance
 _TRIAL_CROPS = 400  # of each kind, and scenes, on which windows are compared
 
 
@@ -77,10 +78,26 @@ def _attempts(cache: ExampleCache, default: Recipe, data: TrainingSet) -> list[A
             hinge_loss(cache, each._replace(classifier="linear")) for each in (default, *rivals)
         )
         rivals = [each for each, loss in zip(rivals, losses, strict=True) if loss < most * usual]
+    if len(cache.turned) and _turned_look_alike(cache):
+        rivals.append(default._replace(quarter_turns=True))
     return [
         Attempt(cache, ValidationResult(cache.spec, default), Hardest(cache.quota.negatives // 2)),
         *(Attempt(cache, ValidationResult(cache.spec, each), None) for each in rivals if most),
     ]
+
+
+def _turned_look_alike(cache: ExampleCache) -> bool:
+    """Whether a turned object is about as near to those of other folds as one that is not."""
+    fold = np.bincount(cache.positives.folds).argmax()
+    others = cache.positives.vectors[cache.positives.folds != fold][:2000].astype(np.float32)
+    distances = []
+    for part in (cache.positives, cache.turned):
+        own = part.vectors[part.folds == fold][:200].astype(np.float32)
+        if not len(own) or not len(others):
+            return False
+        nearest = ((others**2).sum(axis=1) - 2 * own @ others.T).min(axis=1)
+        distances.append(np.median(nearest + (own**2).sum(axis=1)))
+    return bool(distances[1] < _ALIKE * distances[0])
 
 
 def hinge_loss(cache: ExampleCache, recipe: Recipe) -> float:
@@ -144,7 +161,7 @@ def _best(attempts: Sequence[Attempt], template: Template | None, data: Training
         best = better(rival.result)
     if settings.fit_boxes is None and best.recipe.fit_boxes:
         best = better(best.without_regression())
-    if settings.classifier is None and not data.from_crops:
+    if settings.classifier is None and not data.from_crops and not best.spec.poses:
         best = better(best.as_linear())
     return default._replace(result=best)
 

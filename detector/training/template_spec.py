@@ -3,8 +3,9 @@
 import logging
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
+from typing import Self
 
 import numpy as np
 
@@ -14,12 +15,16 @@ from detector.data.wording import counted, first_few
 from detector.features import DEFAULT_FEATURES, GREY_FEATURES, Features
 from detector.features.extractor import extractors
 from detector.features.placed import fitted_boxes
+from detector.features.poses import Poses
 from detector.features.scales import ScaleRange
 from detector.features.window import MAX_SIDE, Window
-from detector.geometry.boxes import areas, around, centres, sizes
+from detector.geometry.boxes import areas, centres, clipped, moved, sizes
 from detector.geometry.overlap import best_iou, most_inside, overlapping
 from detector.geometry.suppression import Overlap
+from detector.geometry.turned import turned
 from detector.model.size_prior import SizePrior
+from detector.training.orientation import ONE_POSE, Orientation, orient_crops
+from detector.training.pose_spec import with_poses
 
 log = logging.getLogger(__name__)
 
@@ -48,10 +53,15 @@ class TemplateSpec:
     aspects: tuple[float, float] = (0, math.inf)  # width over height
     sizes: tuple[float, float] = (0, math.inf)  # square root of the area
     usual_size: SizePrior | None = None  # with no pull or penalty yet
+    orientation: Orientation = ONE_POSE  # if its scales have poses
 
     @property
     def window(self) -> Window:
         return self.scales.window
+
+    @property
+    def poses(self) -> Poses | None:
+        return self.scales.poses
 
     @property
     def is_crowded(self) -> bool:
@@ -61,7 +71,17 @@ class TemplateSpec:
     @property
     def peak_tolerance(self) -> float:
         """0.3 halves the rescoring, but would lose 1% of a crowd."""
+        if self.poses:
+            return 0.15  # aligning brings neighbours to the same place
         return 0.6 if self.is_crowded else 0.3
+
+    def turning(self, aspects: np.ndarray, orientation: Orientation, settings: Settings) -> Self:
+        scales = with_poses(self.scales, aspects / np.median(aspects), orientation, settings)
+        return replace(self, scales=scales, orientation=orientation)
+
+    def boxes(self, sample: Sample) -> np.ndarray:
+        """All those of its label: turned ones, if it turns."""
+        return sample.boxes_of(self.label, self.poses is not None)
 
     def owns(self, boxes: np.ndarray) -> np.ndarray:
         width, height = sizes(boxes).T
@@ -71,31 +91,35 @@ class TemplateSpec:
 
     def objects(self, sample: Sample) -> np.ndarray:
         """The boxes to learn from. One that the edge cuts off is continued past it."""
-        boxes = sample.boxes_of(self.label)
+        boxes = self.boxes(sample)
         boxes = boxes[self.owns(boxes)]
         whole = self._completed(boxes, sample.size)
         return whole[areas(boxes) >= _MOSTLY_SEEN * areas(whole)]
 
     def windows_on(self, boxes: np.ndarray) -> np.ndarray:
         """The window that suits each box. A tiny object lies loose in the smallest one."""
+        if self.poses:
+            return self.poses.windows_on(self.window, boxes)
         fitted = fitted_boxes(self.window, boxes)
         growth = (self.scales.min_size / sizes(fitted)[:, 1:]).clip(1, 2)
-        return around(centres(fitted), sizes(fitted) * growth)
+        return moved(fitted, centres(fitted), sizes(fitted) * growth)
 
     def is_background(
         self, windows: np.ndarray, sample: Sample, most_iou: float = BADLY_PLACED
     ) -> np.ndarray:
         """Whether each window, given as its object's box, may serve as a negative."""
-        boxes, ignored = sample.boxes_of(self.label), sample.ignored_for(self.label)
-        spared = np.concatenate([boxes, ignored])
+        boxes, ignored = self.boxes(sample), sample.ignored_for(self.label)
+        spared = np.concatenate([boxes, turned(ignored) if self.poses else ignored])
         if not len(spared):
             return np.ones(len(windows), bool)
-        seen = windows.clip(0, sample.size * 2)
+        seen = clipped(windows, sample.size)
         ideal = self.windows_on(self._completed(spared, sample.size))
         overlaps = np.maximum(best_iou(seen, spared), best_iou(windows, ideal))
         return (overlaps < most_iou) & (most_inside(seen, ignored) <= 0.5)
 
     def _completed(self, boxes: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+        if self.poses:
+            return boxes
         aspect = self.window.object_width / self.window.object_height
         missing = np.maximum(sizes(boxes)[:, ::-1] * (aspect, 1 / aspect) - sizes(boxes), 0)
         before, after = touches_edge(boxes, size)
@@ -122,7 +146,11 @@ def crop_specs(
     ranges = (
         _crop_scales(extents, features, cells, settings) for features in kinds for cells in amounts
     )
-    return [TemplateSpec(label, scales, Overlap()) for scales in dict.fromkeys(ranges)]
+    specs = [TemplateSpec(label, scales, Overlap()) for scales in dict.fromkeys(ranges)]
+    if not settings.rotation:
+        return specs
+    orientation = orient_crops(crops, settings.rotation)
+    return [spec.turning(np.ones(1), orientation, settings) for spec in specs]
 
 
 def _crop_scales(
@@ -148,14 +176,19 @@ def _crop_scales(
     return _scales(window, smallest, None, settings)
 
 
-def box_specs(label: str, samples: Sequence[Sample], settings: Settings) -> list[TemplateSpec]:
-    """One window for each shape that the label's boxes call for."""
-    per_image = [s.boxes_of(label) for s in samples]
+def box_specs(
+    label: str,
+    samples: Sequence[Sample],
+    settings: Settings,
+    orientation: Orientation | None = None,
+) -> list[TemplateSpec]:
+    """One window for each shape that the label's boxes call for. One that turns stretches too."""
+    per_image = [s.boxes_of(label, orientation is not None) for s in samples]
     width, height = sizes(np.concatenate(per_image)).T
     aspects, size = width / height, np.sqrt(width * height)
     cut_off = np.concatenate([
-        np.hstack(touches_edge(boxes, sample.size)).any(axis=1)
-        for boxes, sample in zip(per_image, samples, strict=True)
+        np.hstack(touches_edge(sample.boxes_of(label), sample.size)).any(axis=1)
+        for sample in samples
     ])  # fmt: skip
     usual_sizes, usual_aspects = _usual(size), _usual(aspects)
     usual = _within(size, usual_sizes) & _within(aspects, usual_aspects)
@@ -171,13 +204,18 @@ def box_specs(label: str, samples: Sequence[Sample], settings: Settings) -> list
     # A cut-off box says little about the object's shape.
     typical = usual & ~cut_off if (usual & ~cut_off).sum() > usual.sum() / 2 else usual
     overlap, overhang = overlap_limits(per_image), 0.4 if cut_off.mean() > 0.1 else 0.2
-    bounds = [usual_aspects[0], *_shape_bounds(aspects[typical]), usual_aspects[1]]
+    bounds = [
+        usual_aspects[0],
+        *([] if orientation else _shape_bounds(aspects[typical])),
+        usual_aspects[1],
+    ]
     specs, is_told_sizes = [], settings.min_size or settings.max_size
     for shapes in pairwise(bounds):
         members = typical & _within(aspects, shapes)
         scales = _box_scales(float(np.median(aspects[members])), size[members], overhang, settings)
         prior = None if is_told_sizes else SizePrior.of(np.column_stack([width, height])[members])
-        specs.append(TemplateSpec(label, scales, overlap, shapes, usual_sizes, prior))
+        spec = TemplateSpec(label, scales, overlap, shapes, usual_sizes, prior)
+        specs.append(spec.turning(aspects[members], orientation, settings) if orientation else spec)
     return specs
 
 
@@ -195,7 +233,9 @@ def _box_scales(aspect: float, size: np.ndarray, overhang: float, settings: Sett
         _FINEST_CELL * side / _MAX_UPSAMPLING,
     )
     largest = max(size.max() * 1.3 * math.sqrt(size.max() / usual), smallest)
-    cell = settings.cell or max([_FINEST_CELL, *(c for c in (6, 8) if c * side <= 1.2 * smallest)])
+    # A turned window is cut from the pixels, at a cost that grows with its cell.
+    larger = () if settings.rotation else (c for c in (6, 8) if c * side <= 1.2 * smallest)
+    cell = settings.cell or max([_FINEST_CELL, *larger])
     window = _window(
         settings.features or DEFAULT_FEATURES, cell, np.round(shape + 2), shape, overhang
     )
@@ -261,9 +301,12 @@ def overlap_limits(per_image: Sequence[np.ndarray]) -> Overlap:
     )
 
 
-def rival_iou(samples: Sequence[Sample]) -> float:
+def rival_iou(samples: Sequence[Sample], are_turned: bool = False) -> float:
     """The overlap past which two labels claim one object; higher where labels truly coincide."""
-    most = [_most_overlap(sample.boxes, np.array(sample.labels, str))[0] for sample in samples]
+    most = [
+        _most_overlap(s.outlines if are_turned else s.boxes, np.array(s.labels, str))[0]
+        for s in samples
+    ]
     return float(np.clip(np.percentile(np.concatenate([[0], *most]), 98) + 0.1, 0.5, 1.0))
 
 

@@ -14,7 +14,8 @@ from detector.detection.plan import count_windows
 from detector.detection.suppression import merge, suppress
 from detector.detection.windows import crop_candidates
 from detector.evaluation.matching import FALSE_ALARM, IGNORED, match
-from detector.geometry.boxes import as_boxes
+from detector.geometry.boxes import as_boxes, clipped
+from detector.geometry.detections import outlines
 from detector.model.model import HeldOut
 from detector.model.screen import Budget
 from detector.model.template import Candidates, Template
@@ -54,7 +55,7 @@ class ValidationResult:
 
     @cached_property
     def objects(self) -> int:
-        return int(self.spec.owns(self._truth[0]).sum())
+        return int(self._is_own.sum())
 
     @property
     def noise(self) -> float:
@@ -74,9 +75,9 @@ class ValidationResult:
         """At each IoU, with the last stages of `template`. Other templates' objects are ignored."""
         found, (truth, ignored) = self.stacked(template), self._truth
         best = merge(found, template.overlap, 0, (2**40, 2**40))
-        uncounted, judgements = [IGNORED, *np.flatnonzero(~self.spec.owns(truth))], []
+        uncounted, judgements = [IGNORED, *np.flatnonzero(~self._is_own)], []
         for least in least_ious:
-            claims = match(best.boxes, truth, ignored, least)
+            claims = match(self.comparable(best.boxes, template), truth, ignored, least)
             counts = ~np.isin(claims, uncounted)
             judgements.append(Judgement(best.decisions[counts], claims[counts] != FALSE_ALARM))
         return judgements
@@ -84,13 +85,17 @@ class ValidationResult:
     def stacked(self, template: Template) -> Candidates:
         """The candidates of all the images, as if these lay one under another in a tall one."""
         found, images = _finished(self._joined, template), self.images
-        boxes = found.boxes.clip(0, self._corners[images]) + self._shifts[images]
-        return replace(found, boxes=boxes)
+        boxes = clipped(found.boxes, self._sizes[images])
+        return replace(found, boxes=_lowered(boxes, self._tops[images, None]))
+
+    def comparable(self, boxes: np.ndarray, template: Template) -> np.ndarray:
+        """Turned boxes are judged as such only where the annotations have angles."""
+        return boxes if self.spec.orientation.is_annotated else template.upright(boxes)
 
     @property
     def truth(self) -> np.ndarray:
         """The template's own objects, in the tall image."""
-        return self._truth[0][self.spec.owns(self._truth[0])]
+        return self._truth[0][self._is_own]
 
     @cached_property
     def images(self) -> np.ndarray:
@@ -102,20 +107,31 @@ class ValidationResult:
         return Candidates.joined([Candidates.none(), *self.found])
 
     @cached_property
-    def _corners(self) -> np.ndarray:
-        return as_boxes([source.sample.size * 2 for source in self.sources])
+    def _sizes(self) -> np.ndarray:
+        return np.reshape([source.sample.size for source in self.sources], (-1, 2))
 
     @cached_property
-    def _shifts(self) -> np.ndarray:
-        return (self._corners[:, 1].cumsum() - self._corners[:, 1])[:, None] * (0, 1, 0, 1)
+    def _tops(self) -> np.ndarray:
+        """With gaps, since a turned box may reach past its image."""
+        return 2.0 * self._sizes[:, 1].cumsum() - 1.5 * self._sizes[:, 1]
+
+    @cached_property
+    def _is_own(self) -> np.ndarray:
+        owned = (self.spec.owns(self.spec.boxes(source.sample)) for source in self.sources)
+        return np.concatenate([np.empty(0, bool), *owned])
 
     @cached_property
     def _truth(self) -> tuple[np.ndarray, np.ndarray]:
-        label, truth, ignored = self.spec.label, [as_boxes()], [as_boxes()]
-        for source, shift in zip(self.sources, self._shifts, strict=True):
-            truth.append(source.sample.boxes_of(label) + shift)
-            ignored.append(source.sample.ignored_for(label) + shift)
+        label, are_turned = self.spec.label, self.spec.orientation.is_annotated
+        truth, ignored = [np.empty((0, 4 + are_turned))], [as_boxes()]
+        for source, top in zip(self.sources, self._tops, strict=True):
+            truth.append(_lowered(source.sample.boxes_of(label, are_turned), top))
+            ignored.append(_lowered(source.sample.ignored_for(label), top))
         return np.concatenate(truth), np.concatenate(ignored)
+
+
+def _lowered(boxes: np.ndarray, by: np.ndarray) -> np.ndarray:
+    return boxes + by * np.array([0, 1, 0, 1, 0][: boxes.shape[1]])
 
 
 def _finished(found: Candidates, template: Template) -> Candidates:
@@ -179,9 +195,14 @@ def _scan(
     if source.kind is Kind.CROP:
         return [(crop_candidates(each, [(pyramid, sample.boxes)]), None) for _, each, _ in tasks]
     templates = [
-        structs.replace(each, budget=Budget(_WINDOWS_PER_IMAGE + _WINDOWS_PER_OBJECT * objects))
+        structs.replace(
+            each,
+            budget=Budget(
+                (_WINDOWS_PER_IMAGE + _WINDOWS_PER_OBJECT * objects) // (1 + bool(spec.poses))
+            ),
+        )
         for spec, each, _ in tasks
-        for objects in [int(spec.owns(sample.boxes_of(spec.label)).sum())]
+        for objects in [int(spec.owns(spec.boxes(sample)).sum())]
     ]
     return [
         (
@@ -211,8 +232,13 @@ def held_out_scores(
         present, candidates = zip(*pairs, strict=True)
         detections = suppress(candidates, present, 0, data.rival_iou, sample.size)
         for label in {template.label for template in present}:
-            shown, truth = detections[detections.labels == label], sample.boxes_of(label)
-            claims = match(shown.boxes, truth, sample.ignored_for(label), 0.5)
+            are_turned = specs[label].orientation.is_annotated
+            shown, truth = (
+                detections[detections.labels == label],
+                sample.boxes_of(label, are_turned),
+            )
+            boxes = outlines(shown) if are_turned else shown.boxes
+            claims = match(boxes, truth, sample.ignored_for(label), 0.5)
             own = Candidates.joined([each for template, each in pairs if template.label == label])
             scales = (template.scales for template in present if template.label == label)
             windows = sum(count_windows(sample.size, each) for each in scales)

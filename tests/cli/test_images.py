@@ -9,7 +9,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from detector.geometry.boxes import as_boxes, iou
+from detector.geometry.boxes import as_boxes
+from detector.geometry.overlap import iou
 from tests.cli.helpers import by_image, corners, save
 from tests.data.helpers import exif
 

@@ -9,7 +9,7 @@ from PIL import Image
 import detector
 from detector.detection import plan
 from detector.errors import SettingsError
-from detector.geometry.boxes import iou
+from detector.geometry.overlap import iou
 from detector.model.calibration import Calibration
 from detector.model.size_prior import SizePrior
 from detector.runtime import products

@@ -4,7 +4,7 @@ import pytest
 from detector.detection.plan import plan
 from detector.features.scales import ScaleRange
 from detector.features.window import Window
-from detector.geometry.boxes import iou
+from detector.geometry.overlap import iou
 
 TALL = ScaleRange(Window(("hog",), 8, 7, 14, 5, 12), 96, None, 4)
 WIDE = ScaleRange(Window(("hog",), 8, 9, 4, 8, 3), 20, 80, 4)

@@ -15,7 +15,8 @@ def suppressed(rows, threshold=0.5):
     boxes, vectors = as_boxes(boxes), np.empty((len(rows), 0))
     found = Candidates(boxes, boxes, scores, scores, scores, scores > 0, vectors)
     candidates = [found[which == index] for index in range(3)]
-    templates = [SimpleNamespace(label=label, overlap=Overlap()) for label in "aab"]
+    shared = {"overlap": Overlap(), "scales": SimpleNamespace(poses=None), "upright": np.array}
+    templates = [SimpleNamespace(label=label, **shared) for label in "aab"]
     return suppress(candidates, templates, threshold, 0.6, (100, 100))
 
 

@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
 
-from detector.geometry.boxes import around, as_boxes, centres, intersections, iou, sizes
+from detector.geometry.boxes import around, as_boxes, centres, sizes
 from detector.geometry.detections import Detections
+from detector.geometry.overlap import iou
 
 
 def test_no_boxes_give_an_empty_table():
@@ -17,7 +18,6 @@ def test_overlaps_count_pixels():
         mask[y1:y2, x1:x2] = True
     shared, either = (op(masks[:, None], masks).sum(axis=(2, 3)) for op in (np.minimum, np.maximum))
     assert iou(boxes, boxes) == pytest.approx(shared / either.clip(1))
-    assert intersections(boxes, boxes) == pytest.approx(shared)
 
 
 def test_centre_and_size_give_the_box_back():

@@ -1,20 +1,25 @@
 import numpy as np
 import pytest
 
-from detector.geometry.boxes import iou
 from detector.geometry.overlap import best_iou, most_inside, overlapping
-from tests.geometry.helpers import share_inside
+from detector.geometry.turned import quarter_turned
+from tests.geometry.helpers import iou, random_boxes, share_inside
 
 
-@pytest.mark.parametrize(("count", "others"), [(0, 0), (0, 3), (3, 0), (200, 1), (200, 60)])
-def test_it_agrees_with_the_table_of_every_pair(count, others):
+def test_a_turned_box_is_itself_from_every_side():
+    boxes = random_boxes(np.random.default_rng(0), 50, True, room=1e5)
+    for quarters in range(4):
+        assert best_iou(boxes, quarter_turned(boxes, quarters)) == pytest.approx(1, abs=1e-8)
+        assert most_inside(boxes, quarter_turned(boxes, quarters)).max() <= 1
+
+
+@pytest.mark.parametrize("turns", [(False, False), (True, True), (True, False)])
+@pytest.mark.parametrize(("count", "others"), [(0, 0), (0, 3), (3, 0), (200, 1), (100, 40)])
+def test_it_agrees_with_shapely_on_every_pair(count, others, turns):
     random = np.random.default_rng(0)
-    corners = random.uniform(0, 100, (count + others, 2))
-    a, b = np.split(
-        np.hstack([corners, corners + 2 ** random.uniform(0, 6, corners.shape)]), [count]
-    )
+    a, b = random_boxes(random, count, turns[0]), random_boxes(random, others, turns[1])
     pairs, table = overlapping(a, b), np.zeros((count, others))
     table[pairs.first, pairs.second] = pairs.iou
-    assert table == pytest.approx(iou(a, b))
+    assert table == pytest.approx(iou(a, b), abs=1e-9)
     assert best_iou(a, b) == pytest.approx(table.max(axis=1, initial=0))
     assert most_inside(a, b) == pytest.approx(share_inside(a, b).max(axis=1, initial=0))

@@ -1,9 +1,8 @@
 import numpy as np
 import pytest
 
-from detector.geometry.boxes import iou
 from detector.geometry.suppression import Overlap, winners
-from tests.geometry.helpers import share_inside
+from tests.geometry.helpers import iou, random_boxes, share_inside
 
 
 def plain_winners(boxes, limit, eligible):
@@ -16,10 +15,16 @@ def plain_winners(boxes, limit, eligible):
     return owners
 
 
-@pytest.mark.parametrize("count", [0, 1, 2, 30, 400])
-def test_shelves_change_nothing(count):
+@pytest.mark.parametrize("are_turned", [False, True])
+@pytest.mark.parametrize("count", [0, 1, 2, 30, 150])
+def test_shelves_change_nothing(count, are_turned):
     random = np.random.default_rng(count)
-    corners = random.uniform(0, 200, (count, 2))
-    boxes = np.hstack([corners, corners + 2 ** random.uniform(-2, 7, (count, 2))])
+    boxes = random_boxes(random, count, are_turned)
     arguments = boxes, Overlap(*random.uniform(0.1, 0.9, 2)), count // 2
     assert np.array_equal(winners(*arguments), plain_winners(*arguments))
+
+
+def test_a_cover_of_one_spares_a_turned_box_inside_another():
+    for angle in np.linspace(0, 90, 50):
+        boxes = np.array([[0, 0, 100.3, 50.1, angle], [40.7, 20.2, 55.9, 27.3, 2 * angle]])
+        assert winners(boxes, Overlap(0.5, cover=1.0)).tolist() == [0, 1]

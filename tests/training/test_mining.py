@@ -4,7 +4,7 @@ import numpy as np
 
 from detector.config import Settings
 from detector.detection.forward import forward
-from detector.geometry.boxes import iou
+from detector.geometry.overlap import iou
 from detector.model.template import Candidates
 from detector.training import effort
 from detector.training.dataset import from_boxes

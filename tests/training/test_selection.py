@@ -3,6 +3,12 @@ import numpy as np
 import pytest
 
 import detector
+from detector.features.placed import place
+from detector.features.pyramid import Pyramid
+from detector.training.dataset import from_boxes
+from detector.training.examples import extract_examples
+from detector.training.fit import Recipe, fit_template
+from detector.training.selection import _attempts
 from tests import scenes
 
 
@@ -77,3 +83,33 @@ def test_crops_never_choose_colour_that_only_one_side_has(crop_model):
     red, grey = ([hued(random, hue) for _ in range(40)] for hue in (160, 128))
     assert not detector.train(red, grey, rounds=0).model.needs_colour
     assert not crop_model.model.needs_colour  # nor where shape is enough
+
+
+def test_quarter_turns_are_tried_only_where_they_look_like_objects(box_files):
+    settings = detector.Settings()
+    data = from_boxes(box_files[0], None, None, None, [], settings, False)
+    tried = {
+        cache.spec.label: [
+            each.result.recipe for each in _attempts(cache, Recipe.default(cache), data)
+        ]
+        for cache in extract_examples(data, settings)
+    }
+    assert [each.quarter_turns for each in tried["target"]].count(True) == 1
+    assert not any(each.quarter_turns for each in tried["flag"])
+
+
+def test_a_recipe_with_quarter_turns_finds_a_way_round_that_it_never_saw(box_files):
+    settings = detector.Settings()
+    data = from_boxes(box_files[0], None, None, None, ["flag"], settings, False)
+    [cache] = extract_examples(data, settings)
+    image, [box] = scenes.scene(np.random.default_rng(9), ["flag"], 80, 80)
+    downwards = place(
+        Pyramid(image.swapaxes(0, 1).copy()), cache.spec.window, box[None, [1, 0, 3, 2]]
+    )
+    without, with_them = (
+        fit_template(cache, Recipe.default(cache)._replace(quarter_turns=each)).classifier.decide(
+            downwards
+        )
+        for each in (False, True)
+    )
+    assert with_them > max(0.5, without + 0.3)

@@ -8,7 +8,7 @@ import pytest
 import detector
 from detector.config import CLASSIFIERS
 from detector.errors import AnnotationError, DetectorError, SettingsError
-from detector.geometry.boxes import iou
+from detector.geometry.overlap import iou
 from tests import scenes
 
 SCENE, TARGET = scenes.scene(np.random.default_rng(30))

@@ -29,14 +29,14 @@ class CocoIds:
 
     def results(self, results: Iterable[Result]) -> Iterator[Record]:
         for record in records(results, has_frames=False):
-            image, label, score, x1, y1, x2, y2 = record.values()
+            image, label, score, x1, y1, x2, y2, *_ = record.values()
             yield {
                 "image_id": self.images[Path(image)],
                 "category_id": self.categories[label],
                 "bbox": [x1, y1, round(x2 - x1, 6), round(y2 - y1, 6)],
                 "score": score,
                 "file_name": image,
-            }
+            } | dict(list(record.items())[7:])
 
 
 def find_ids(paths: Sequence[Path], model: Model, annotations: Path | None) -> CocoIds:

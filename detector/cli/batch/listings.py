@@ -11,41 +11,50 @@ from typing import Any
 from detector.cli.batch.finding import Result
 from detector.data.video import is_video
 from detector.data.wording import printable
+from detector.model.model import Model
 
 Record = dict[str, Any]
 
 _CORNERS = ("x1", "y1", "x2", "y2")
+_TURNED = ("cx", "cy", "width", "height", "angle")
 _DIGITS = 3  # of a pixel; scores keep all of theirs
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
 
 
 def records(results: Iterable[Result], has_frames: bool) -> Iterator[Record]:
     for path, found, frame in results:
-        boxes = found.boxes.round(_DIGITS).tolist()
-        for label, score, box in zip(found.labels, found.scores, boxes, strict=True):
-            record: Record = {"image": str(path), "label": str(label), "score": float(score)}
+        for row, box in enumerate(found.boxes.round(_DIGITS).tolist()):
+            label, score = str(found.labels[row]), float(found.scores[row])
+            record: Record = {"image": str(path), "label": label, "score": score}
             record |= zip(_CORNERS, box, strict=True)
-            yield record | {"frame": frame} if has_frames else record
+            if has_frames:
+                record["frame"] = frame
+            if found.turned_boxes is not None:
+                record |= zip(_TURNED, found.turned_boxes[row].round(_DIGITS).tolist(), strict=True)
+            yield record
         sys.stdout.flush()
 
 
-def print_aligned(results: Iterable[Result], paths: Sequence[Path], labels: Sequence[str]) -> None:
+def print_aligned(results: Iterable[Result], paths: Sequence[Path], model: Model) -> None:
     """The widths come from the inputs, so that no row has to wait for later ones."""
     has_frames = _has_frames(paths)
-    names, words = (max(len(printable(x)) for x in ("image", *each)) for each in (paths, labels))
-    layout = f"{{:{names}}}  {{:{words}}}  {{:>8}}" + "  {:>7}" * (len(_CORNERS) + has_frames)
-    print(layout.format(*_columns(has_frames)))
+    names, words = (
+        max(len(printable(x)) for x in ("image", *each)) for each in (paths, model.labels)
+    )
+    columns = _columns(has_frames, model)
+    layout = f"{{:{names}}}  {{:{words}}}  {{:>8}}" + "  {:>7}" * (len(columns) - 3)
+    print(layout.format(*columns))
     for record in records(results, has_frames):
         image, label, score, *numbers = record.values()
         cells = ["" if n is None else f"{n:.1f}" if isinstance(n, float) else n for n in numbers]
         print(layout.format(printable(image), printable(label), f"{score:.6f}", *cells).rstrip())
 
 
-def print_csv(results: Iterable[Result], paths: Sequence[Path]) -> None:
+def print_csv(results: Iterable[Result], paths: Sequence[Path], model: Model) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors=sys.stdout.errors)
     has_frames = _has_frames(paths)
-    print(_csv_line(_columns(has_frames)))
+    print(_csv_line(_columns(has_frames, model)))
     for record in records(results, has_frames):
         # A spreadsheet would run these as formulas. Behind "./", a path still opens its file.
         for column, guard in (("image", "./"), ("label", "'")):
@@ -74,8 +83,9 @@ def _has_frames(paths: Sequence[Path]) -> bool:
     return any(map(is_video, paths))
 
 
-def _columns(has_frames: bool) -> list[str]:
-    return ["image", "label", "score", *_CORNERS] + ["frame"] * has_frames
+def _columns(has_frames: bool, model: Model) -> list[str]:
+    later = ["frame"] * has_frames + list(_TURNED) * model.knows_angles
+    return ["image", "label", "score", *_CORNERS, *later]
 
 
 def _csv_line(cells: Iterable[object]) -> str:

@@ -11,7 +11,7 @@ from detector.data.drawing import crop, draw
 from detector.data.images import read_image, write_image
 from detector.data.outputs import output_paths
 from detector.errors import DetectorError
-from detector.geometry.detections import Detections
+from detector.geometry.detections import Detections, outlines
 from detector.runtime.files import check_writable
 
 _LONGEST_FOLDER = 60  # letters, each of up to four bytes
@@ -38,7 +38,7 @@ class Pictures:
 
     def save_crops(self, pixels: np.ndarray, found: Detections, ending: str = "") -> None:
         if self.crop_folders:
-            for rank, (box, label) in enumerate(zip(found.boxes, found.labels, strict=True), 1):
+            for rank, (box, label) in enumerate(zip(outlines(found), found.labels, strict=True), 1):
                 path = self.crop_folders[label] / f"{self.crop_stem}_{rank}{ending}.png"
                 write_image(path, crop(pixels, box))
 

@@ -21,7 +21,7 @@ def read_annotations(
     purpose: Purpose = "train",
     strict: bool = False,
 ) -> Dataset:
-    """Read Pascal VOC, COCO, YOLO, dlib, LabelMe or CSV annotations, whichever `path` holds.
+    """Read annotations in whichever format `path` holds.
 
     `images` is the folder of images, if they are not in a usual place. `split` names a part of
     the set; without it, `purpose` picks one. An image that cannot be used is skipped with a

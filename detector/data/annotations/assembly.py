@@ -4,7 +4,10 @@ import logging
 import re
 import unicodedata
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from pathlib import Path
+
+import numpy as np
 
 from detector.data.annotations.entries import Entry, Listing
 from detector.data.annotations.locating import Locator, folded, is_named
@@ -15,8 +18,11 @@ from detector.data.skipping import report_skipped
 from detector.data.wording import counted, first_few
 from detector.errors import ImageError
 from detector.geometry.boxes import as_boxes
+from detector.geometry.turned import around_points
 
 log = logging.getLogger(__name__)
+
+_THINNEST = 0.01  # pixels: rounding gives a polygon on one line about this much
 
 # The places that each warning concerns, by its text and by what it counts.
 Notes = defaultdict[tuple[str, str], list[str]]
@@ -92,35 +98,40 @@ def _unclaimed(
 def _sample(path: Path, entries: list[Entry], notes: Notes) -> Sample:
     header = read_header(path)
     width, height = header.size
-    placed = [(entry, *place(entry, header, str(path))) for entry in entries]
+    placed = [place(entry, header, str(path)) for entry in entries]
     # Keys of label and corners, so that duplicates merge.
-    objects: dict[tuple[str, tuple[float, ...]], None] = {}
-    regions: dict[tuple[str | None, tuple[float, ...]], None] = {}
-    for entry, boxes, remarks in placed:
+    objects: dict[tuple[str, Sequence[float], tuple[float, ...]], None] = {}
+    regions: dict[tuple[str | None, Sequence[float]], None] = {}
+    for marks, remarks in placed:
         for remark in remarks:
             notes[remark.value, "image"].append(str(path))
-        for mark, box in zip(entry.marks, boxes.tolist(), strict=True):
-            left, top, right, bottom = box
-            if left == right or top == bottom:
+        for mark in marks:
+            left, top, right, bottom = box = mark.corners
+            turned = (*box, 0.0) if mark.outline is None else tuple(around_points(mark.outline))
+            if min(turned[2] - turned[0], turned[3] - turned[1]) < _THINNEST:
                 notes["Left out for having no area", "box"].append(mark.where)
             elif left >= width or top >= height or right <= 0 or bottom <= 0:
                 notes["Left out for lying outside the image", "box"].append(mark.where)
-            elif mark.ignored:
-                regions[mark.label or None, tuple(box)] = None
+            elif mark.ignored or mark.fault:
+                regions[mark.label or None, box] = None
+                if mark.fault:
+                    notes[mark.fault, "box"].append(mark.where)
             elif not mark.label:
                 notes["No known label, so neither object nor background", "box"].append(mark.where)
-                regions[None, tuple(box)] = None
-            elif (mark.label, tuple(box)) in objects:
+                regions[None, box] = None
+            elif (mark.label, box, turned) in objects:
                 notes["Merged with an identical box", "box"].append(mark.where)
             else:
-                objects[mark.label, tuple(box)] = None
+                objects[mark.label, box, turned] = None
+    outlines = np.reshape([turned for _, _, turned in objects], (-1, 5))
     return Sample(
         image=path,
         name=str(path),
         size=header.size,
-        boxes=as_boxes([box for _, box in objects]),
-        labels=tuple(label for label, _ in objects),
+        boxes=as_boxes([box for _, box, _ in objects]),
+        labels=tuple(label for label, _, _ in objects),
         ignored=as_boxes([box for _, box in regions]),
         ignored_labels=tuple(label for label, _ in regions),
         image_id=entries[0].image_id if entries else None,
+        turned=outlines if outlines[:, 4].round(3).any() else None,
     )

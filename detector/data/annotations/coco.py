@@ -1,23 +1,24 @@
 """COCO JSON: lists of images, categories and annotations, joined by ids."""
 
 import logging
+import math
 from collections import defaultdict
-from collections.abc import Sequence
 from pathlib import Path
-from typing import TypeAlias
+from typing import Annotated, Any, TypeAlias
 
 import msgspec
 
-from detector.data.annotations.entries import Entry, Listing, Mark, enclosing
+from detector.data.annotations.entries import Entry, Listing, Mark
 from detector.data.annotations.locating import folders_for
 from detector.data.annotations.parsing import read_json
-from detector.data.annotations.values import flag, label_text, number, stated_size
+from detector.data.annotations.values import MAX_COORDINATE, flag, label_text, number, stated_size
 from detector.data.wording import counted, first_few
 from detector.errors import AnnotationError
 
 log = logging.getLogger(__name__)
 
 Id: TypeAlias = int | str
+_Coordinate = Annotated[float, msgspec.Meta(ge=-MAX_COORDINATE, le=MAX_COORDINATE)]
 
 
 class _Image(msgspec.Struct):
@@ -36,9 +37,10 @@ class _Annotation(msgspec.Struct):
     image_id: Id
     category_id: Id | None = None
     bbox: list[float] | None = None
-    segmentation: msgspec.Raw = msgspec.Raw(b"[]")  # most of a large file, and seldom needed
+    segmentation: msgspec.Raw = msgspec.Raw(b"[]")  # polygons, or a mask
     iscrowd: bool | int | str | None = None
     ignore: bool | int | str | None = None
+    attributes: Any = None  # CVAT's hold the rotation
 
 
 class _File(msgspec.Struct):
@@ -53,9 +55,7 @@ def read_file(path: Path) -> Listing:
     marks = defaultdict(list)  # by image id as text, since scripts mix 7 and "7"
     for index, item in enumerate(content.annotations):
         where = f"{path}, annotations[{index}]"
-        ignored = flag(item.iscrowd, "iscrowd", where) or flag(item.ignore, "ignore", where)
-        label = names.get(str(item.category_id))
-        marks[str(item.image_id)].append(Mark(_corners(item, where), label, where, ignored))
+        marks[str(item.image_id)].append(_mark(item, names.get(str(item.category_id)), where))
 
     files = defaultdict(set)
     for image in content.images:
@@ -91,17 +91,31 @@ def _category_names(content: _File, path: Path) -> dict[str, str]:
     return names
 
 
-def _corners(item: _Annotation, where: str) -> Sequence[float]:
-    if item.bbox:
-        if len(item.bbox) != 4:
-            raise AnnotationError(f"{where}: bbox must be [x, y, width, height].")
-        x, y, width, height = (number(value, "bbox", where) for value in item.bbox)
-        return x, y, x + width, y + height
+def _mark(item: _Annotation, label: str | None, where: str) -> Mark:
+    ignored = flag(item.iscrowd, "iscrowd", where) or flag(item.ignore, "ignore", where)
     try:
-        polygons = msgspec.json.decode(item.segmentation, type=list[list[float]])
+        polygons = msgspec.json.decode(item.segmentation, type=list[list[_Coordinate]])
     except msgspec.DecodeError:
         polygons = []
-    points = [number(value, "segmentation", where) for polygon in polygons for value in polygon]
-    if not points or len(points) % 2:
-        raise AnnotationError(f"{where} has neither a bbox nor a polygon.")
-    return enclosing(points)
+    points = [value for polygon in polygons for value in polygon]
+    polygon = (
+        None if not points or len(points) % 2 else Mark.of_polygon(points, label, where, ignored)
+    )
+    if not item.bbox:
+        if not polygon:
+            raise AnnotationError(f"{where} has neither a bbox nor a polygon.")
+        return polygon
+    if len(item.bbox) != 4:
+        raise AnnotationError(f"{where}: bbox must be [x, y, width, height].")
+    x, y, width, height = (number(value, "bbox", where) for value in item.bbox)
+    mark = Mark((x, y, x + width, y + height), label, where, ignored)
+    # A polygon that is not the box's own, such as one of two points, says nothing of its angle.
+    if (
+        polygon
+        and len(points) > 4
+        and math.dist(polygon.corners, mark.corners) < 2 + width / 10 + height / 10
+    ):
+        mark = mark._replace(outline=polygon.outline)
+    return mark.turned(
+        item.attributes.get("rotation") if isinstance(item.attributes, dict) else None
+    )

@@ -6,6 +6,12 @@ from enum import Enum, auto
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
+from detector.data.annotations.values import number
+from detector.errors import AnnotationError
+from detector.geometry.turned import corners, turned
+
 
 class Frame(Enum):
     """What a format's coordinates refer to."""
@@ -22,6 +28,29 @@ class Mark(NamedTuple):
     label: str | None  # None if it cannot be known, which makes the box an ignored region
     where: str  # file and line or record, for messages
     ignored: bool = False
+    outline: np.ndarray | None = None  # (n, 2): a polygon, or a turned box's corners
+    fault: str | None = None  # why it is left out
+
+    @classmethod
+    def of_polygon(
+        cls, values: Sequence[float], label: str | None, where: str, ignored: bool = False
+    ) -> "Mark":
+        """From x, y, x, y..."""
+        points = np.reshape(values, (-1, 2))
+        return cls((*points.min(axis=0), *points.max(axis=0)), label, where, ignored, points)
+
+    def turned(self, angle: str | float | None, unit: float = 1.0, decimal: str = "") -> "Mark":
+        """Clockwise about its centre, by an angle as written, in a `unit` of so many degrees."""
+        if angle is None or not str(angle).strip():
+            return self
+        try:
+            degrees = unit * number(str(angle).strip().removesuffix("°"), "", "", decimal)
+        except AnnotationError:
+            return self._replace(fault="Left out for an angle that is not a number")
+        if not degrees:
+            return self
+        box = np.sort(np.reshape(self.corners, (2, 2)), axis=0).reshape(1, 4)
+        return self.of_polygon(corners(turned(box, degrees)).ravel().tolist(), *self[1:4])
 
 
 @dataclass
@@ -44,9 +73,3 @@ class Listing:
     entries: list[Entry]
     category_ids: dict[str, int] = field(default_factory=dict)
     background: list[Path] = field(default_factory=list)  # negatives, unless an entry claims them
-
-
-def enclosing(points: Sequence[float]) -> tuple[float, float, float, float]:
-    """The box around x, y, x, y..."""
-    xs, ys = points[0::2], points[1::2]
-    return min(xs), min(ys), max(xs), max(ys)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import msgspec
 
-from detector.data.annotations.entries import Entry, Listing, Mark, enclosing
+from detector.data.annotations.entries import Entry, Listing, Mark
 from detector.data.annotations.locating import folders_near, path_parts
 from detector.data.annotations.parsing import read_json
 from detector.data.annotations.values import label_text, number, stated_size
@@ -65,7 +65,8 @@ def _mark(shape: _Shape, where: str) -> Mark:
     points = [number(value, "a point", where) for point in shape.points for value in point]
     if not points:
         raise AnnotationError(f"{where} has no points.")
-    if (shape.shape_type or "").lower() == "circle":  # its centre, and a point on its rim
+    kind = (shape.shape_type or "").lower()
+    if kind == "circle":  # its centre, and a point on its rim
         x, y = points[:2]
         radius = math.dist(points[:2], points[-2:])
         points = [x - radius, y - radius, x + radius, y + radius]
@@ -73,5 +74,6 @@ def _mark(shape: _Shape, where: str) -> Mark:
     ignored = any((shape.difficult, flags.get("difficult"), flags.get("ignore")))
     label = label_text(shape.label)
     if label == "__ignore__":  # LabelMe's own name for a region to leave alone
-        return Mark(enclosing(points), None, where, ignored=True)
-    return Mark(enclosing(points), label, where, ignored)
+        label, ignored = "", True
+    mark = Mark.of_polygon(points, label, where, ignored)
+    return mark._replace(outline=None) if len(points) == 4 and kind != "polygon" else mark

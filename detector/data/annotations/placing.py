@@ -4,7 +4,7 @@ from enum import Enum
 
 import numpy as np
 
-from detector.data.annotations.entries import Entry, Frame
+from detector.data.annotations.entries import Entry, Frame, Mark
 from detector.data.images import Header
 from detector.data.orientation import UPRIGHT
 from detector.errors import ImageError
@@ -20,12 +20,11 @@ class Remark(Enum):
     UNSURE = "Nothing shows if boxes were drawn before EXIF rotation; they are taken as upright"
 
 
-def place(entry: Entry, header: Header, name: str) -> tuple[np.ndarray, list[Remark]]:
-    """The entry's boxes. Raises if its stated size leaves their place in doubt."""
-    corners = as_boxes([mark.corners for mark in entry.marks]).reshape(-1, 2, 2)
-    boxes = np.sort(corners, axis=1).reshape(-1, 4)
+def place(entry: Entry, header: Header, name: str) -> tuple[list[Mark], list[Remark]]:
+    """The entry's marks, corners in order. Raises if its stated size leaves them in doubt."""
+    boxes = as_boxes([mark.corners for mark in entry.marks])
     if not len(boxes):
-        return boxes, []
+        return [], []
     stated, stored = entry.stated_size, header.turn.size(header.size)
     if entry.frame is Frame.FRACTIONS:
         turned, remarks = False, []
@@ -40,9 +39,19 @@ def place(entry: Entry, header: Header, name: str) -> tuple[np.ndarray, list[Rem
             remarks.append(Remark.SCALED)
     if not turned and header.turn != UPRIGHT and (stored == header.size or not entry.stated_size):
         remarks.append(Remark.UNSURE)
-    if stated:
-        boxes *= np.tile(np.divide(stored if turned else header.size, stated), 2)
-    return (header.turn.boxes(boxes, header.size) if turned else boxes), remarks
+    scale = np.divide(stored if turned else header.size, stated) if stated else 1
+
+    def placed(points: np.ndarray) -> np.ndarray:
+        return header.turn.points(points * scale, header.size) if turned else points * scale
+
+    boxes = np.sort(placed(boxes.reshape(-1, 2, 2)), axis=1).reshape(-1, 4)
+    marks = [
+        mark._replace(
+            corners=tuple(box), outline=None if (o := mark.outline) is None else placed(o)
+        )
+        for mark, box in zip(entry.marks, boxes.tolist(), strict=True)
+    ]
+    return marks, remarks
 
 
 def _drawn_before_turning(entry: Entry, header: Header, name: str) -> bool:

@@ -5,7 +5,17 @@ from pathlib import Path
 
 import msgspec
 
-from detector.data.annotations import coco, dlib, labelme, table, voc, yolo
+from detector.data.annotations import (
+    coco,
+    cvat,
+    dlib,
+    dota,
+    label_studio,
+    labelme,
+    table,
+    voc,
+    yolo,
+)
 from detector.data.annotations.entries import Listing
 from detector.data.annotations.locating import child_named, parent_of
 from detector.data.annotations.parsing import read_json, read_xml
@@ -15,16 +25,18 @@ from detector.data.folders import files_under
 from detector.data.wording import first_few
 from detector.errors import AnnotationError
 
-_FORMATS = "Pascal VOC, COCO, YOLO, dlib, LabelMe or CSV"
+_FORMATS = "Pascal VOC, COCO, YOLO, DOTA, CVAT, Label Studio, dlib, LabelMe or CSV"
 _TABLES = (".csv", ".tsv")
 _SUFFIXES = (".xml", ".json", ".txt", *_TABLES)
+_TELLING_FILES = 200  # of a folder, that are tried as DOTA's
 
 
 class _Keys(msgspec.Struct):
-    """The keys that tell LabelMe from COCO, with their values left unparsed."""
+    """The keys that tell the JSON formats apart, with their values left unparsed."""
 
     shapes: msgspec.Raw = msgspec.Raw()
     images: msgspec.Raw = msgspec.Raw()
+    data: msgspec.Raw = msgspec.Raw()
 
 
 def read_listing(path: Path, split: Split, images: Path | None) -> Listing:
@@ -45,23 +57,24 @@ def _read_file(path: Path) -> Listing:
     if suffix in _TABLES:
         return table.read_file(path)
     if suffix == ".json":
-        is_labelme = _kind(path) == "labelme"
-        return labelme.read_files([path], path.parent) if is_labelme else coco.read_file(path)
+        if (kind := _kind(path)) == "labelme":
+            return labelme.read_files([path], path.parent)
+        return (label_studio if kind == "label_studio" else coco).read_file(path)
     if suffix == ".xml":
         root = read_xml(path)
-        if root.tag == "dataset":
-            return dlib.read_tree(root, path)
+        if root.tag in ("dataset", "annotations"):
+            return (dlib if root.tag == "dataset" else cvat).read_tree(root, path)
         if root.tag == "annotation":
             return voc.read_files([path], path.parent)
         raise AnnotationError(
-            f"{path} is neither Pascal VOC nor dlib XML: its root is <{root.tag}>."
+            f"{path} is neither Pascal VOC, CVAT nor dlib XML: its root is <{root.tag}>."
         )
     if suffix == ".txt":
         for folder in (path.parent, parent_of(path.parent)):
             if folder.resolve().name.lower() == "imagesets":
                 root_folder = parent_of(folder)
                 return voc.read_split(path, child_named(root_folder, "annotations") or root_folder)
-        return yolo.read_list(path)
+        return dota.read_files([path]) if dota.is_label_file(path) else yolo.read_list(path)
     raise AnnotationError(f"{path} is not a known kind of annotation file. Give {_FORMATS}.")
 
 
@@ -86,6 +99,10 @@ def _read_folder(folder: Path, split: Split, images: Path | None) -> Listing:
             return reader.read_files(candidates, root)
     # Of the files that each hold a whole set, a table is the likeliest to be something else.
     whole_sets = [file for file in xml + json if _kind(file)]
+    texts = [file for file in files if file.suffix.lower() == ".txt"]
+    if not whole_sets and any(map(dota.is_label_file, texts[:_TELLING_FILES])):
+        split.refuse_if_named(folder)
+        return dota.read_files(texts)
     has_yolo = yolo.has_labels(folder)
     if not whole_sets and not has_yolo:
         whole_sets = [file for file in files if file.suffix.lower() in _TABLES]
@@ -127,8 +144,15 @@ def _choose_file(files: list[Path], split: Split, folder: Path) -> Path:
 
 def _kind(file: Path) -> str | None:
     if file.suffix.lower() == ".xml":
-        return {"annotation": "voc", "dataset": "dlib"}.get(read_xml(file).tag)
+        return {"annotation": "voc", "dataset": "dlib", "annotations": "cvat"}.get(
+            read_xml(file).tag
+        )
     keys = read_json(file, _Keys | list[msgspec.Raw], "annotations")
     if not isinstance(keys, _Keys):
-        return None
+        is_task = (
+            keys
+            and bytes(keys[0]).startswith(b"{")
+            and msgspec.json.decode(keys[0], type=_Keys).data
+        )
+        return "label_studio" if is_task else None
     return "labelme" if keys.shapes else "coco" if keys.images else None

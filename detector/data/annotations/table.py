@@ -3,6 +3,7 @@
 import csv
 import io
 import logging
+import math
 import re
 from collections.abc import Iterator
 from itertools import islice
@@ -33,6 +34,8 @@ _HEADINGS = {
     "box_height": "bboxheight boxheight bboxh h height",
     "image_width": "imagewidth imgwidth width",
     "image_height": "imageheight imgheight height",
+    "angle": "angle angledeg angledegrees rotation rotationdeg rotationdegrees",
+    "radians": "anglerad angleradians rotationrad rotationradians",
     "ignored": "ignore difficult iscrowd isgroupof",
 }
 _LAYOUTS = (
@@ -40,6 +43,7 @@ _LAYOUTS = (
     ("centre_x", "centre_y", "box_width", "box_height"),
     ("x1", "y1", "box_width", "box_height"),
 )
+_ANGLES = ("angle", "radians")
 
 Row = tuple[str, list[str]]  # its place for messages, and its cells
 
@@ -49,6 +53,12 @@ def read_file(path: Path) -> Listing:
     layout = next(layout for layout in _LAYOUTS if set(layout) <= set(columns))
     if "label" not in columns and len(list(filter(None, header))) > len(columns):
         log.warning("%s has no column called label or class, so every box is an 'object'.", path)
+    if "x2" not in layout and "x1" in layout and set(_ANGLES) & set(columns):
+        log.warning(
+            "%s: x and y are taken as the top left corner before the box is turned about its "
+            "centre. If they are the centre, call the columns cx and cy.",
+            path,
+        )
     records = list(_records(rows, header, columns))
     # Spreadsheets that separate with commas write decimal points; the others may write either.
     decimal = decimal_mark(row[key] for _, row in records for key in layout)
@@ -62,7 +72,9 @@ def read_file(path: Path) -> Listing:
             values = [number(row[key], header[columns[key]], where, decimal) for key in layout]
             ignored = flag(row.get("ignored"), "the flag to ignore it", where)
             label = label_text(row.get("label", "object"))
-            entry.marks.append(Mark(_corners(layout, *values), label, where, ignored))
+            mark = Mark(_corners(layout, *values), label, where, ignored)
+            mark = mark.turned(row.get("angle"), 1, decimal)
+            entry.marks.append(mark.turned(row.get("radians"), math.degrees(1), decimal))
     return Listing(list(entries.values()))
 
 
@@ -120,10 +132,20 @@ def _plain(cells: list[str]) -> list[str]:
 
 def _columns(header: list[str], where: str) -> dict[str, int] | None:
     """Where each column that matters is, if this row is a header."""
-    for layout in _LAYOUTS:
+    angle = next((key for key in _ANGLES if set(_HEADINGS[key].split()) & set(header)), None)
+    # Beside a centre and an angle, corners are those of the upright box around the turned one.
+    for layout in sorted(_LAYOUTS, key=lambda layout: bool(angle) and "centre_x" not in layout):
         columns: dict[str, int] = {}
         # Each heading serves once, so `width` is the image's only if the box does not need it.
-        for key in ("image", *layout, "label", "image_width", "image_height", "ignored"):
+        for key in (
+            "image",
+            *layout,
+            "label",
+            "image_width",
+            "image_height",
+            "ignored",
+            angle or "angle",
+        ):
             taken = [header[index] for index in columns.values()]
             for heading in _HEADINGS[key].split():
                 if heading in header and heading not in taken:

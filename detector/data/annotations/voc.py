@@ -4,6 +4,7 @@ Corners are taken as written, which is how labelImg and most other tools mean th
 challenge counted from 1, so its boxes begin one pixel late here.
 """
 
+import math
 import re
 from collections.abc import Iterable
 from pathlib import Path, PurePosixPath
@@ -92,9 +93,17 @@ def _entry(root: Element, file: Path, folder: Path, near: list[Path]) -> Entry:
 
 
 def _mark(item: Element, where: str) -> Mark:
-    box = item.find("bndbox")
-    if box is None:
+    label = label_text(item.findtext("name"))
+    difficult = flag(item.findtext("difficult"), "<difficult>", where)
+    if (box := item.find("robndbox")) is not None:  # roLabelImg's, in radians
+        x, y, w, h = (number(box.findtext(t), f"<{t}>", where) for t in ("cx", "cy", "w", "h"))
+        mark = Mark((x - w / 2, y - h / 2, x + w / 2, y + h / 2), label, where, difficult)
+        return mark.turned(box.findtext("angle"), math.degrees(1))
+    if (box := item.find("bndbox")) is None:
         raise AnnotationError(f"{where}: <bndbox> is missing.")
     corners = [number(box.findtext(tag), f"<{tag}>", where) for tag in _CORNERS]
-    difficult = flag(item.findtext("difficult"), "<difficult>", where)
-    return Mark(corners, label_text(item.findtext("name")), where, difficult)
+    attributes = {
+        each.findtext("name", "").strip().lower(): each.findtext("value")
+        for each in item.findall("attributes/attribute")
+    }
+    return Mark(corners, label, where, difficult).turned(attributes.get("rotation"))

@@ -7,15 +7,17 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
 import yaml
 
-from detector.data.annotations.entries import Mark, enclosing
+from detector.data.annotations.entries import Mark
 from detector.data.annotations.locating import child_named, parent_of
 from detector.data.annotations.parsing import read_lines, read_yaml
 from detector.data.annotations.values import label_text, number
 from detector.errors import AnnotationError
-from detector.geometry.boxes import centres, sizes
-from detector.geometry.detections import Detections
+from detector.geometry.boxes import centres, is_turned, sizes
+from detector.geometry.detections import Detections, outlines
+from detector.geometry.turned import corners
 
 log = logging.getLogger(__name__)
 
@@ -83,14 +85,19 @@ def read_marks(file: Path, classes: Classes) -> Iterator[Mark]:
         values = [number(field, "a coordinate", where) for field in fields[1:]]
         if len(values) == 5 or classes.has_keypoints:  # a score or keypoints follow the box
             values = values[:4]
-        yield Mark(_corners(values, where), classes.label(int(index)), where)
+        elif len(values) == 9:  # a score follows a turned box
+            values = values[:8]
+        yield _mark(values, classes.label(int(index)), where)
 
 
 def as_rows(size: tuple[int, int], found: Detections, labels: Sequence[str]) -> bytes:
-    """One image's label file."""
-    boxes = found.boxes / (*size, *size)
-    rows = zip(map(labels.index, found.labels), centres(boxes), sizes(boxes), strict=True)
-    lines = (f"{index} {x:.8f} {y:.8f} {w:.8f} {h:.8f}\n" for index, (x, y), (w, h) in rows)
+    """One image's label file. Turned boxes are written as their four corners, as in YOLO-OBB."""
+    boxes = outlines(found)
+    pairs = corners(boxes) if is_turned(boxes) else np.stack([centres(boxes), sizes(boxes)], axis=1)
+    lines = (
+        " ".join([str(labels.index(label)), *(f"{value:.8f}" for value in row.flat)]) + "\n"
+        for label, row in zip(found.labels, pairs / size, strict=True)
+    )
     return "".join(lines).encode()
 
 
@@ -105,7 +112,7 @@ def _fields(line: str) -> list[str]:
     return fields[0].split(",") if len(fields) == 1 else fields
 
 
-def _corners(values: list[float], where: str) -> tuple[float, float, float, float]:
+def _mark(values: list[float], label: str | None, where: str) -> Mark:
     if len(values) < 4 or len(values) % 2:
         raise AnnotationError(
             f"{where} has {len(values) + 1} values. Write `class x y width height`, "
@@ -116,6 +123,6 @@ def _corners(values: list[float], where: str) -> tuple[float, float, float, floa
             f"{where}: these are not fractions from 0 to 1. Divide by the image's size."
         )
     if len(values) > 4:
-        return enclosing(values)
+        return Mark.of_polygon(values, label, where)
     x, y, width, height = values
-    return x - width / 2, y - height / 2, x + width / 2, y + height / 2
+    return Mark((x - width / 2, y - height / 2, x + width / 2, y + height / 2), label, where)

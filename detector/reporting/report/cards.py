@@ -8,6 +8,7 @@ import numpy as np
 from PIL import Image
 
 from detector.geometry.boxes import around, centres, sizes
+from detector.geometry.turned import corners, enclosing
 from detector.reporting.report.causes import Cause
 
 _SIDE = 160  # pixels
@@ -24,7 +25,7 @@ class Card:
     cause: Cause | None  # of a miss
     place: str
     picture: str  # a data URL
-    outlines: list[tuple[str, list[float]]]  # "true" or "found"; x, y, width, height in 0–1
+    outlines: list[tuple[str, list[float]]]  # "true" or "found"; x, y of each corner, in 0–1
 
 
 def make_card(
@@ -41,14 +42,16 @@ def make_card(
     """A miss is centred on its true box and a false alarm on the found one; a crop is `whole`."""
     cause = verdict if isinstance(verdict, Cause) else None
     subject = (true if cause else found)[0]
-    side = max(pixels.shape[:2]) if whole else max(sizes(subject).max() * _CONTEXT, 8)
+    [upright] = enclosing(subject[None])
+    side = max(pixels.shape[:2]) if whole else max(sizes(upright).max() * _CONTEXT, 8)
     view = around(centres(subject), np.full(2, side))
     outlines = [
-        (kind, (np.append(box[:2] - view[:2], sizes(box)) / side).round(4).tolist())
+        (kind, ((points - view[:2]) / side).round(4).ravel().tolist())
         for kind, boxes in (("true", true), ("found", found))
-        for box in boxes
+        for points in corners(boxes)
     ]
-    place = "{:.0f}×{:.0f} at {:.0f}, {:.0f}".format(*sizes(subject), *subject[:2])
+    place = "{:.0f}×{:.0f} at {:.0f}, {:.0f}".format(*sizes(subject), *upright[:2])
+    place += "".join(f", {round(angle)}°" for angle in subject[4:])
     words = cause.words if cause else str(verdict)
     return Card(name, label, score, words, cause, place, _data_url(pixels, view), outlines)
 

@@ -14,9 +14,12 @@ from detector.detection.detector import configured
 from detector.detection.forward import forward
 from detector.evaluation.matching import FALSE_ALARM
 from detector.evaluation.whole_images import Evaluator
+from detector.features.placed import fitted_boxes
 from detector.features.pyramid import Pyramid
-from detector.geometry.boxes import around, centres, iou, sizes
+from detector.geometry.boxes import around, centres, sizes
 from detector.geometry.detections import Detections
+from detector.geometry.overlap import iou
+from detector.geometry.turned import enclosing
 from detector.model.template import Candidates, Template
 
 NEAR_IOU = 0.1  # from here up, a box is on an object rather than on background
@@ -55,7 +58,7 @@ class Inquiry:
 
     def explain(self, box: np.ndarray, label: str) -> tuple[Cause, Detections]:
         """The likely cause of a miss, and the detection that shows it, if there is one."""
-        overlaps = iou(self._mistakes.boxes, box[None])[:, 0]
+        overlaps = iou(self._evaluator.boxes(self._mistakes), box[None])[:, 0]
         is_same = self._mistakes.labels == label
         if cause := self._size_cause(box, label):
             return cause, Detections.empty()
@@ -68,6 +71,8 @@ class Inquiry:
     def _size_cause(self, box: np.ndarray, label: str) -> Cause | None:
         ranges = [each.scales for each in self._templates if each.label == label]
         height, half_step = box[3] - box[1], 2 ** (0.5 / ranges[0].per_octave)
+        if ranges[0].poses:  # whichever way it lies
+            height = sizes(fitted_boxes(ranges[0].window, box[None]))[0, 1]
         if all(height * half_step < each.min_size for each in ranges):
             return Cause.TOO_SMALL
         if all(each.max_size and height > each.max_size * half_step for each in ranges):
@@ -85,6 +90,8 @@ class Inquiry:
 
     def _accepts_unscreened(self, box: np.ndarray, label: str) -> bool:
         """Only the surroundings are scanned, and only near the object's size: a bounded job."""
+        if any(each.scales.poses for each in self._templates):
+            return False  # aligning every window in every pose would take minutes
         left, top, right, bottom = around(centres(box), sizes(box) * _REGION).clip(0).astype(int)
         region = np.ascontiguousarray(self._pixels[top : bottom + 1, left : right + 1])
         side, own = math.sqrt(sizes(box).prod()), []
@@ -98,7 +105,8 @@ class Inquiry:
 
     def _on_target(self, parts: Sequence[Candidates], box: np.ndarray) -> Candidates:
         windows = Candidates.joined([Candidates.none(), *parts])
-        return windows[iou(windows.boxes, box[None])[:, 0] >= self._evaluator.iou]
+        boxes = windows.boxes if self._evaluator.oriented else enclosing(windows.boxes)
+        return windows[iou(boxes, box[None])[:, 0] >= self._evaluator.iou]
 
     @cached_property
     def _candidates(self) -> list[tuple[Template, Candidates]]:
@@ -107,13 +115,14 @@ class Inquiry:
 
 
 def under_false_alarm(
-    box: np.ndarray, label: str, confused: int, sample: Sample, least_iou: float
+    box: np.ndarray, label: str, confused: int, sample: Sample, evaluator: Evaluator
 ) -> tuple[str, np.ndarray]:
     """What it lies on, in a few words, and that object's box if it is one."""
+    truth, least_iou = evaluator.truth(sample), evaluator.iou
     if confused >= 0:
-        return f"on {sample.labels[confused]}", sample.boxes[[confused]]
-    own = iou(box[None], sample.boxes)[0] * [each == label for each in sample.labels]
+        return f"on {sample.labels[confused]}", truth[[confused]]
+    own = iou(box[None], truth)[0] * [each == label for each in sample.labels]
     if own.max(initial=0) < min(NEAR_IOU, least_iou):
-        return "background", sample.boxes[:0]
+        return "background", truth[:0]
     words = "duplicate" if own.max() >= least_iou else Cause.BADLY_PLACED.words
-    return words, sample.boxes[[own.argmax()]]
+    return words, truth[[own.argmax()]]

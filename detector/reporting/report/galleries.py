@@ -20,6 +20,7 @@ from detector.evaluation.judging import NEVER_FOUND
 from detector.evaluation.matching import FALSE_ALARM
 from detector.evaluation.whole_images import Evaluator, JudgedImages
 from detector.geometry.boxes import as_boxes
+from detector.geometry.detections import outlines
 from detector.model.model import Model
 from detector.reporting.report.cards import Card, make_card
 from detector.reporting.report.causes import Cause, Inquiry, under_false_alarm
@@ -101,18 +102,16 @@ def _image_cards(
     inquiry = Inquiry(evaluator, sample)
     found, judged = inquiry.found, inquiry.judged
     card = partial(make_card, read_image(sample.image, colour=True), sample.name)
-    cards = []
+    cards, boxes, truth = [], evaluator.boxes(found), evaluator.truth(sample)
     for row in alarms:
         label, score = str(found.labels[row]), float(found.scores[row])
-        words, under = under_false_alarm(
-            found.boxes[row], label, judged.confused[row], sample, evaluator.iou
-        )
-        cards.append(card(label, score, words, true=under, found=found.boxes[[row]]))
+        words, under = under_false_alarm(boxes[row], label, judged.confused[row], sample, evaluator)
+        cards.append(card(label, score, words, true=under, found=outlines(found)[[row]]))
     for row in misses:
         label, claim = sample.labels[row], float(judged.object_scores(sample)[row])
-        cause, shown = inquiry.explain(sample.boxes[row], label)
+        cause, shown = inquiry.explain(truth[row], label)
         best = None if claim == NEVER_FOUND else claim
-        cards.append(card(label, best, cause, true=sample.boxes[[row]], found=shown.boxes))
+        cards.append(card(label, best, cause, true=truth[[row]], found=outlines(shown)))
     return cards
 
 
@@ -131,5 +130,5 @@ def _crop_card(crop: Sample, score: float, verdict: Cause | str) -> Card:
 def _scene_cards(detector: Detector, scene: Sample) -> list[Card]:
     found = detector.detect(scene.image, threshold=0)[:_PER_SCENE]
     card = partial(make_card, read_image(scene.image, colour=True), scene.name, "", true=as_boxes())
-    rows = zip(found.boxes, found.scores.tolist(), strict=True)
+    rows = zip(outlines(found), found.scores.tolist(), strict=True)
     return [card(score, "background", found=box[None]) for box, score in rows]

@@ -29,7 +29,7 @@ def test_split_files_follow_the_purpose(folder):
         ({}, "absent", {}, "no file or folder"),
         ({"README.txt": "Photos."}, "", {}, "no annotations in"),
         ({}, "a.jpg", {}, "not a known kind"),
-        ({"a.xml": "<svg/>"}, "a.xml", {}, "neither Pascal VOC nor dlib"),
+        ({"a.xml": "<svg/>"}, "a.xml", {}, "neither Pascal VOC, CVAT nor dlib"),
         ({"a.json": "[]"}, "a.json", {}, "not COCO"),
         ({"a.txt": "0 .5 .5 .1 .1"}, "a.txt", {}, "give their folder"),
         ({"a.csv": "image,x1,y1,x2,y2"}, "", {}, "lists no images"),

@@ -1,0 +1,106 @@
+"""Turned boxes: their corners, the upright boxes around them, and their exact overlap."""
+
+import math
+
+import cv2
+import numpy as np
+from numpy.typing import ArrayLike
+
+from detector.geometry.boxes import around, centres, is_turned, sizes
+from detector.runtime.compiled import helper
+
+SQUARE = 1.25  # long side over short, under which either may be taken for the width
+_UNIT_CORNERS = np.array([(-0.5, -0.5), (0.5, -0.5), (0.5, 0.5), (-0.5, 0.5)])
+
+
+def angles(boxes: np.ndarray) -> np.ndarray:
+    return boxes[:, 4] if is_turned(boxes) else np.zeros(len(boxes))
+
+
+def turned(boxes: np.ndarray, degrees: ArrayLike = 0.0) -> np.ndarray:
+    """The boxes, turned so much further. With 0, upright boxes in the form of turned ones."""
+    return np.column_stack([boxes[:, :4], angles(boxes) + degrees])
+
+
+def quarter_turned(boxes: np.ndarray, quarters: ArrayLike) -> np.ndarray:
+    """The same rectangles, with their angles measured from another side."""
+    is_odd = np.reshape(quarters, (-1, 1)) % 2 == 1
+    size = np.where(is_odd, sizes(boxes)[:, ::-1], sizes(boxes))
+    return turned(around(centres(boxes), size), wrapped(angles(boxes) + 90 * np.array(quarters)))
+
+
+def wrapped(degrees: np.ndarray, period: np.ndarray | float = 360) -> np.ndarray:
+    """Within half a period of 0."""
+    return (degrees + period / 2) % period - period / 2
+
+
+def rotations(degrees: ArrayLike) -> np.ndarray:
+    """(n, 2, 2) matrices, from a box's own axes to the image's."""
+    cos, sin = np.cos(np.radians(degrees)), np.sin(np.radians(degrees))
+    return np.stack([cos, -sin, sin, cos], axis=-1).reshape(-1, 2, 2)
+
+
+def along_axes(boxes: np.ndarray, offsets: np.ndarray, back: bool = False) -> np.ndarray:
+    """An offset along each box's own axes, as one in the image; or the other way `back`."""
+    if not is_turned(boxes):
+        return offsets
+    return (rotations(-boxes[:, 4] if back else boxes[:, 4]) * offsets[:, None]).sum(axis=2)
+
+
+def corners(boxes: np.ndarray) -> np.ndarray:
+    """(n, 4, 2), clockwise from the top left of the box before it is turned."""
+    offsets = _UNIT_CORNERS * sizes(boxes)[:, None]
+    return centres(boxes)[:, None] + offsets @ rotations(angles(boxes)).swapaxes(1, 2)
+
+
+def enclosing(boxes: np.ndarray, roundness: float = 1.0) -> np.ndarray:
+    """The upright box around each: around a rectangle at a `roundness` of 1, an ellipse at 2."""
+    if not is_turned(boxes):
+        return boxes
+    reaches = np.abs(rotations(boxes[:, 4])) * sizes(boxes)[:, None]
+    return around(centres(boxes), np.linalg.norm(reaches, roundness, axis=2))
+
+
+def around_points(points: np.ndarray) -> np.ndarray:
+    """The smallest turned box that holds them. Four are corners, and the first edge is its top."""
+    origin = points[0]  # OpenCV works in single precision
+    centre, size, angle = cv2.minAreaRect((points - origin).astype(np.float32))
+    x, y = points[1] - origin if len(points) == 4 else (1, 0)
+    quarters = round((math.degrees(math.atan2(y, x)) - angle) / 90)
+    (x, y), (width, height) = origin + centre, size[::-1] if quarters % 2 else size
+    angle = (angle + 90 * quarters + 180) % 360 - 180
+    return np.array([x - width / 2, y - height / 2, x + width / 2, y + height / 2, angle])
+
+
+@helper
+def shared_area(boxes: np.ndarray, a: int, b: int) -> float:
+    """Of two rows. By Green's theorem, along the edges of the second as the first sees them."""
+    reach_x, reach_y = (boxes[a, 2] - boxes[a, 0]) / 2, (boxes[a, 3] - boxes[a, 1]) / 2
+    half_x, half_y = (boxes[b, 2] - boxes[b, 0]) / 2, (boxes[b, 3] - boxes[b, 1]) / 2
+    dx, dy = (
+        boxes[b, 0] + half_x - boxes[a, 0] - reach_x,
+        boxes[b, 1] + half_y - boxes[a, 1] - reach_y,
+    )
+    own, between = math.radians(boxes[a, 4]), math.radians(boxes[b, 4] - boxes[a, 4])
+    x, y = dx * math.cos(own) + dy * math.sin(own), dy * math.cos(own) - dx * math.sin(own)
+    ux, uy = half_x * math.cos(between), half_x * math.sin(between)
+    vx, vy = -half_y * math.sin(between), half_y * math.cos(between)
+    area = 0.0
+    for _ in range(4):
+        area -= _under_edge(x - ux - vx, y - uy - vy, 2 * ux, 2 * uy, reach_x, reach_y)
+        ux, uy, vx, vy = vx, vy, -ux, -uy
+    return max(area, 0.0)
+
+
+@helper
+def _under_edge(x: float, y: float, dx: float, dy: float, reach_x: float, reach_y: float) -> float:
+    """The integral of y dx along an edge, with both held within their reach of 0."""
+    start, stop = min(max(x, -reach_x), reach_x), min(max(x + dx, -reach_x), reach_x)
+    if start == stop:
+        return 0.0
+    first, last = y + dy * (start - x) / dx, y + dy * (stop - x) / dx
+    low, high = min(max(first, -reach_y), reach_y), min(max(last, -reach_y), reach_y)
+    if abs(last - first) < 1e-9 * reach_y:
+        return (stop - start) * low
+    integral = low * (low - first) + (high - low) * (high + low) / 2 + high * (last - high)
+    return (stop - start) * integral / (last - first)

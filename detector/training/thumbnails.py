@@ -1,0 +1,79 @@
+"""Small pictures of one label's objects, in which many turned boxes are quick to try."""
+
+import math
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from detector.data.images import read_image
+from detector.data.sample import Sample
+from detector.features import GREY_FEATURES
+from detector.features.placed import place
+from detector.features.pyramid import Octaves, Pyramid
+from detector.features.window import Window
+from detector.geometry.boxes import centres, moved, sizes
+from detector.runtime.cluster import map_on_cluster
+
+_SIDE, _DIAGONAL = 112, 72  # pixels of a thumbnail, and across its object's upright box
+_CELLS = 48
+
+
+class Thumbnails:
+    """They lie side by side in one image. Boxes are given as in the objects' own images."""
+
+    def __init__(self, samples: Sequence[Sample], label: str) -> None:
+        tasks = [(each, own) for each in samples if len(own := each.boxes_of(label))]
+        self.upright = np.concatenate([boxes for _, boxes in tasks])
+        across = math.ceil(math.sqrt(len(self.upright)))
+        sheet = np.zeros((across, _SIDE, across, _SIDE), np.uint8)
+        places = np.column_stack(divmod(np.arange(len(self.upright)), across))
+        sheet[places[:, 0], :, places[:, 1]] = np.concatenate(list(map_on_cluster(_cut, tasks)))
+        self._pyramid = Pyramid(sheet.reshape(across * _SIDE, -1))
+        self._middles = (places[:, ::-1] + 0.5) * _SIDE
+
+    @staticmethod
+    def window(aspect: float) -> Window:
+        width, height = (
+            np.sqrt(_CELLS * np.array([aspect, 1 / aspect])).clip(2, 24).round().tolist()
+        )
+        return Window(GREY_FEATURES, 4, int(width) + 2, int(height) + 2, width, height)
+
+    def vectors(
+        self, boxes: np.ndarray, aspect: float, flip: np.ndarray | None = None
+    ) -> np.ndarray:
+        """Of a window of this aspect ratio, on a box for each object."""
+        return place(self._pyramid, self.window(aspect), self._on_sheet(boxes), flip)
+
+    def long_axes(self) -> np.ndarray:
+        """For each object, the angle along which the strongest edges in its box are spread."""
+        boxes, side = self._on_sheet(self.upright), 32
+        axes, sharp = np.eye(2) * sizes(boxes)[:, None] / side, np.ones(len(boxes))
+        patches = self._pyramid.grey.patches(
+            centres(boxes), axes, sharp, (side, side), cv2.BORDER_REPLICATE
+        )
+        edges = np.hypot(*np.gradient(patches.astype(np.float32), axis=(1, 2))).reshape(
+            len(boxes), -1
+        )
+        weights = (edges - np.percentile(edges, 70, axis=1, keepdims=True)).clip(1e-6)
+        y, x = np.mgrid[:side, :side].reshape(2, -1)
+        points = x * sizes(boxes)[:, :1] + 1j * y * sizes(boxes)[:, 1:]
+        points -= np.average(points, 1, weights, keepdims=True)
+        return np.angle((weights * points**2).sum(axis=1), deg=True) / 2
+
+    def _on_sheet(self, boxes: np.ndarray) -> np.ndarray:
+        strides = _strides(self.upright)
+        centre = self._middles + (centres(boxes) - centres(self.upright)) / strides
+        return moved(boxes, centre, sizes(boxes) / strides)
+
+
+def _strides(boxes: np.ndarray) -> np.ndarray:
+    return np.linalg.norm(sizes(boxes), axis=1, keepdims=True) / _DIAGONAL
+
+
+def _cut(task: tuple[Sample, np.ndarray]) -> np.ndarray:
+    sample, boxes = task
+    image, axes = Octaves(read_image(sample.image, False)), np.eye(2) * _strides(boxes)[:, None]
+    return image.patches(
+        centres(boxes), axes, np.ones(len(boxes)), (_SIDE, _SIDE), cv2.BORDER_REPLICATE
+    )

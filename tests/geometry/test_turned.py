@@ -1,0 +1,29 @@
+import cv2
+import numpy as np
+import pytest
+
+from detector.geometry.boxes import centres, sizes
+from detector.geometry.turned import along_axes, around_points, corners, enclosing, wrapped
+from tests.geometry.helpers import random_boxes
+
+BOXES = random_boxes(np.random.default_rng(0), 60, True)
+
+
+def test_angles_are_those_of_opencv():
+    for box, ours in zip(BOXES, corners(BOXES), strict=True):
+        theirs = cv2.boxPoints((centres(box), sizes(box), box[4]))  # from the bottom left
+        assert ours == pytest.approx(np.roll(theirs, -1, axis=0), abs=1e-3)
+
+
+def test_corners_give_the_box_back_with_its_head():
+    again = np.array([around_points(each) for each in corners(BOXES)])
+    assert again[:, :4] == pytest.approx(BOXES[:, :4], abs=1e-3)
+    assert wrapped(again[:, 4] - BOXES[:, 4]) == pytest.approx(0, abs=0.01)
+
+
+def test_the_upright_box_touches_a_rectangle_or_an_ellipse():
+    points = corners(BOXES)
+    assert enclosing(BOXES) == pytest.approx(np.hstack([points.min(axis=1), points.max(axis=1)]))
+    circle = np.exp(1j * np.linspace(0, 2 * np.pi, 3000)).view(float).reshape(-1, 2)
+    rim = np.array([along_axes(BOXES, each * sizes(BOXES) / 2) for each in circle])
+    assert sizes(enclosing(BOXES, 2)) == pytest.approx(np.ptp(rim, axis=0), rel=1e-3)

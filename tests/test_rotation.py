@@ -1,0 +1,110 @@
+"""Objects at any angle, from each kind of input to each kind of output."""
+
+import logging
+
+import numpy as np
+import pytest
+
+import detector
+from detector.detection import plan
+from detector.geometry.overlap import iou
+from detector.geometry.turned import enclosing, wrapped
+from tests import parts, scenes
+
+
+def turns_away(model, made, label="key"):
+    """From the truth, for the best detection in each image, which must be the only one."""
+    turns = []
+    for image, boxes, labels in made:
+        found, truth = model.detect(image), boxes[[labels.index(label)]]
+        found = found[found.labels == label]
+        assert len(found) == 1
+        assert iou(found.boxes, enclosing(truth)) > 0.6
+        turns.append(found.angles[0] - truth[0, 4])
+    return np.array(turns)
+
+
+def spread(turns, period=360):
+    """How far the turns lie from the first, at most."""
+    return np.abs(wrapped(turns - turns[0], period)).max()
+
+
+def test_turned_boxes_teach_the_angle_and_the_head(turned_model, turned_files):
+    made = parts.scenes(1, 10, ("key", "plate"))
+    assert [each.scales.poses.period for each in turned_model.model.templates] == [360, 180]
+    assert spread(turns_away(turned_model, made)) < 8
+    assert np.abs(wrapped(turns_away(turned_model, made, "plate"), 180)).max() < 4
+    figures = detector.evaluate(turned_model, boxes=turned_files[1])
+    assert min(figures.ap50, figures.oriented_ap50, figures.oriented_ap75) > 0.95
+    assert 0 < figures.median_angle_error < 2
+
+
+def test_a_square_part_is_reported_within_an_eighth_of_a_turn(tmp_path):
+    boxes = parts.write_csv(tmp_path, parts.scenes(0, 16, ("nut",)))
+    model, made = detector.train(boxes=boxes, rotation="any"), parts.scenes(1, 8, ("nut",))
+    assert np.abs(wrapped(turns_away(model, made, "nut"), 90)).max() < 5
+    assert max(abs(model.detect(image).angles[0]) for image, _, _ in made) <= 45
+
+
+def test_upright_examples_give_the_turn_from_their_pose(tmp_path):
+    boxes = parts.write_csv(tmp_path, parts.scenes(0, 20, most_degrees=0), upright=True)
+    model = detector.train(boxes=boxes, rotation="any")
+    assert np.abs(wrapped(turns_away(model, parts.scenes(1, 10)))).max() < 6
+    limited = detector.train(boxes=boxes, rotation=30)
+    assert np.abs(turns_away(limited, parts.scenes(1, 8, most_degrees=28))).max() < 6
+    assert max(map(abs, limited.model.templates[0].scales.poses.angles)) < 30
+
+
+def test_crops_are_found_at_any_angle():
+    random, crops = np.random.default_rng(0), []
+    for _ in range(40):
+        crops.append(scenes.clutter(random, 84, 48))
+        parts.paint(crops[-1], "key", np.array([42.0, 24]), 0)
+    background = [scenes.clutter(random) for _ in range(16)]
+    model = detector.train(crops, background, labels="key", margin=12, rotation="any")
+    assert np.abs(wrapped(turns_away(model, parts.scenes(1, 10)))).max() < 8
+    assert detector.evaluate(model, positives=crops, negatives=background[:2]).auc > 0.99
+
+
+def test_upright_boxes_around_turned_objects_leave_the_angle_to_be_found(tmp_path, caplog):
+    boxes = parts.write_csv(tmp_path, parts.scenes(0, 40), upright=True)
+    assert spread(turns_away(detector.train(boxes=boxes, rotation="any"), parts.scenes(1, 10))) < 15
+    with caplog.at_level(logging.INFO):
+        upright = detector.train(boxes=boxes, effort="quick")
+    assert caplog.text.count("--rotation any") == 1
+    assert upright.detect(parts.scenes(1, 1)[0][0]).angles is None
+
+
+def test_the_advice_comes_with_angles_and_not_without(turned_files, box_files, caplog):
+    caplog.set_level(logging.INFO)
+    detector.train(boxes=box_files[0], effort="quick", rounds=0)
+    assert "--rotation" not in caplog.text
+    detector.train(boxes=turned_files[0], effort="quick", rounds=0)
+    assert "The annotations hold angles" in caplog.text
+
+
+def test_threads_bands_thresholds_and_saving_change_nothing(turned_model, tmp_path, monkeypatch):
+    image = np.vstack([each[0] for each in parts.scenes(2, 4, ("key", "plate"))])
+    expected = turned_model.detect(image, 0, jobs=1)
+    turned_model.save(tmp_path / "model.npz")
+    monkeypatch.setattr(plan, "BAND_PIXELS", 3000)
+    found = detector.load(tmp_path / "model.npz").detect(image, 0, jobs=2)
+    scenes.assert_same(found, expected)
+    assert np.array_equal(found.turned_boxes, expected.turned_boxes)
+    scenes.assert_same(turned_model.detect(image, 0.5), expected[expected.scores >= 0.5])
+    assert turned_model.detect(np.zeros((50, 50), np.uint8)).turned_boxes.shape == (0, 5)
+
+
+@pytest.mark.parametrize(
+    ("typed", "degrees"), [("None", 0), ("ANY", 180), ("±30°", 30), (12.5, 12.5)]
+)
+def test_the_setting_as_people_type_it(typed, degrees):
+    assert detector.config.make_settings(rotation=typed).rotation == degrees
+
+
+@pytest.mark.parametrize(
+    "settings", [{"rotation": "left"}, {"rotation": 181}, {"rotation": 9, "features": "pixels"}]
+)
+def test_what_cannot_turn_is_refused(turned_files, settings):
+    with pytest.raises(detector.DetectorError, match=r"(?i)rotation"):
+        detector.train(boxes=turned_files[0], **settings)
