@@ -9,9 +9,10 @@ from typing import Annotated, Any, Literal, get_args
 
 import msgspec
 from msgspec import Meta
+from msgspec.structs import replace
 
 from detector.errors import SettingsError
-from detector.features import FEATURES, Feature
+from detector.features import DEEP, FEATURES, GREY_FEATURES, Feature
 
 Classifier = Literal[
     "gaussian", "linear", "poly", "sigmoid", "fisher", "perceptron", "logistic", "lp"
@@ -37,7 +38,7 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=
     """Everything that shapes a model. Whatever is None is worked out from the data.
 
     Args:
-        features: any of "hog", "colour" and "pixels".
+        features: any of "hog", "colour" and "pixels"; and "deep", which is tried beside those.
         classifier: one of `CLASSIFIERS`; by default "gaussian", or "linear" where that is better.
         mirror: whether an object's mirror image is an object too.
         fit_boxes: whether each box is refined by regression; only with boxes.
@@ -59,6 +60,7 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=
         seed: the same seed and images give the same model.
         effort: "quick", "normal" or "thorough": how much is copied, mined, held out and compared.
         rotation: "none", "any", or the most degrees that an object may be turned each way.
+        backbone: for "deep": a DINOv2 on Hugging Face, a folder that holds one, or an ONNX file.
     """
 
     features: Annotated[tuple[Feature, ...], Meta(min_length=1)] | None = None
@@ -86,6 +88,18 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=
     seed: Annotated[int, Meta(ge=0)] = 0
     effort: EffortName = "normal"
     rotation: Annotated[float, Meta(ge=0, le=ANY_ANGLE)] = 0.0
+    backbone: Annotated[str, Meta(min_length=1, max_length=4096)] | None = None
+
+    @property
+    def is_deep(self) -> bool:
+        return DEEP in (self.features or ())
+
+    def without_deep(self) -> "Settings | None":
+        """For the templates that slide, if any is wanted. HOG beside deep is the usual choice."""
+        if not self.is_deep:
+            return self
+        rest = tuple(name for name in self.features or () if name != DEEP)
+        return replace(self, features=None if rest == GREY_FEATURES else rest) if rest else None
 
 
 def make_settings(
@@ -140,6 +154,8 @@ def _tidied(name: str, value: Any) -> Any:
     """Values as people type them: "HOG, color" for a list, one number for both margins."""
     if hasattr(value, "tolist"):
         value = value.tolist()
+    if name == "backbone":
+        return os.fspath(value) if isinstance(value, os.PathLike) else value
     if isinstance(value, str):
         value = value.strip().lower()
         if name in ("features", "margin"):

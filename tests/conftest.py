@@ -3,7 +3,10 @@ from pathlib import Path
 import pytest
 
 import detector
+from detector.networks.backbone import DEFAULT
+from detector.networks.dinov2 import find_files
 from tests import parts, scenes
+from tests.networks.helpers import write_network
 
 SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 
@@ -54,3 +57,28 @@ def turned_files(tmp_path_factory):
 @pytest.fixture(scope="session")
 def turned_model(turned_files):
     return detector.train(boxes=turned_files[0], rotation="any")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _own_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("DETECTOR_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
+@pytest.fixture(scope="session")
+def tiny_backbone(tmp_path_factory):
+    return write_network(tmp_path_factory.mktemp("network") / "tiny.onnx")
+
+
+@pytest.fixture(scope="session")
+def deep_model(box_files, tiny_backbone):
+    return detector.train(boxes=box_files[0], features="deep", backbone=tiny_backbone)
+
+
+@pytest.fixture(scope="session")
+def dinov2_files():
+    try:
+        return find_files(DEFAULT)
+    except detector.DetectorError as error:
+        pytest.skip(str(error))

@@ -65,3 +65,18 @@ def test_boxes(shared_data, tmp_path, train, test, step, ap50, ap75):
     figures = detector.evaluate(model, boxes=subset(shared_data / test, step, tmp_path / "t.json"))
     assert figures.ap50 > ap50
     assert figures.ap75 > ap75
+
+
+def test_raccoons_with_deep_features(shared_data, dinov2_files, tmp_path):
+    train, test = (
+        subset(shared_data / f"raccoon/{part}.json", step, tmp_path / f"{part}.json")
+        for part, step in (("train", 5), ("test", 2))
+    )
+    assert detector.evaluate(detector.train(boxes=train, features="deep"), boxes=test).ap50 > 0.85
+
+
+def test_solar_panels_at_any_angle(shared_data):
+    model = detector.train(boxes=shared_data / "solar/train", rotation="any")
+    figures = detector.evaluate(model, boxes=shared_data / "solar/valid")
+    assert figures.oriented_ap50 > 0.68
+    assert figures.median_angle_error < 2

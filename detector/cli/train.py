@@ -54,6 +54,10 @@ def train(
         str | None,
         Option(metavar="none|any|DEGREES", help="How far objects may be turned, each way."),
     ] = None,
+    backbone: Annotated[
+        str | None,
+        Option(metavar="NAME|FILE.onnx", help="The network of deep features, or its folder."),
+    ] = None,
 ) -> None:
     """Train a detector from crops or from annotated images.
 
@@ -84,6 +88,7 @@ def train(
             threshold=threshold,
             seed=seed,
             rotation=rotation,
+            backbone=backbone,
         )
     model.save(output)
     print_held_out([each.to_dict() for each in held_out_figures(model.model)], model.thresholds)

@@ -7,6 +7,7 @@ import numpy as np
 from detector.detection.plan import count_windows
 from detector.detection.screening import Hits, screen
 from detector.features.pyramid import Pyramid
+from detector.model.proposer import Proposals
 from detector.model.template import Candidates, Template
 from detector.runtime.threads import map_on_threads
 
@@ -30,9 +31,11 @@ def forward(
     return [shortlist.candidates() for shortlist in shortlists]
 
 
-def rescore(pyramid: Pyramid, template: Template, hits: Hits, keep: bool = False) -> Candidates:
-    """An upright window is cut from its level; a turned one is straightened from the pixels."""
-    if template.scales.poses:
+def rescore(
+    pyramid: Pyramid, template: Template, hits: Hits | Proposals, keep: bool = False
+) -> Candidates:
+    """An upright window is cut from its level; one that is turned or proposed is placed."""
+    if isinstance(hits, Proposals) or template.scales.poses:
         vectors, windows = template.align(pyramid, hits.boxes())
     else:
         vectors, windows = hits.vectors(), hits.boxes()
@@ -47,7 +50,7 @@ class _Shortlist:
         self._highest, self._cutoff = np.empty(0), -np.inf
         self.parts: list[Candidates] = []
 
-    def best(self, hits: Hits) -> list[Hits]:
+    def best(self, hits: Hits | Proposals) -> list[Hits | Proposals]:
         """Those that are within the budget so far, in chunks."""
         if budget := self.template.budget:
             scanned = count_windows(self._size, self.template.scales)

@@ -56,6 +56,8 @@ def batches(size: tuple[int, int], ranges: tuple[ScaleRange, ...]) -> Iterator[S
 
 @lru_cache(maxsize=1024)
 def count_windows(size: tuple[int, int], scales: ScaleRange) -> int:
+    if network := scales.window.network:
+        return math.prod(network.input_size.shape(size))
     corners = (each for band in plan(*size, (scales,), BAND_PIXELS) for each in band.corners)
     return sum(len(each.own_rows) * len(each.columns) for each in corners)
 

@@ -11,13 +11,15 @@ from detector.detection.plan import Band, Corners, batches
 from detector.features.level import Level, make_level
 from detector.features.pyramid import Pyramid
 from detector.features.scales import ScaleRange
-from detector.geometry.boxes import around, centres
+from detector.geometry.boxes import around, as_boxes, centres, sizes
 from detector.geometry.turned import turned
+from detector.model.proposer import Proposals
 from detector.model.template import Template
 from detector.runtime.compiled import compiled, helper
 from detector.runtime.products import aligned_zeros, correlate, dot_products
 from detector.runtime.threads import map_on_threads
 
+_REACH = 1.1  # outside the range of heights, as a pyramid's nearest level may be
 _CUT_AT_ONCE = 2048  # windows, where the screen cannot slide
 
 
@@ -60,8 +62,10 @@ class Hits:
         return vectors
 
 
-def screen(pyramid: Pyramid, templates: Sequence[Template]) -> Iterator[list[Hits]]:
+def screen(pyramid: Pyramid, templates: Sequence[Template]) -> Iterator[Sequence[Hits | Proposals]]:
     """Each template's hits, in batches. An ordinary image is one batch; a huge one is many."""
+    if any(template.proposer for template in templates):
+        yield [_proposals(pyramid, template) for template in templates]
     for bands in batches(pyramid.size, tuple(template.scales for template in templates)):
         results = map_on_threads(partial(_screen_band, pyramid, templates), list(enumerate(bands)))
         levels, nothing = [level for level, _ in results], (np.empty((0, 4), np.int64), np.empty(0))
@@ -72,6 +76,17 @@ def screen(pyramid: Pyramid, templates: Sequence[Template]) -> Iterator[list[Hit
                 [nothing, *(part for _, found in results for part in found.get(index, ()))]
             ]
         ]
+
+
+def _proposals(pyramid: Pyramid, template: Template) -> Proposals:
+    if not (template.proposer and template.window.network):
+        return Proposals(as_boxes(), np.empty(0))
+    limits = template.rescore_threshold, template.peak_tolerance
+    found = template.proposer.propose(template.window.network, pyramid, *limits)
+    heights, scales = sizes(found.windows)[:, 1], template.scales
+    return found[
+        (heights * _REACH >= scales.min_size) & (heights <= _REACH * (scales.max_size or np.inf))
+    ]
 
 
 def _screen_band(

@@ -36,11 +36,17 @@ def held_out_figures(model: Model) -> list[HeldOutFigures]:
     return [_figures(each, model.thresholds[each.label]) for each in model.held_out]
 
 
+def held_out_precision(held_out: HeldOut) -> float:
+    """AP50."""
+    scores = np.concatenate([held_out.alarms, held_out.hits])  # a tie goes to the false alarm
+    return average_precision(
+        scores, np.arange(len(scores)) >= len(held_out.alarms), held_out.objects
+    )
+
+
 def _figures(held_out: HeldOut, threshold: float) -> HeldOutFigures:
     point = tally_of_detections([held_out]).at(threshold)
-    scores = np.concatenate([held_out.alarms, held_out.hits])  # a tie goes to the false alarm
-    correct = np.arange(len(scores)) >= len(held_out.alarms)
-    ap = average_precision(scores, correct, held_out.objects) if held_out.objects else None
+    ap = held_out_precision(held_out) if held_out.objects else None
     evidence = held_out.distinct_objects or held_out.objects
     return HeldOutFigures(
         label=held_out.label,

@@ -6,11 +6,11 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from detector.features import FEATURES
-from detector.features.pyramid import Octaves, Pyramid
+from detector.features import DEEP, FEATURES
+from detector.features.pyramid import Pyramid, Samples
 
 # (image, samples along a cell's side, extra samples all round) -> the pixels of a grid of cells
-Sampler = Callable[[Octaves, int, int], np.ndarray]
+Sampler = Callable[[Samples, int, int], np.ndarray]
 
 
 class Map(NamedTuple):
@@ -45,4 +45,5 @@ class Extractor(Protocol):
 
 
 def extractors(features: Collection[str]) -> list[Extractor]:
-    return [import_module(f"{__package__}.{n}").EXTRACTOR for n in FEATURES if n in features]
+    names = (name for name in FEATURES if name in features and name != DEEP)
+    return [import_module(f"{__package__}.{name}").EXTRACTOR for name in names]

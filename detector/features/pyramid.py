@@ -6,9 +6,14 @@ pixels that the whole level has there.
 """
 
 import math
+import threading
+from collections.abc import Callable, Hashable
+from typing import Any, Protocol, TypeVar
 
 import cv2
 import numpy as np
+
+Made = TypeVar("Made")
 
 _DENOMINATOR = 32
 # A square root evens out light and shade. The offset keeps it from magnifying noise near black.
@@ -20,6 +25,20 @@ def ladder(step: int, per_octave: int) -> float:
     """The stride of a level, about 2 ** (step / per_octave). Below step 0 it upsamples."""
     octave, rung = divmod(step, per_octave)
     return round(_DENOMINATOR * 2 ** (rung / per_octave)) / _DENOMINATOR * 2.0**octave
+
+
+class Samples(Protocol):
+    """Pixels, or a map made from them, from which patches can be taken."""
+
+    def patches(
+        self,
+        centres: np.ndarray,
+        axes: np.ndarray,
+        blurs: np.ndarray,
+        shape: tuple[int, int],
+        edge: int,
+    ) -> np.ndarray:
+        """A region around each centre. The columns of its `axes` are its steps in x and y."""
 
 
 class Octaves:
@@ -68,7 +87,6 @@ class Octaves:
         shape: tuple[int, int],
         edge: int,
     ) -> np.ndarray:
-        """A region around each centre. The columns of its `axes` are its steps in x and y."""
         areas = np.abs(axes[:, 0, 0] * axes[:, 1, 1] - axes[:, 0, 1] * axes[:, 1, 0])
         halvings = np.floor(np.log2(blurs * np.sqrt(areas))).clip(0).astype(int)
         strides, middle = 2.0 ** halvings[:, None], (np.array(shape[::-1]) - 1) / 2
@@ -84,8 +102,18 @@ class Octaves:
 class Pyramid:
     """One image, ready to be sampled in grey and in colour. Threads may share it."""
 
-    def __init__(self, image: np.ndarray) -> None:
-        self.size = image.shape[1], image.shape[0]
+    def __init__(self, image: np.ndarray, is_reused: bool = False) -> None:
+        """One that `is_reused` is worth keeping a network's map of, on disk."""
+        self.pixels, self.size, self.is_reused = image, (image.shape[1], image.shape[0]), is_reused
+        self._made: dict[Hashable, Any] = {}
+        self._making = threading.RLock()
         self.colour = Octaves(image)
         grey = image if image.ndim == 2 else cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
         self.grey = Octaves(cv2.LUT(grey, _TONES))
+
+    def once(self, key: Hashable, make: Callable[[], Made]) -> Made:
+        """For what is dear to make from the image, and what several templates share."""
+        with self._making:
+            if key not in self._made:
+                self._made[key] = make()
+        return self._made[key]

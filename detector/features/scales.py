@@ -40,6 +40,8 @@ class ScaleRange(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     def strides(self, width: int, height: int) -> list[float]:
         """Source pixels to a cell, for each level that is nearest to some size in the range."""
         window = self.window
+        if window.network:  # it does not slide: a network sees the image once, at its own size
+            return []
         fits = min(width / window.object_width, height / window.object_height)
         if self.poses:  # either way round
             fits = max(fits, min(height / window.object_width, width / window.object_height))
@@ -62,6 +64,12 @@ class ScaleRange(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
     def __str__(self) -> str:
         window = self.window
+        if network := window.network:
+            stride, is_relative = network.input_size.stride, network.input_size.is_relative
+            cells = (
+                f"{1 / stride:.0f} cells across" if is_relative else f"cells of {stride:.1f} pixels"
+            )
+            return f"{network.backbone}, with {cells}"
         largest = f"to {self.max_size:.0f} pixels" if self.max_size else "pixels and up"
         return (
             f"a window of {window.columns}×{window.rows} cells of {window.cell} pixels, "

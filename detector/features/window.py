@@ -1,13 +1,14 @@
 """The shape of a sliding window, and the vector that it cuts from a level."""
 
 from functools import cached_property
-from typing import Annotated, NamedTuple
+from typing import Annotated, NamedTuple, cast
 
 import msgspec
 import numpy as np
 from msgspec import Meta
 
 from detector.features import Features
+from detector.features.deep import Network
 from detector.features.extractor import Extractor, Map, extractors
 from detector.features.level import Level
 from detector.runtime.compiled import compiled
@@ -38,6 +39,7 @@ class Window(msgspec.Struct, frozen=True, forbid_unknown_fields=True, dict=True)
     object_width: Extent  # in cells
     object_height: Extent
     overhang: Annotated[float, Meta(ge=0, le=0.5)] = 0.2  # of an object, past the image's edge
+    network: Network | None = None  # with `deep`
 
     @property
     def object_size(self) -> np.ndarray:
@@ -45,7 +47,8 @@ class Window(msgspec.Struct, frozen=True, forbid_unknown_fields=True, dict=True)
 
     @cached_property
     def extractors(self) -> list[Extractor]:
-        return extractors(self.features)
+        fixed = extractors(self.features)
+        return [*fixed, cast(Extractor, self.network)] if self.network else fixed
 
     @property
     def reads_colour(self) -> bool:
@@ -81,7 +84,7 @@ class Window(msgspec.Struct, frozen=True, forbid_unknown_fields=True, dict=True)
     @property
     def slides(self) -> bool:
         """Whether a screen can be correlated with one map, or each window must be cut out."""
-        return len(self.blocks) == 1 and not self.blocks[0].map.normalise
+        return len(self.blocks) == 1 and not (self.blocks[0].map.normalise or self.network)
 
     def sliding(self, weights: np.ndarray) -> np.ndarray:
         [(only, grid)] = self.grids(weights).items()

@@ -8,7 +8,8 @@ from msgspec import Meta
 from msgspec.structs import replace
 
 from detector.columns import Columns
-from detector.config import Classifier, Positive
+from detector.config import Classifier, Positive, Share
+from detector.features import DEEP
 from detector.features.placed import place
 from detector.features.poses import Filter
 from detector.features.pyramid import Pyramid
@@ -21,6 +22,7 @@ from detector.model.box_regressor import BoxRegressor
 from detector.model.calibration import Calibration
 from detector.model.kernel_machine import KernelMachine
 from detector.model.plane import Plane
+from detector.model.proposer import Proposer
 from detector.model.record import Number, Record
 from detector.model.screen import Budget, Screen
 from detector.model.size_prior import SizePrior
@@ -56,7 +58,11 @@ class Template(Record, frozen=True, kw_only=True):
     rescore_threshold: Number  # one below this goes no further
     peak_tolerance: Annotated[float, Meta(ge=0, le=1e30)]  # nor one this far below a neighbour
     budget: Budget | None = None
-    aligners: Annotated[tuple[BoxRegressor, ...], Meta(max_length=4)] = ()  # only with poses
+    aligners: Annotated[
+        tuple[BoxRegressor, ...], Meta(max_length=4)
+    ] = ()  # with poses, or a proposer
+    proposer: Proposer | None = None  # with a network, in place of sliding the screen
+    proposer_weight: Share = 0.0  # of its decision, in the classifier's
     classifier_name: Classifier
     classifier: KernelMachine | Plane
     box_regressor: BoxRegressor | None = None
@@ -78,10 +84,10 @@ class Template(Record, frozen=True, kw_only=True):
 
     def align(self, pyramid: Pyramid, windows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Move the screen's rough windows onto their objects. Gives their vectors there too."""
-        assert self.scales.poses
         for aligner in self.aligners:
-            boxes = aligner.apply(place(pyramid, self.window, windows), windows)
-            windows = self.scales.poses.windows_on(self.window, boxes)
+            windows = aligner.apply(place(pyramid, self.window, windows), windows)
+            if self.scales.poses:
+                windows = self.scales.poses.windows_on(self.window, windows)
         return place(pyramid, self.window, windows), windows
 
     def upright(self, boxes: np.ndarray) -> np.ndarray:
@@ -93,6 +99,8 @@ class Template(Record, frozen=True, kw_only=True):
     ) -> Candidates:
         """Everything between the screen and suppression. `keep` keeps the vectors too."""
         decisions = self.classifier.decide(vectors)
+        if self.proposer_weight:
+            decisions += self.proposer_weight * (screened - decisions)
         boxes = self.box_regressor.apply(vectors, windows) if self.box_regressor else windows
         kept = vectors if keep else np.empty((len(vectors), 0), np.uint8)
         return self.scored(windows, boxes, screened, decisions, kept)
@@ -119,7 +127,17 @@ class Template(Record, frozen=True, kw_only=True):
         return replace(self, **limits, peak_tolerance=np.inf, budget=None)
 
     def check(self) -> None:
-        for stage in (self.screen, self.classifier, self.box_regressor, *self.aligners):
+        if len({DEEP in self.window.features, bool(self.window.network), bool(self.proposer)}) > 1:
+            raise ValueError(f"the stages of {self.label!r} disagree on whether it has a network")
+        if self.window.network:
+            self.window.network.check()
+        for stage in (
+            self.screen,
+            self.classifier,
+            self.box_regressor,
+            self.proposer,
+            *self.aligners,
+        ):
             if stage:
                 stage.check(self.window.length)
         sides = {len(each.biases) for each in (self.box_regressor, *self.aligners) if each}

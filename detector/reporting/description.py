@@ -43,4 +43,5 @@ def _describe_template(template: Template) -> dict[str, Any]:
         "budget": template.budget and template.budget.windows,
         "angles": poses and list(poses.angles),
         "same_after_degrees": poses and poses.period,
+        "backbone": window.network and window.network.backbone,
     }

@@ -25,6 +25,7 @@ _HIGHEST_SCREEN_THRESHOLD = -0.7  # few held-out objects say little about the ha
 _SCREEN_LOSS = 1.0  # per cent of held-out objects; with less, a few odd ones decide
 _SCREEN_ROOM = 0.2  # below that, since the final screen is not the one that was tried
 _RESCORED_BACKGROUND = 1.0  # per cent of windows, for curves to reach that false-alarm rate
+_NO_PEAK = -0.95  # a proposer's decision
 _BUDGET_LOSS = 0.005  # of average precision
 _BUDGET_ROOM = 1.5
 _LEAST_WINDOWS, _LEAST_SHARE = 100, 0.002  # cost less than the scan, and gain 0.005 of AP50
@@ -55,6 +56,10 @@ def finished(template: Template, result: ValidationResult, background: np.ndarra
     if usual := result.spec.usual_size:
         template = replace(template, size_prior=_size_prior(template, result, usual))
     needed = _needed_windows(template, result)
+    if template.proposer:  # its decision is part of the score, so it marks nothing down
+        budget = _budget(needed, result, _NO_PEAK)
+        limits = {"screen_threshold": _NO_PEAK, "rescore_threshold": _NO_PEAK}
+        return replace(template, **limits, peak_tolerance=result.spec.peak_tolerance, budget=budget)
     sure = needed.screened[needed.scores >= THRESHOLDS[0]]
     room = _SCREEN_ROOM * (2 if result.spec.is_crowded else 1)
     threshold = float(np.percentile(sure, _SCREEN_LOSS)) - room if len(sure) else -1.0
@@ -112,7 +117,10 @@ def _budget(needed: _Needed, result: ValidationResult, screen_threshold: float) 
     """The least that keeps nearly all the average precision, to which an object adds its score."""
     order = np.argsort(-needed.ranks, kind="stable")
     is_kept = needed.scores[order].cumsum() > _BUDGET_LOSS * result.objects
-    windows = max(int(_BUDGET_ROOM * needed.ranks[order][is_kept].max(initial=0)), _LEAST_WINDOWS)
+    windows = max(
+        int(_BUDGET_ROOM * needed.ranks[order][is_kept].max(initial=0)),
+        _LEAST_WINDOWS,
+    )
     sizes = [source.sample.size for source in result.sources if source.kind is Kind.SCENE]
     scanned = np.median([count_windows(size, result.spec.scales) for size in sizes] or [20_000])
     # In a usual image, few windows beyond the budget reach this.
@@ -121,7 +129,7 @@ def _budget(needed: _Needed, result: ValidationResult, screen_threshold: float) 
         float(np.percentile(cutoffs, 90, method="nearest")) if cutoffs else -np.inf,
         screen_threshold,
     )
-    if result.spec.poses and len(needed.screened):  # each window is dear, and its screen rough
+    if result.spec.aligns and len(needed.screened):  # each window is dear, and its screen rough
         crowd = max(crowd, float(np.median(needed.screened)))
     return Budget(windows, float(np.clip(windows / max(scanned, 1), _LEAST_SHARE, 1)), crowd)
 

@@ -50,6 +50,8 @@ def compare(
     **settings: Any,
 ) -> list[Row]:
     chosen = make_settings(config, **settings)
+    if chosen.is_deep:
+        raise DetectorError("Classifiers are compared on windows that slide. Leave deep out.")
     with limit_threads(jobs), quiet_opencv, quiet_blas:
         data = crop_set(positives, negatives, [], chosen, strict)
         held_out = _as_crops([source for source in data.sources if source.fold == 0])

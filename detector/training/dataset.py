@@ -27,6 +27,7 @@ from detector.features.pyramid import Pyramid
 from detector.features.window import Window
 from detector.geometry.boxes import sizes
 from detector.svm.folds import assign_folds
+from detector.training.collages import make_collages
 from detector.training.mosaics import make_mosaics
 from detector.training.orientation import Orientation, advice_on_rotation, orient
 from detector.training.template_spec import TemplateSpec, box_specs, crop_specs, rival_iou
@@ -58,7 +59,7 @@ class Source:
 
     def pyramid(self, windows: Iterable[Window]) -> Pyramid:
         colour = any(window.reads_colour for window in windows)
-        return Pyramid(read_image(self.sample.image, colour))
+        return Pyramid(read_image(self.sample.image, colour), is_reused=True)
 
     def random(self, seed: int) -> np.random.Generator:
         """Its own stream, so that results do not depend on which thread takes it."""
@@ -72,6 +73,7 @@ class TrainingSet:
     from_crops: bool
     rival_iou: float = 1.0
     category_ids: dict[str, int] = field(default_factory=dict)
+    pasted: Sequence[Sample] = ()  # the crops, if its scenes are collages of them
 
     @property
     def labels(self) -> list[str]:
@@ -82,7 +84,9 @@ class TrainingSet:
         return [source for source in self.sources if source.kind is not Kind.MOSAIC]
 
     def fingerprints(self) -> np.ndarray:
-        return np.array([fingerprint(source.sample) for source in self.real], np.uint64)
+        return np.array(
+            [fingerprint(each) for each in self.pasted or [s.sample for s in self.real]], np.uint64
+        )
 
     def has_colour(self) -> bool:
         return any(_in_colour([each.sample for each in self.sources if len(each.sample.boxes)]))
@@ -117,6 +121,12 @@ def from_crops(
         counted(len(crops.negatives), "negative crop"),
         counted(len(crops.scenes), "negative scene"),
     )
+    if settings.is_deep:
+        samples = make_collages(crops, settings.seed)
+        specs = box_specs(label, samples, settings.without_deep() or Settings())
+        samples += crops.scenes[:: len(crops.scenes) // len(samples) + 1]
+        seen = crops.positives + crops.negatives + crops.scenes
+        return TrainingSet(specs, in_folds(samples, [], settings.seed), False, pasted=seen)
     # Colour on one side alone would give that side away.
     colour = all(
         np.mean(_in_colour(each)) > 0.8
@@ -179,15 +189,9 @@ def from_boxes(
         samples, orientations = orient(samples, kept, settings.rotation)
     elif advice := advice_on_rotation(samples, kept):
         log.info("%s To find objects at any angle, and report it, add `--rotation any`.", advice)
+    sliding = settings.without_deep() or Settings()
     specs = [
-        s
-        for label in kept
-        for s in box_specs(
-            label,
-            samples,
-            settings,
-            orientations.get(label),
-        )
+        s for label in kept for s in box_specs(label, samples, sliding, orientations.get(label))
     ]
     ids = {label: number for label, number in dataset.category_ids.items() if label in kept}
     samples = _scannable(samples, specs, 0, strict)

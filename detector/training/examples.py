@@ -31,6 +31,7 @@ log = logging.getLogger(__name__)
 _MOST_COPIES = 16  # of one object, so that a small set trains quickly
 _FEWEST_NEGATIVES = 600  # in a round, so that a handful of objects still meets varied background
 _BLUR = 2.0  # copies lose up to this factor of resolution, as small objects do
+_MISPLACED = 0.45  # IoU
 _TILT = 3.0  # degrees of standard deviation
 _JITTER = 0.3  # of a cell, and of a pyramid step; but at least a pixel
 
@@ -72,13 +73,13 @@ class Quota(NamedTuple):
         scenes = sum(source.kind is Kind.SCENE for source in sources)
         crops = max(1, sum(source.sample.labels == (BACKGROUND,) for source in sources))
         effort = Effort.of(settings)
-        wanted = effort.positive_bytes / spec.window.length
+        wanted = effort.positive_bytes / spec.window.length * (3 if spec.window.network else 1)
         copies = min(2 * math.ceil(wanted / objects / 2), _MOST_COPIES)
         copies_in_all = min(copies * objects, settings.max_positives)
         # Without scenes they come from mosaics, and more of those cost accuracy on crops.
         negatives = max(copies_in_all * (2 if scenes else 1), _FEWEST_NEGATIVES, 2 * scenes)
         negatives = min(negatives, settings.max_negatives // 4)
-        may_turn = bool(effort.rival_loss) and not spec.poses and settings.mirror is None
+        may_turn = bool(effort.rival_loss) and not spec.aligns and settings.mirror is None
         return cls(
             positives=copies_in_all / objects,
             loose=min(effort.loose_windows / objects, _MOST_COPIES) * (2 if spec.poses else 1),
@@ -171,7 +172,7 @@ class _Cutter:
         none = self._copies(spec, as_boxes(), 0, reach=1)
         if sample.labels == (BACKGROUND,):
             return (none, none, none, self._copies(spec, sample.boxes, quota.from_crop, 1))
-        loose = self._copies(spec, sample.boxes, quota.loose, 2) if spec.poses else none
+        loose = self._copies(spec, sample.boxes, quota.loose, 2) if spec.aligns else none
         return (self._copies(spec, sample.boxes, quota.positives, 1), loose, none, none)
 
     def _count(self, expected: float, times: int | None = None) -> np.ndarray:
@@ -197,7 +198,11 @@ class _Cutter:
         if spec.poses:
             quarters = self.random.integers(4, size=len(truth)) * (spec.poses.period // 90)
             truth = quarter_turned(truth, quarters)
-            placed, tilts = self._turned_off(spec, truth, copy > 0, reach > 1), np.zeros(len(truth))
+        if spec.aligns:
+            placed, tilts = (
+                self._aligned_off(spec, truth, copy > 0, reach > 1),
+                np.zeros(len(truth)),
+            )
         else:
             if by_quarters:
                 truth = quarter_turned(truth, self.random.integers(1, 4, len(truth)))
@@ -231,13 +236,19 @@ class _Cutter:
         tilts = self.random.normal(0, _TILT, len(truth)) * (reach > 0)
         return placed, tilts * min(1, 3 * shape.min() / shape.max())  # or a long one leaves its box
 
-    def _turned_off(
+    def _aligned_off(
         self, spec: TemplateSpec, truth: np.ndarray, is_off: np.ndarray, is_loose: bool
     ) -> np.ndarray:
         """Windows as far off as aligning leaves them or, if loose, as the screen does."""
         spread = 1.0 if is_loose else 0.5
         off = self.random.normal(0, spread, (len(truth), 5)) * is_off[:, None]
         return spec.windows_on(jittered(truth, spec.window.object_size, off))
+
+    def _misplaced(self, spec: TemplateSpec, objects: np.ndarray, expected: float) -> np.ndarray:
+        """Parts, pairs and loose boxes. A proposer seldom offers them on images that it knows."""
+        near = self.random.choice(objects, int(self._count(3 * expected)))
+        boxes = jittered(near, spec.window.object_size, self.random.normal(0, 2.5, (len(near), 5)))
+        return boxes[spec.is_background(boxes, self.source.sample, _MISPLACED)]
 
     def _background(self, spec: TemplateSpec, expected: float) -> Examples:
         """Windows at random, small ones more often, as a scan meets them."""
@@ -250,4 +261,6 @@ class _Cutter:
         if spec.poses:
             boxes = turned(boxes, self.random.choice(spec.poses.angles, len(boxes)))
         boxes = boxes[spec.is_background(boxes, self.source.sample)]
+        if spec.window.network and len(objects := spec.objects(self.source.sample)):
+            boxes = np.vstack([boxes[::2], self._misplaced(spec, objects, expected)])
         return Examples.of(self.source, place(self.pyramid, scales.window, boxes))

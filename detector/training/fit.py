@@ -23,7 +23,8 @@ from detector.training.regression import fit_regressor
 
 KERNELS = ("gaussian", "poly", "sigmoid")
 MARGIN = -1.0  # a negative above this would be a support vector
-_ALIGNMENTS = 2  # one loses 0.02 of AP50, and a third gains nothing
+_ALIGNMENTS = 2  # of a turned window: one loses 0.02 of AP50, and a third gains nothing
+_PROPOSER_WEIGHT = 0.5  # either stage alone is 0.02 to 0.04 of AP50 behind
 _SPREAD = 14  # bytes to a component's standard deviation, so that few are clipped
 _TOLERANCE = 0.15  # of the margin: stopping early saves time and support vectors
 _SLIGHT = 0.05  # of the multipliers' sum: so many vectors are pruned, for a quicker model
@@ -91,14 +92,16 @@ def fit_template(cache: ExampleCache, recipe: Recipe, without: int | None = None
         rows = _rows(examples, without, recipe.mirror)
         corrections = examples.corrections[rows, : 5 if spec.poses else 4]
         return (
-            fit_regressor(examples.vectors[rows] & window.mask, corrections) if len(rows) else None
+            fit_regressor(examples.vectors[rows] & window.mask, corrections, _balance(window))
+            if len(rows)
+            else None
         )
 
-    aligner = regressor(cache.loose) if spec.poses else None
-    # Once aligned, a window is about as near its object as the positives are.
-    box_regressor = (
-        regressor(cache.positives if aligner else cache.loose) if recipe.fit_boxes else None
-    )
+    aligner, box_regressor = regressor(cache.loose) if spec.aligns else None, None
+    if recipe.fit_boxes and spec.poses:  # once aligned, a window is about as near as the positives
+        box_regressor = regressor(cache.positives)
+    elif recipe.fit_boxes:
+        box_regressor = aligner or regressor(cache.loose)
     return Template(
         label=spec.label,
         scales=replace(spec.scales, window=window),
@@ -106,7 +109,9 @@ def fit_template(cache: ExampleCache, recipe: Recipe, without: int | None = None
         screen_threshold=MARGIN,
         rescore_threshold=MARGIN,
         peak_tolerance=spec.peak_tolerance,
-        aligners=(aligner,) * _ALIGNMENTS if aligner else (),
+        aligners=(aligner,) * (_ALIGNMENTS if spec.poses else 1) if aligner else (),
+        proposer=spec.proposers.get(without, spec.proposers.get(None)),
+        proposer_weight=_PROPOSER_WEIGHT * bool(spec.proposers),
         classifier_name=recipe.classifier,
         classifier=classifier,
         box_regressor=box_regressor,
@@ -115,6 +120,14 @@ def fit_template(cache: ExampleCache, recipe: Recipe, without: int | None = None
         cost=recipe.cost if is_kernel else None,
         gamma=recipe.gamma if is_kernel else None,
     )
+
+
+def _balance(window: Window) -> np.ndarray:
+    """A regressor's gain on each byte. HOG varies more than a network's map, and says less."""
+    gains = np.ones(window.length, np.float32)
+    for each, grid in window.grids(gains).items():
+        grid *= 0.2 if window.network and each != window.network.map else 1
+    return gains
 
 
 def table(cache: ExampleCache, recipe: Recipe, without: int | None = None) -> Table:
@@ -167,6 +180,14 @@ def fit_transform(
     gains = feature_weights(window, screen)
     if window.length <= 2 * components:
         return FeatureWeights(np.round(FULL_WEIGHT * gains).astype(np.uint8))
+    direction = np.divide(screen.weights, gains, out=np.zeros(len(gains)), where=gains > 0)
+    return fit_projection(vectors, gains, components, direction[:, None])
+
+
+def fit_projection(
+    vectors: np.ndarray, gains: np.ndarray, components: int, directions: np.ndarray
+) -> Projection:
+    """Onto the columns of `directions`, and principal components for the rest."""
     random = np.random.default_rng(0)
     sample = vectors[random.permutation(len(vectors))[:_PROJECTION_ROWS]]
     mean = sample.mean(axis=0).round().astype(np.uint8)
@@ -174,8 +195,7 @@ def fit_transform(
     # Randomised PCA, with one power iteration.
     basis = rows.T @ random.standard_normal((len(rows), components), np.float32)
     basis = rows.T @ (rows @ scipy.linalg.lu(basis, permute_l=True, check_finite=False)[0])
-    direction = np.divide(screen.weights, gains, out=np.zeros(len(gains)), where=gains > 0)
-    basis = np.column_stack([direction.astype(np.float32), basis[:, :-1]])
+    basis = np.column_stack([directions.astype(np.float32), basis])[:, :components]
     basis = scipy.linalg.qr(basis, mode="economic", check_finite=False)[0]
     # Turned at random, the components have about the same spread, and so fill their bytes alike.
     basis = basis @ np.linalg.qr(random.standard_normal((components,) * 2, np.float32))[0]

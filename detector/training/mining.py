@@ -65,6 +65,8 @@ class MiningResult(NamedTuple):
 def mine(caches: list[ExampleCache], sources: Sequence[Source], number: int) -> None:
     """One round: replace each cache by one with more hard negatives, and realigned positives."""
     scenes, settings = scenes_of_round(caches, sources, number), caches[0].settings
+    if number < settings.rounds and all(cache.spec.proposers for cache in caches):
+        return  # a proposer does not change, and so has little new to offer in another round
     if not scenes:
         return
     templates = map_on_threads(_linear_template, caches)
@@ -89,6 +91,7 @@ def scenes_of_round(
     effort, still_to_come = Effort.of(caches[0].settings), caches[0].settings.rounds - number
     windows = sum(count_windows(s.sample.size, c.spec.scales) for s in scenes for c in caches)
     windows *= 4 if caches[0].spec.poses else 1  # about what a window costs more in all its poses
+    windows *= 100 if caches[0].spec.proposers else 1  # and a network's cell
     share = max(effort.mined_share / 2**still_to_come, effort.mined_windows / max(windows, 1))
     order = np.random.default_rng(0).permutation(len(scenes))[:: (-1) ** still_to_come]
     return [scenes[index] for index in np.sort(order[: math.ceil(share * len(scenes))])]

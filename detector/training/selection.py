@@ -11,6 +11,7 @@ from msgspec import structs
 
 from detector.config import Settings
 from detector.errors import DetectorError
+from detector.evaluation.held_out import held_out_precision
 from detector.features import GREY_FEATURES
 from detector.model.template import Template
 from detector.runtime.threads import map_on_threads
@@ -29,7 +30,13 @@ from detector.training.fit import (
     table,
 )
 from detector.training.mining import Hardest
-from detector.training.validation import Attempt, ValidationResult, distinct_objects, validate
+from detector.training.validation import (
+    Attempt,
+    ValidationResult,
+    distinct_objects,
+    held_out_scores,
+    validate,
+)
 
 log = logging.getLogger(__name__)
 
@@ -68,9 +75,18 @@ def _first_recipe(cache: ExampleCache) -> Recipe:
 def _attempts(cache: ExampleCache, default: Recipe, data: TrainingSet) -> list[Attempt]:
     """The default recipe, then each change to it that shows promise with a linear classifier."""
     settings, rivals = cache.settings, []
-    if settings.features is None and default.features != GREY_FEATURES and not data.from_crops:
+    sliding = None if cache.spec.window.network else settings.without_deep()
+    if (
+        sliding
+        and not sliding.features
+        and default.features != GREY_FEATURES
+        and not data.from_crops
+    ):
         rivals.append(default._replace(features=GREY_FEATURES))
-    if settings.mirror is None and not data.from_crops:  # a mirrored crop is never a negative
+    # A network's map is nearly the same for a mirror image.
+    if (
+        sliding and settings.mirror is None and not data.from_crops
+    ):  # a mirrored crop is never a negative
         rivals.append(default._replace(mirror=False))
     most = Effort.of(settings).rival_loss
     if rivals and 0 < most < math.inf:
@@ -161,7 +177,7 @@ def _best(attempts: Sequence[Attempt], template: Template | None, data: Training
         best = better(rival.result)
     if settings.fit_boxes is None and best.recipe.fit_boxes:
         best = better(best.without_regression())
-    if settings.classifier is None and not data.from_crops and not best.spec.poses:
+    if settings.classifier is None and not data.from_crops and not best.spec.aligns:
         best = better(best.as_linear())
     return default._replace(result=best)
 
@@ -185,3 +201,27 @@ def tuned(cache: ExampleCache, recipe: Recipe) -> Recipe:
     recipe = recipe._replace(cost=best.C, gamma=recipe.gamma * best.gamma / kernel.gamma)
     log.info("%s: tuning chose cost %g and gamma %g.", cache.spec.label, recipe.cost, recipe.gamma)
     return recipe
+
+
+def choose_features(
+    templates: Sequence[Template], results: Sequence[ValidationResult], data: TrainingSet
+) -> tuple[tuple[Template, ...], list[ValidationResult]]:
+    """For each label that has both kinds: the templates that slide, the deep one, or all."""
+
+    def precision(rows: list[int]) -> float:
+        scores = held_out_scores([templates[n] for n in rows], [results[n] for n in rows], data)
+        return max((held_out_precision(each) for each in scores), default=0.0)
+
+    kept: list[int] = []
+    for label in data.labels:
+        own = [n for n, template in enumerate(templates) if template.label == label]
+        deep = [n for n in own if templates[n].proposer]
+        if 0 < len(deep) < len(own):
+            choices = {"HOG": [n for n in own if n not in deep], "deep": deep, "both": own}
+            figures = {name: precision(rows) for name, rows in choices.items()}
+            best = max(figures, key=lambda name: figures[name] - _CLEAR_GAIN * (name == "both"))
+            listing = ", ".join(f"{name} {value:.3f}" for name, value in figures.items())
+            log.info("%s: keeping %s. Held-out AP50: %s.", label, best, listing)
+            own = choices[best]
+        kept += own
+    return tuple(templates[n] for n in kept), [results[n] for n in kept]

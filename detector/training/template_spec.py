@@ -2,8 +2,8 @@
 
 import logging
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import Self
 
@@ -22,6 +22,7 @@ from detector.geometry.boxes import areas, centres, clipped, moved, sizes
 from detector.geometry.overlap import best_iou, most_inside, overlapping
 from detector.geometry.suppression import Overlap
 from detector.geometry.turned import turned
+from detector.model.proposer import Proposer
 from detector.model.size_prior import SizePrior
 from detector.training.orientation import ONE_POSE, Orientation, orient_crops
 from detector.training.pose_spec import with_poses
@@ -54,6 +55,7 @@ class TemplateSpec:
     sizes: tuple[float, float] = (0, math.inf)  # square root of the area
     usual_size: SizePrior | None = None  # with no pull or penalty yet
     orientation: Orientation = ONE_POSE  # if its scales have poses
+    proposers: Mapping[int | None, Proposer] = field(default_factory=dict)  # by the fold left out
 
     @property
     def window(self) -> Window:
@@ -64,6 +66,11 @@ class TemplateSpec:
         return self.scales.poses
 
     @property
+    def aligns(self) -> bool:
+        """Whether its windows are moved and stretched onto objects before they are scored."""
+        return bool(self.poses or self.window.network)
+
+    @property
     def is_crowded(self) -> bool:
         """Whether objects overlap their neighbours. The screen is less sure of those."""
         return self.overlap != Overlap()
@@ -71,6 +78,8 @@ class TemplateSpec:
     @property
     def peak_tolerance(self) -> float:
         """0.3 halves the rescoring, but would lose 1% of a crowd."""
+        if self.window.network:
+            return 0.5
         if self.poses:
             return 0.15  # aligning brings neighbours to the same place
         return 0.6 if self.is_crowded else 0.3
@@ -98,8 +107,8 @@ class TemplateSpec:
 
     def windows_on(self, boxes: np.ndarray) -> np.ndarray:
         """The window that suits each box. A tiny object lies loose in the smallest one."""
-        if self.poses:
-            return self.poses.windows_on(self.window, boxes)
+        if self.aligns:
+            return self.poses.windows_on(self.window, boxes) if self.poses else boxes
         fitted = fitted_boxes(self.window, boxes)
         growth = (self.scales.min_size / sizes(fitted)[:, 1:]).clip(1, 2)
         return moved(fitted, centres(fitted), sizes(fitted) * growth)
@@ -118,7 +127,7 @@ class TemplateSpec:
         return (overlaps < most_iou) & (most_inside(seen, ignored) <= 0.5)
 
     def _completed(self, boxes: np.ndarray, size: tuple[int, int]) -> np.ndarray:
-        if self.poses:
+        if self.aligns:
             return boxes
         aspect = self.window.object_width / self.window.object_height
         missing = np.maximum(sizes(boxes)[:, ::-1] * (aspect, 1 / aspect) - sizes(boxes), 0)

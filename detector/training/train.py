@@ -17,11 +17,12 @@ from detector.runtime.libraries import quiet_blas, quiet_opencv
 from detector.runtime.threads import limit_threads, map_on_threads
 from detector.training.calibration import best_threshold, finished
 from detector.training.dataset import TrainingSet, from_boxes, from_crops
+from detector.training.deep import check_deep, with_deep_specs
 from detector.training.effort import Stopwatch
 from detector.training.examples import ExampleCache, extract_examples
 from detector.training.fit import KERNELS, fit_screen, fit_template, table
 from detector.training.mining import mine
-from detector.training.selection import choose_recipes, choose_window
+from detector.training.selection import choose_features, choose_recipes, choose_window
 from detector.training.validation import Attempt, fits_at_once, held_out_scores
 
 log = logging.getLogger(__name__)
@@ -65,6 +66,7 @@ def train(
     chosen = make_settings(config, **settings)
     names = [] if labels is None else [str(name) for name in np.atleast_1d(labels)]
     with limit_threads(jobs), quiet_opencv, quiet_blas:
+        check_deep(chosen)
         if boxes is not None and positives is None:
             data = from_boxes(boxes, images, split, negatives, names, chosen, strict)
         elif boxes is None and positives is not None and negatives is not None:
@@ -73,6 +75,8 @@ def train(
             data = crop_set(positives, negatives, names, chosen, strict)
         else:
             raise SettingsError("Train from positives and negatives (--pos, --neg), or from boxes.")
+        if chosen.is_deep:
+            data = with_deep_specs(data, chosen)
         for spec in data.specs:
             log.info("%s: %s.", spec.label, spec.scales)
         return Detector(fit_model(data, chosen))
@@ -82,6 +86,8 @@ def crop_set(
     positives: Images, negatives: Images, labels: Sequence[str], settings: Settings, strict: bool
 ) -> TrainingSet:
     data = from_crops(positives, negatives, labels, settings, strict)
+    if not data.from_crops:
+        return data
     return choose_window(data, settings).with_mosaics(settings.seed)
 
 
@@ -90,18 +96,19 @@ def fit_model(data: TrainingSet, settings: Settings) -> Model:
     attempts = choose_recipes(collect_examples(data, settings, stopwatch), data)
     stopwatch.say_time_left(_VALIDATED)
     templates = tuple(map_on_threads(_final_template, attempts, fits_at_once(attempts)))
-    held_out = held_out_scores(templates, [each.result for each in attempts], data)
+    templates, results = choose_features(templates, [each.result for each in attempts], data)
+    held_out = held_out_scores(templates, results, data)
     by_label = {each.label: each for each in held_out}
     thresholds = {each.label: best_threshold(by_label.get(each.label)) for each in templates}
     if settings.threshold is not None:
         thresholds = dict.fromkeys(thresholds, settings.threshold)
     for label, threshold in thresholds.items():
-        _warn_if_poor(label, by_label.get(label), threshold)
+        _warn_if_poor(label, by_label.get(label), threshold, settings)
     return Model(
         settings=settings,
         templates=templates,
         thresholds=thresholds,
-        from_crops=data.from_crops,
+        from_crops=data.from_crops or bool(data.pasted),
         rival_iou=data.rival_iou,
         needs_colour=any(each.window.reads_colour for each in templates) and data.has_colour(),
         held_out=held_out,
@@ -134,7 +141,9 @@ def _final_template(attempt: Attempt) -> Template:
     return template
 
 
-def _warn_if_poor(label: str, figures: HeldOut | None, threshold: float) -> None:
+def _warn_if_poor(
+    label: str, figures: HeldOut | None, threshold: float, settings: Settings
+) -> None:
     if figures is None or not figures.objects:
         log.warning(
             "Too few images of %s to hold any out, so its accuracy is unknown. Add images.", label
@@ -145,6 +154,7 @@ def _warn_if_poor(label: str, figures: HeldOut | None, threshold: float) -> None
         log.warning(
             "The results for %s are poor: on held-out images it found %d of %d, with %d false "
             "alarms. Add examples, and check that every object is marked and that they look "
-            "alike; `detector evaluate --report` shows the mistakes.",
+            "alike; `detector evaluate --report` shows the mistakes.%s",
             *(label, hits, figures.objects, alarms),
+            "" if settings.is_deep else " If they bend or vary, try `--features hog,deep`.",
         )

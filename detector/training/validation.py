@@ -198,7 +198,8 @@ def _scan(
         structs.replace(
             each,
             budget=Budget(
-                (_WINDOWS_PER_IMAGE + _WINDOWS_PER_OBJECT * objects) // (1 + bool(spec.poses))
+                (_WINDOWS_PER_IMAGE + _WINDOWS_PER_OBJECT * objects)
+                // (5 if spec.proposers else 1 + spec.aligns)
             ),
         )
         for spec, each, _ in tasks

@@ -18,6 +18,7 @@ def number(written: str | float | None, what: str, where: str, decimal: str = ""
     if isinstance(written, float) and abs(written) <= MAX_COORDINATE:
         return written
     text = unicodedata.normalize("NFKC", "" if written is None else str(written)).strip()
+    text = text.replace("\N{MINUS SIGN}", "-")
     if not text:
         raise AnnotationError(f"{where}: {what} is missing.")
     if _GROUPED.fullmatch(text):

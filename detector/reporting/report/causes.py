@@ -90,8 +90,8 @@ class Inquiry:
 
     def _accepts_unscreened(self, box: np.ndarray, label: str) -> bool:
         """Only the surroundings are scanned, and only near the object's size: a bounded job."""
-        if any(each.scales.poses for each in self._templates):
-            return False  # aligning every window in every pose would take minutes
+        if any(each.aligners for each in self._templates):
+            return False  # aligning every window would take minutes
         left, top, right, bottom = around(centres(box), sizes(box) * _REGION).clip(0).astype(int)
         region = np.ascontiguousarray(self._pixels[top : bottom + 1, left : right + 1])
         side, own = math.sqrt(sizes(box).prod()), []

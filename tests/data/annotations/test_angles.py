@@ -146,3 +146,7 @@ def test_a_difficult_object_of_dota_is_ignored(tmp_path):
 def test_a_fault_is_named(tmp_path, name, text, cause):
     with pytest.raises(AnnotationError, match=cause):
         read(tmp_path, name, text)
+
+
+def test_a_typeset_minus_is_a_minus(tmp_path):
+    assert read(tmp_path, *with_angle("\N{MINUS SIGN}30")[5]).turned[0, 4] == pytest.approx(-30)

@@ -1,0 +1,38 @@
+"""ONNX Runtime, within our limit on threads, and on a GPU where it has one."""
+
+import threading
+
+import numpy as np
+import onnxruntime
+
+from detector.runtime.threads import thread_count
+
+_GPUS = ("CUDAExecutionProvider", "DmlExecutionProvider", "CoreMLExecutionProvider")
+
+
+def gpu_providers() -> list[str]:
+    return [name for name in _GPUS if name in onnxruntime.get_available_providers()]
+
+
+class Sessions:
+    """One for each number of threads, since a session's is fixed. Threads may share them."""
+
+    def __init__(self, graph: bytes | str) -> None:
+        self._graph, self._lock = graph, threading.Lock()
+        self._sessions: dict[int, onnxruntime.InferenceSession] = {}
+
+    def current(self) -> onnxruntime.InferenceSession:
+        threads = thread_count()
+        with self._lock:
+            if threads not in self._sessions:
+                options = onnxruntime.SessionOptions()
+                options.intra_op_num_threads, options.log_severity_level = threads, 4
+                options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+                providers = [*gpu_providers(), "CPUExecutionProvider"]
+                self._sessions[threads] = onnxruntime.InferenceSession(
+                    self._graph, options, providers
+                )
+            return self._sessions[threads]
+
+    def run(self, inputs: dict[str, np.ndarray]) -> list[np.ndarray]:
+        return self.current().run(None, inputs)
