@@ -10,15 +10,16 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from detector.config import Settings
+    from detector.data.detections import Detections
     from detector.detection.detector import Detector, load
-    from detector.errors import DetectorError
+    from detector.errors import Cancelled, DetectorError
     from detector.evaluation.thresholds import choose_threshold, choose_thresholds
-    from detector.geometry.detections import Detections
     from detector.reporting.evaluating import evaluate
     from detector.training.train import train
 
 __version__ = "1.0.0"
 __all__ = [
+    "Cancelled",
     "Detections",
     "Detector",
     "DetectorError",
@@ -32,7 +33,8 @@ __all__ = [
 
 # Imported on first use, so that `detector --help` loads nothing heavy.
 _HOMES = {
-    "Detections": "geometry.detections",
+    "Cancelled": "errors",
+    "Detections": "data.detections",
     "Detector": "detection.detector",
     "DetectorError": "errors",
     "Settings": "config",

@@ -61,6 +61,7 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=
         effort: "quick", "normal" or "thorough": how much is copied, mined, held out and compared.
         rotation: "none", "any", or the most degrees that an object may be turned each way.
         backbone: for "deep": a DINOv2 on Hugging Face, a folder that holds one, or an ONNX file.
+        partial: only some objects are marked, so what looks like one is not learned as background.
     """
 
     features: Annotated[tuple[Feature, ...], Meta(min_length=1)] | None = None
@@ -89,6 +90,7 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=
     effort: EffortName = "normal"
     rotation: Annotated[float, Meta(ge=0, le=ANY_ANGLE)] = 0.0
     backbone: Annotated[str, Meta(min_length=1, max_length=4096)] | None = None
+    partial: bool = False
 
     @property
     def is_deep(self) -> bool:
@@ -110,6 +112,10 @@ def make_settings(
         base = _checked(_read_toml(Path(base)), f"{base}: ")
     elif isinstance(base, Mapping):
         base = _checked(dict(base), "")
+    elif not isinstance(base, Settings | None):
+        raise SettingsError(
+            f"config is a {type(base).__name__}; give Settings, a mapping or a file."
+        )
     given = {name: value for name, value in changes.items() if value is not None}
     return _checked(msgspec.structs.asdict(base or Settings()) | given, "")
 

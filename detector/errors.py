@@ -19,3 +19,7 @@ class ModelError(DetectorError):
 
 class SettingsError(DetectorError):
     """An unknown setting, or a value that it cannot take."""
+
+
+class Cancelled(DetectorError):
+    """The caller asked for the work to stop."""

@@ -10,8 +10,8 @@ from measuring import heading, milliseconds, row, run_parts, trained
 
 import detector
 from detector.data.annotations import read_annotations
+from detector.data.detections import outlines
 from detector.data.images import read_image
-from detector.geometry.detections import outlines
 from detector.geometry.overlap import overlapping
 from detector.geometry.turned import wrapped
 

@@ -8,7 +8,7 @@ from typer import Option
 
 from detector.cli import options
 from detector.cli.messages import reporting, say
-from detector.cli.tables import print_box_evaluation, print_folder_evaluation, print_json
+from detector.cli.tables import print_evaluation, print_json
 from detector.runtime.cluster import cluster
 from detector.runtime.threads import limit_threads
 
@@ -39,12 +39,18 @@ def evaluate(
     strict: options.Strict = False,
     scheduler: options.Scheduler = None,
     quiet: options.Quiet = False,
+    against: Annotated[
+        Path | None,
+        Option(
+            metavar="MODEL", help="Show this model's figures too, and what was gained and lost."
+        ),
+    ] = None,
 ) -> None:
     """Measure a model on images that it has not seen.
 
     Give --pos and --neg for rates per window and the ROC, or --boxes for average precision.
     """
-    from detector.evaluation.folders import FolderEvaluation
+    from detector.evaluation.changes import figures_against
     from detector.evaluation.sets import EvaluationSet
     from detector.reporting.evaluating import score, write_outputs
 
@@ -63,14 +69,12 @@ def evaluate(
         strict=strict,
     )
     with reporting(quiet), cluster(scheduler), limit_threads(jobs):
-        scored = score(model, data, threshold, plot, report)
-        figures = scored.figures()
+        scored, other = score(model, data, threshold, plot, report, against)
+        figures = figures_against(scored, other)
         if as_json:
             print_json(figures.to_dict())
-        elif isinstance(figures, FolderEvaluation):
-            print_folder_evaluation(figures)
         else:
-            print_box_evaluation(figures)
+            print_evaluation(figures, model, against)
         sys.stdout.flush()  # the report takes longer than the figures
         write_outputs(scored, plot, report)
     for output in (plot, report):

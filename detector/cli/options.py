@@ -18,8 +18,10 @@ Margin = Annotated[
     Option(metavar="X,Y", help="Pixels of background on each side of the object in the crops."),
 ]
 Boxes = Annotated[
-    Path | None,
-    Option(metavar="PATH", help="Annotations: COCO, YOLO, Pascal VOC, CVAT, CSV and others."),
+    list[Path] | None,
+    Option(
+        metavar="PATH", help="Annotations: COCO, YOLO, Pascal VOC, CSV or others. Repeat for more."
+    ),
 ]
 Images = Annotated[
     Path | None, Option(metavar="DIR", help="The annotated images, if they are not found.")

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from detector.evaluation.whole_images import BoxEvaluation, LabelFigures
 
 _FEW_OBJECTS = 50
+_MOST_ROWS = 20
 
 
 def print_json(content: object) -> None:
@@ -77,6 +78,28 @@ def _held_out_notes(held_out: Sequence[Mapping[str, Any]]) -> Iterator[str]:
         yield (
             "The same images chose the recipe and the thresholds, which flatters the figures. "
             "For true ones, run `detector evaluate` on other images."
+        )
+
+
+def print_evaluation(figures: Any, name: object, other_name: object | None) -> None:
+    show = print_folder_evaluation if "auc" in figures else print_box_evaluation
+    if other_name is None:
+        show(figures)
+        return
+    for title, each in ((name, figures), (other_name, figures.against)):
+        print(f"{printable(title)}:")
+        show(each)
+        print()
+    for word, rows in (("gained", figures.gained), ("lost", figures.lost)):
+        print(
+            f"Objects {word}: {len(rows):,}" + "; --json lists them all" * (len(rows) > _MOST_ROWS)
+        )
+        print_table(
+            (
+                [f"  {row['image']}", row["label"], "at {x1:.0f}, {y1:.0f}".format_map(row)]
+                for row in rows[:_MOST_ROWS]
+            ),
+            align="<",
         )
 
 

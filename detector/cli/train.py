@@ -58,6 +58,12 @@ def train(
         str | None,
         Option(metavar="NAME|FILE.onnx", help="The network of deep features, or its folder."),
     ] = None,
+    partial: Annotated[
+        bool, Option("--partial", help="Only some of the objects in each image are marked.")
+    ] = False,
+    start_from: Annotated[
+        Path | None, Option("--from", metavar="MODEL", help="Keep this model's other labels.")
+    ] = None,
 ) -> None:
     """Train a detector from crops or from annotated images.
 
@@ -89,6 +95,8 @@ def train(
             seed=seed,
             rotation=rotation,
             backbone=backbone,
+            partial=partial or None,
+            start_from=start_from,
         )
     model.save(output)
     print_held_out([each.to_dict() for each in held_out_figures(model.model)], model.thresholds)

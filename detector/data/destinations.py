@@ -14,7 +14,8 @@ def check_destinations(
 ) -> None:
     """Each output that is not None can be written, and is neither an input nor another output."""
     paths = [Path(output) for output in outputs if output is not None]
-    sources = [Path(each) for each in inputs if isinstance(each, str | os.PathLike)]
+    flat = (one for each in inputs for one in (each if isinstance(each, list | tuple) else [each]))
+    sources = [Path(each) for each in flat if isinstance(each, str | os.PathLike)]
     for index, path in enumerate(paths):
         if os.path.realpath(path) in map(os.path.realpath, paths[:index]):
             raise DetectorError(f"Two outputs would be written to {path}. Name them apart.")

@@ -12,9 +12,9 @@ import cv2
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
+from detector.data.detections import Detections, outlines
 from detector.features.pyramid import Octaves
 from detector.geometry.boxes import centres, is_turned, sizes
-from detector.geometry.detections import Detections, outlines
 from detector.geometry.turned import corners, enclosing, rotations
 
 Colour = tuple[int, int, int]

@@ -81,7 +81,9 @@ def _named(source: ImageSource | Iterable[ImageSource]) -> Iterator[tuple[str, I
         # (n, h, w) is a stack of grey images, unless w could be a number of channels.
         is_stack = source.ndim > 3 or (source.ndim == 3 and source.shape[2] > 4)
         source = list(source) if is_stack or source.dtype.kind == "U" else [source]
-    elif isinstance(source, str | os.PathLike | Image.Image) or not isinstance(source, Iterable):
+    elif isinstance(source, str | os.PathLike | bytes | Image.Image) or not isinstance(
+        source, Iterable
+    ):
         source = [source]
     for index, item in enumerate(source):
         if isinstance(item, str | os.PathLike):

@@ -4,6 +4,7 @@ Pillow decodes, whatever the file is called. OpenCV takes over only for colour o
 8 bits, which Pillow either cuts to its top byte or cannot open.
 """
 
+import io
 import os
 import warnings
 from collections.abc import Iterator
@@ -20,7 +21,7 @@ from detector.data.pixels import MAX_PIXELS, as_pixels, check_array, check_size
 from detector.errors import DetectorError, ImageError
 from detector.runtime.files import replacing
 
-ImageSource: TypeAlias = str | os.PathLike[str] | np.ndarray | Image.Image
+ImageSource: TypeAlias = str | os.PathLike[str] | bytes | np.ndarray | Image.Image
 
 _FORMATS = ("JPEG", "PNG", "PPM", "BMP", "GIF", "TIFF", "WEBP", "JPEG2000", "AVIF")
 _TIFF_MARKS = (b"II*\0", b"MM\0*")
@@ -90,9 +91,9 @@ def _opened(source: ImageSource) -> Iterator[tuple[Image.Image | IO[bytes], Head
         name = os.fsdecode(getattr(source, "filename", "")) or "the Pillow image"
         with _naming(name):
             yield source, _header(source, name)
-    elif isinstance(source, str | os.PathLike):
-        name = os.fspath(source)
-        with _naming(name), Path(source).open("rb") as stream:
+    elif isinstance(source, str | os.PathLike | bytes | bytearray | memoryview):
+        name = os.fspath(source) if isinstance(source, str | os.PathLike) else "the image's bytes"
+        with _naming(name), _stream(source) as stream:
             image = _identify(stream, name)
             try:
                 yield image, _header(image, name)
@@ -101,8 +102,12 @@ def _opened(source: ImageSource) -> Iterator[tuple[Image.Image | IO[bytes], Head
     else:
         raise ImageError(
             f"Cannot use a {type(source).__name__} as an image. "
-            "Give a path, a NumPy array or a Pillow image."
+            "Give a path, a file's bytes, a NumPy array or a Pillow image."
         )
+
+
+def _stream(source: str | os.PathLike[str] | bytes) -> IO[bytes]:
+    return Path(source).open("rb") if isinstance(source, str | os.PathLike) else io.BytesIO(source)
 
 
 @contextmanager

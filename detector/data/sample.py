@@ -1,7 +1,9 @@
 """Images with what is known about their objects."""
 
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 
@@ -22,6 +24,8 @@ class Sample:
     ignored_labels: tuple[str | None, ...] = ()  # one for each region; None is every label
     image_id: int | str | None = None  # from a COCO file
     turned: np.ndarray | None = None  # a turned box inside each of `boxes`, if any is known
+    is_partial: bool = False  # whether it may have objects that are not marked
+    rejected: np.ndarray = field(default_factory=as_boxes)  # places that surely hold no object
 
     @property
     def outlines(self) -> np.ndarray:
@@ -32,6 +36,16 @@ class Sample:
         return (self.outlines if are_turned else self.boxes)[
             [each == label for each in self.labels]
         ]
+
+    def ignoring(self, labels: Sequence[str]) -> Self:
+        """With the whole image as an ignored region for each of them."""
+        width, height = self.size  # and whatever hangs over its edges
+        whole = as_boxes([(-width, -height, 2 * width, 2 * height)] * len(labels))
+        return replace(
+            self,
+            ignored=np.vstack([self.ignored, whole]),
+            ignored_labels=(*self.ignored_labels, *labels),
+        )
 
     def ignored_for(self, label: str) -> np.ndarray:
         return self.ignored[[each in (None, label) for each in self.ignored_labels]]

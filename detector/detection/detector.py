@@ -3,12 +3,14 @@
 import logging
 import math
 import os
-from collections.abc import Mapping
-from functools import lru_cache
+from collections.abc import Iterable, Iterator, Mapping
+from functools import lru_cache, partial
 
 import numpy as np
 from msgspec.structs import replace
 
+from detector.arguments import as_number
+from detector.data.detections import Detections
 from detector.data.images import ImageSource, read_image
 from detector.data.pixels import is_grey
 from detector.data.wording import span
@@ -17,12 +19,11 @@ from detector.detection.suppression import suppress
 from detector.errors import SettingsError
 from detector.features import GREY_FEATURES
 from detector.features.pyramid import Pyramid
-from detector.geometry.detections import Detections
 from detector.model.file import read_model, write_model
 from detector.model.model import Model
 from detector.model.template import SCREENED_OUT, Template
 from detector.runtime.libraries import quiet_opencv
-from detector.runtime.threads import limit_threads
+from detector.runtime.threads import limit_threads, map_in_order
 
 log = logging.getLogger(__name__)
 
@@ -36,7 +37,7 @@ class Detector:
         if not isinstance(model, Model):
             raise TypeError("A Detector comes from `detector.load` or `detector.train`.")
         self.model = model  # the record behind it; not a public interface
-        self._warned_of_grey = False
+        self._warned_of_grey = all(each.proposer for each in model.templates)  # a network copes
 
     def __repr__(self) -> str:
         return f"<Detector of {', '.join(self.labels)}, threshold {span(self.thresholds.values())}>"
@@ -84,7 +85,7 @@ class Detector:
         """The objects in an image, best first.
 
         Args:
-            image: a path, a grey, RGB or RGBA array, or a Pillow image.
+            image: a path, a file's bytes, a grey, RGB or RGBA array, or a Pillow image.
             threshold: the lowest score to report, as in `with_threshold`; by default the model's.
             min_size: the smallest object's height in pixels, met to within a pyramid step.
             max_size: the largest object's height. Either size sets the size prior aside.
@@ -94,7 +95,7 @@ class Detector:
         thresholds = self._thresholds({} if threshold is None else threshold)
         lowest = min(thresholds.values())
         min_size, max_size = (
-            None if size is None else float(size) for size in (min_size, max_size)
+            None if size is None else as_number("A size", size) for size in (min_size, max_size)
         )
         templates = configured(self.model, lowest <= SCREENED_OUT, min_size, max_size, exhaustive)
         with limit_threads(jobs), quiet_opencv:
@@ -106,11 +107,33 @@ class Detector:
         found = suppress(candidates, templates, lowest, self.model.rival_iou, pyramid.size)
         return found[found.scores >= [thresholds[label] for label in found.labels]]
 
+    def detect_batch(
+        self,
+        images: Iterable[ImageSource],
+        threshold: Threshold | None = None,
+        min_size: float | None = None,
+        max_size: float | None = None,
+        jobs: int | None = None,
+    ) -> Iterator[Detections]:
+        """`detect` on each image, in order. Each thread takes whole images, a few at a time.
+
+        Args:
+            images: any number, also from a generator.
+            threshold: as for `detect`.
+            min_size: as for `detect`.
+            max_size: as for `detect`.
+            jobs: threads; by default every core.
+        """
+        if isinstance(images, str | bytes) or not isinstance(images, Iterable):
+            raise SettingsError("Give a list of images; for one image, call `detect`.")
+        detect = partial(self.detect, threshold=threshold, min_size=min_size, max_size=max_size)
+        return map_in_order(detect, images, jobs)
+
     def _thresholds(self, given: Threshold) -> dict[str, float]:
         changes = given if isinstance(given, Mapping) else dict.fromkeys(self.labels, given)
         self.model.check_labels(changes)
         for value in changes.values():
-            if not 0 <= float(value) <= 1:
+            if not 0 <= as_number("threshold", value) <= 1:
                 raise SettingsError(f"threshold is {value}; scores lie between 0 and 1.")
         return self.model.thresholds | {label: float(value) for label, value in changes.items()}
 

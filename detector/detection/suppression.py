@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from detector.data.detections import Detections, outlines
 from detector.geometry.boxes import centres, clipped, sizes
-from detector.geometry.detections import Detections, outlines
 from detector.geometry.overlap import bounds_and_exact, overlap
 from detector.geometry.suppression import Overlap, winners
 from detector.geometry.turned import angles, quarter_turned, wrapped

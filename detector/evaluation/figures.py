@@ -1,6 +1,6 @@
 """What every result shares: it reads as an object, as a mapping and as JSON."""
 
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, field, fields
 from typing import Any
 
 
@@ -18,10 +18,19 @@ class Figures:
 
     def keys(self) -> list[str]:
         """Keyword-only fields are later additions, and come after a subclass's own too."""
-        return [field.name for field in sorted(fields(self), key=lambda field: bool(field.kw_only))]
+        return [each.name for each in sorted(fields(self), key=lambda each: bool(each.kw_only))]
 
     def to_dict(self) -> dict[str, Any]:
         return dict.fromkeys(self.keys()) | asdict(self)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Comparable(Figures):
+    """With `against`: the other model's figures, and the objects that only one of the two finds."""
+
+    against: Figures | None = field(default=None, repr=False)
+    gained: list[dict[str, Any]] | None = field(default=None, repr=False)
+    lost: list[dict[str, Any]] | None = field(default=None, repr=False)
 
 
 def ratio(part: float, whole: float) -> float | None:

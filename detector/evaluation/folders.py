@@ -10,7 +10,7 @@ from detector.data.crops import Crops
 from detector.data.sample import Sample
 from detector.detection.windows import score_crops, score_scene
 from detector.errors import ImageError
-from detector.evaluation.figures import Figures, ratio
+from detector.evaluation.figures import Comparable, ratio
 from detector.evaluation.roc import Roc, area_under_roc, detection_rate_at, equal_error_rate
 from detector.evaluation.tally import Tally
 from detector.model.model import Model
@@ -22,7 +22,7 @@ _CROPS_AT_ONCE = 128
 
 
 @dataclass(frozen=True)
-class FolderEvaluation(Figures):
+class FolderEvaluation(Comparable):
     threshold: float
     positives: int
     negative_windows: int

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from detector.columns import Columns
+from detector.data.detections import Detections, outlines
 from detector.data.sample import Sample
 from detector.evaluation.average_precision import IOU_THRESHOLDS
 from detector.evaluation.matching import FALSE_ALARM, match_at
 from detector.geometry.boxes import sizes
-from detector.geometry.detections import Detections, outlines
 from detector.geometry.overlap import overlapping
 from detector.geometry.turned import SQUARE, angles, wrapped
 

@@ -1,13 +1,13 @@
 """From what the user names, folders or annotations, to scored data."""
 
 import math
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from detector.arguments import as_number
 from detector.config import make_settings
-from detector.data.annotations import read_annotations
+from detector.data.annotated import Boxes, File, ImagesOfBoxes, read_annotated
 from detector.data.crops import Images, read_crops
 from detector.data.destinations import check_destinations
 from detector.data.fingerprints import warn_of_overlap
@@ -21,7 +21,6 @@ from detector.evaluation.margins import with_trained_margin
 from detector.evaluation.whole_images import Evaluator, JudgedImages, judge_images
 from detector.model.model import Model
 
-File = str | os.PathLike[str]
 Margin = float | Sequence[float] | str
 
 _FOR_FOLDERS = ("positives", "negatives", "margin")
@@ -35,8 +34,8 @@ class EvaluationSet:
     positives: Images | None = None
     negatives: Images | None = None
     margin: Margin | None = None
-    boxes: File | None = None
-    images: File | None = None
+    boxes: Boxes | None = None
+    images: ImagesOfBoxes | None = None
     split: str | None = None
     labels: str | Sequence[str] | None = None
     iou: float = 0.5
@@ -64,18 +63,16 @@ class EvaluationSet:
         return self._score_folders(self.positives, self.negatives, detector.model, outputs)
 
     def _score_boxes(
-        self, boxes: File, detector: Detector, outputs: Sequence[File]
+        self, boxes: Boxes, detector: Detector, outputs: Sequence[File]
     ) -> JudgedImages:
-        truth = read_annotations(
-            boxes, images=self.images, split=self.split, purpose="evaluate", strict=self.strict
-        )
+        truth = read_annotated(boxes, self.images, self.split, "evaluate", self.strict)
         wanted = [self.labels] if isinstance(self.labels, str) else list(self.labels or ())
         model, labels = pair_labels(detector.model, truth, wanted)
         oriented = model.knows_angles and any(each.turned is not None for each in truth.samples)
         evaluator = Evaluator(
             Detector(model),
             labels,
-            self.iou,
+            as_number("iou", self.iou),
             self.min_size,
             self.max_size,
             self.exhaustive,

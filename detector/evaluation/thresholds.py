@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from detector.arguments import as_number
 from detector.data.wording import counted, first_few, percent
 from detector.detection.detector import Detector, load
 from detector.errors import SettingsError
@@ -81,7 +82,7 @@ def choose_thresholds(
         arguments: one target, and any data, as for `choose_threshold`.
     """
     detector = model if isinstance(model, Detector) else load(model)
-    if len(detector.labels) == 1 and (not labels or arguments.get("boxes")):
+    if len(detector.labels) == 1 and (not labels or arguments.get("boxes") is not None):
         return {
             detector.labels[0]: choose_threshold(detector, labels=labels, jobs=jobs, **arguments)
         }
@@ -144,7 +145,7 @@ def _one_target(targets: Mapping[str, float | None], source: EvaluationSet) -> t
     given = [(name, target) for name, target in targets.items() if target is not None]
     if len(given) != 1:
         raise SettingsError(f"Give exactly one target, of: {', '.join(targets)}.")
-    [(name, target)] = given
+    name, target = given[0][0], as_number(*given[0])
     if name == "false_alarms_per_image":
         if not 0 <= target < math.inf:
             raise SettingsError(f"{name} is {target}; give a number, 0 or more.")

@@ -9,15 +9,15 @@ from typing import Any
 
 import numpy as np
 
+from detector.data.detections import Detections, outlines
 from detector.data.sample import Dataset, Sample
 from detector.detection.detector import Detector
 from detector.errors import SettingsError
 from detector.evaluation.average_precision import IOU_THRESHOLDS, average_precision
-from detector.evaluation.figures import Figures
+from detector.evaluation.figures import Comparable, Figures
 from detector.evaluation.judging import CORRECT, Judged, judge
 from detector.evaluation.matching import FALSE_ALARM, IGNORED
 from detector.evaluation.tally import Tally
-from detector.geometry.detections import Detections, outlines
 from detector.runtime.cluster import map_on_cluster
 from detector.runtime.progress import track
 
@@ -48,7 +48,7 @@ class LabelFigures(Figures):
 
 
 @dataclass(frozen=True)
-class BoxEvaluation(LabelFigures):
+class BoxEvaluation(Comparable, LabelFigures):
     """Average precisions and the miss rate are means over the labels; the rest pool them."""
 
     threshold: float

@@ -22,6 +22,11 @@ def turned(boxes: np.ndarray, degrees: ArrayLike = 0.0) -> np.ndarray:
     return np.column_stack([boxes[:, :4], angles(boxes) + degrees])
 
 
+def from_centres(rows: np.ndarray) -> np.ndarray:
+    """From `cx, cy, width, height, angle`, as users see them."""
+    return turned(around(rows[:, :2], rows[:, 2:4]), rows[:, 4])
+
+
 def quarter_turned(boxes: np.ndarray, quarters: ArrayLike) -> np.ndarray:
     """The same rectangles, with their angles measured from another side."""
     is_odd = np.reshape(quarters, (-1, 1)) % 2 == 1

@@ -8,6 +8,7 @@ from typing import Any, Literal
 import msgspec
 import numpy as np
 
+from detector.arguments import check_path
 from detector.errors import ModelError
 from detector.model.archive import Archive
 from detector.model.migration import from_version_1
@@ -27,6 +28,7 @@ class _Stamp(msgspec.Struct):
 
 def write_model(model: Model, path: str | os.PathLike[str]) -> None:
     """The same model always gives the same bytes. An array that parts share is written once."""
+    check_path("The model's place", path)
     arrays: dict[str, np.ndarray] = {}
     names: dict[int, str] = {}
 
@@ -45,6 +47,7 @@ def write_model(model: Model, path: str | os.PathLike[str]) -> None:
 
 def read_model(path: str | os.PathLike[str]) -> Model:
     """Every value and shape is checked here, before compiled code can see it."""
+    check_path("The model", path)
     try:
         stream = Path(path).open("rb")  # noqa: SIM115
     except OSError as error:

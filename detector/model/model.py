@@ -78,6 +78,25 @@ class Model(Record, frozen=True, kw_only=True):
             thresholds={names[label]: value for label, value in self.thresholds.items()},
         )
 
+    def updated(self, new: "Model") -> "Model":
+        """With the labels of `new`, added or in place of its own."""
+        return replace(
+            new,
+            templates=(*(t for t in self.templates if t.label not in new.labels), *new.templates),
+            held_out=(*(h for h in self.held_out if h.label not in new.labels), *new.held_out),
+            thresholds=self.thresholds | new.thresholds,
+            from_crops=self.from_crops and new.from_crops,
+            rival_iou=max(self.rival_iou, new.rival_iou),
+            needs_colour=self.needs_colour or new.needs_colour,
+            category_ids=self.category_ids
+            | {
+                n: id
+                for n, id in new.category_ids.items()
+                if id not in self.category_ids.values() and n not in self.category_ids
+            },
+            fingerprints=np.union1d(self.fingerprints, new.fingerprints),
+        )
+
     def check(self) -> None:
         for template in self.templates:
             template.check()

@@ -1,16 +1,20 @@
 """`evaluate`: score a model on data that it has not seen."""
 
 from collections.abc import Sequence
+from threading import Event
 
+from detector.data.annotated import Boxes, ImagesOfBoxes
 from detector.data.crops import Images
 from detector.data.destinations import check_destinations, check_report_name
 from detector.detection.detector import Detector, Threshold, load
+from detector.evaluation.changes import Scored, figures_against
 from detector.evaluation.folders import FolderEvaluation, ScoredFolders
 from detector.evaluation.sets import EvaluationSet, File, Margin
 from detector.evaluation.whole_images import BoxEvaluation, JudgedImages
 from detector.reporting.pictures import check_picture_name
 from detector.reporting.plots import plot_evaluation
 from detector.reporting.report.page import write_report
+from detector.runtime.progress import Progress, watched
 from detector.runtime.threads import limit_threads
 
 
@@ -20,8 +24,8 @@ def evaluate(
     positives: Images | None = None,
     negatives: Images | None = None,
     margin: Margin | None = None,
-    boxes: File | None = None,
-    images: File | None = None,
+    boxes: Boxes | None = None,
+    images: ImagesOfBoxes | None = None,
     split: str | None = None,
     labels: str | Sequence[str] | None = None,
     threshold: Threshold | None = None,
@@ -33,6 +37,9 @@ def evaluate(
     report: File | None = None,
     strict: bool = False,
     jobs: int | None = None,
+    against: Detector | File | None = None,
+    progress: Progress | None = None,
+    cancel: Event | None = None,
 ) -> FolderEvaluation | BoxEvaluation:
     """Rates per window on `positives` and `negatives`, or average precision on `boxes`.
 
@@ -43,8 +50,8 @@ def evaluate(
         positives: crops of the object: a folder, or a list of paths, arrays or Pillow images.
         negatives: crops or whole images without it, in the same forms.
         margin: pixels of background beside the object in the crops: one number, or x and y.
-        boxes: an annotation file or folder, in place of crops.
-        images: the folder of the annotated images, if they are not found.
+        boxes: annotations, in any form that `train` takes, in place of crops.
+        images: the folder of the annotated images if they are not found, or the images.
         split: the part of the annotations to use, such as "val".
         labels: score only these labels.
         threshold: take the counts here, and not at the model's; see `Detector.with_threshold`.
@@ -56,6 +63,9 @@ def evaluate(
         report: an HTML page to write, with the curves and the worst mistakes.
         strict: stop at an image that cannot be read, where the default is to skip it.
         jobs: threads; by default every core.
+        against: another model, to give its figures too, and the objects gained and lost since.
+        progress: as for `train`.
+        cancel: as for `train`.
     """
     data = EvaluationSet(
         positives=positives,
@@ -71,10 +81,10 @@ def evaluate(
         exhaustive=exhaustive,
         strict=strict,
     )
-    with limit_threads(jobs):
-        scored = score(model, data, threshold, plot, report)
+    with limit_threads(jobs), watched(progress, cancel):
+        scored, other = score(model, data, threshold, plot, report, against)
         write_outputs(scored, plot, report)
-    return scored.figures()
+    return figures_against(scored, other)
 
 
 def score(
@@ -83,18 +93,21 @@ def score(
     threshold: Threshold | None,
     plot: File | None,
     report: File | None,
-) -> ScoredFolders | JudgedImages:
+    against: Detector | File | None = None,
+) -> tuple[Scored, Scored | None]:
     """Checks first that the outputs can be written."""
-    detector = model if isinstance(model, Detector) else load(model)
+    models = [model] if against is None else [model, against]
+    detectors = [each if isinstance(each, Detector) else load(each) for each in models]
     if threshold is not None:
-        detector = detector.with_threshold(threshold)
+        detectors = [each.with_threshold(threshold) for each in detectors]
     if plot is not None:
         check_picture_name(plot)
     if report is not None:
         check_report_name(report)
     outputs = [output for output in (plot, report) if output is not None]
-    check_destinations(outputs, [model, data.boxes])
-    return data.score(detector, outputs)
+    check_destinations(outputs, [model, against, data.boxes])
+    scored, *other = (data.score(each, outputs) for each in detectors)
+    return scored, other[0] if other else None
 
 
 def write_outputs(

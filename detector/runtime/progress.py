@@ -3,10 +3,14 @@
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from threading import Event
 from typing import Any, TypeVar
+
+from detector.errors import Cancelled, SettingsError
 
 Item = TypeVar("Item")
 Display = Callable[[Iterable[Any], str, int], Iterable[Any]]
+Progress = Callable[[str, int, int], object]  # a stage, how many items are done, and of how many
 
 _display: ContextVar[Display | None] = ContextVar("display", default=None)
 
@@ -24,3 +28,24 @@ def displayed_by(display: Display) -> Iterator[None]:
         yield
     finally:
         _display.reset(token)
+
+
+@contextmanager
+def watched(progress: Progress | None, cancel: Event | None) -> Iterator[None]:
+    """A caller's `progress` hears of each item, and `cancel` is looked at after each."""
+    if not (progress is None or callable(progress)) or not (
+        cancel is None or hasattr(cancel, "is_set")
+    ):
+        raise SettingsError("`progress` must be a function, and `cancel` a threading.Event.")
+    outer = _display.get()
+
+    def display(items: Iterable[Any], description: str, total: int) -> Iterator[Any]:
+        for done, item in enumerate(outer(items, description, total) if outer else items, 1):
+            if progress:
+                progress(description, done, total)
+            if cancel and cancel.is_set():
+                raise Cancelled("The work was cancelled.")
+            yield item
+
+    with displayed_by(display):
+        yield

@@ -7,6 +7,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
+from numbers import Real
 from typing import Any, TypeVar
 
 from detector.errors import SettingsError
@@ -26,7 +27,7 @@ def _cores() -> int:
 
 def thread_count(jobs: int | None = None) -> int:
     """How many threads `jobs` stands for. None and -1 are as many as the limit in force allows."""
-    if jobs is not None and (jobs < 1 or jobs % 1) and jobs != -1:
+    if jobs not in (None, -1) and not (isinstance(jobs, Real) and jobs >= 1 and not jobs % 1):
         raise SettingsError(f"jobs is {jobs}; give 1, 2 or more, or leave it out for every core.")
     if jobs == 1:
         return 1

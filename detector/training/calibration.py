@@ -25,7 +25,8 @@ _HIGHEST_SCREEN_THRESHOLD = -0.7  # few held-out objects say little about the ha
 _SCREEN_LOSS = 1.0  # per cent of held-out objects; with less, a few odd ones decide
 _SCREEN_ROOM = 0.2  # below that, since the final screen is not the one that was tried
 _RESCORED_BACKGROUND = 1.0  # per cent of windows, for curves to reach that false-alarm rate
-_NO_PEAK = -0.95  # a proposer's decision
+_NO_PEAK, _FAINT_PEAK = -0.95, -0.8  # of a proposer's decision
+_LEAST_PROPOSALS = 300  # half as many lose 0.03 of AP50
 _BUDGET_LOSS = 0.005  # of average precision
 _BUDGET_ROOM = 1.5
 _LEAST_WINDOWS, _LEAST_SHARE = 100, 0.002  # cost less than the scan, and gain 0.005 of AP50
@@ -56,10 +57,14 @@ def finished(template: Template, result: ValidationResult, background: np.ndarra
     if usual := result.spec.usual_size:
         template = replace(template, size_prior=_size_prior(template, result, usual))
     needed = _needed_windows(template, result)
-    if template.proposer:  # its decision is part of the score, so it marks nothing down
-        budget = _budget(needed, result, _NO_PEAK)
-        limits = {"screen_threshold": _NO_PEAK, "rescore_threshold": _NO_PEAK}
-        return replace(template, **limits, peak_tolerance=result.spec.peak_tolerance, budget=budget)
+    if template.proposer:  # its decision means the same for every label
+        return replace(
+            template,
+            peak_tolerance=result.spec.peak_tolerance,
+            screen_threshold=_FAINT_PEAK,
+            rescore_threshold=_NO_PEAK,
+            budget=_budget(needed, result, _NO_PEAK),
+        )
     sure = needed.screened[needed.scores >= THRESHOLDS[0]]
     room = _SCREEN_ROOM * (2 if result.spec.is_crowded else 1)
     threshold = float(np.percentile(sure, _SCREEN_LOSS)) - room if len(sure) else -1.0
@@ -121,6 +126,7 @@ def _budget(needed: _Needed, result: ValidationResult, screen_threshold: float) 
         int(_BUDGET_ROOM * needed.ranks[order][is_kept].max(initial=0)),
         _LEAST_WINDOWS,
     )
+    windows = max(windows, _LEAST_PROPOSALS) if result.spec.proposers else windows
     sizes = [source.sample.size for source in result.sources if source.kind is Kind.SCENE]
     scanned = np.median([count_windows(size, result.spec.scales) for size in sizes] or [20_000])
     # In a usual image, few windows beyond the budget reach this.

@@ -2,7 +2,6 @@
 
 import logging
 import math
-import os
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
@@ -12,7 +11,7 @@ from typing import Self
 import numpy as np
 
 from detector.config import Settings
-from detector.data.annotations import read_annotations
+from detector.data.annotated import Boxes, ImagesOfBoxes, read_annotated
 from detector.data.crops import Images, read_crops
 from detector.data.fingerprints import fingerprint, warn_of_overlap
 from detector.data.folders import read_folder
@@ -34,7 +33,7 @@ from detector.training.template_spec import TemplateSpec, box_specs, crop_specs,
 
 log = logging.getLogger(__name__)
 
-FEWEST_BOXES = 5
+FEWEST_BOXES = 5  # beside commoner labels, one with fewer is probably a slip
 MAX_LABELS = 100
 FOLDS = 4
 _SCENES_IN_FOLD = 150  # large sets get more folds, so that holding one out takes bounded time
@@ -144,8 +143,8 @@ def _in_colour(samples: Sequence[Sample]) -> list[bool]:
 
 
 def from_boxes(
-    annotations: str | os.PathLike[str],
-    images: str | os.PathLike[str] | None,
+    annotations: Boxes,
+    images: ImagesOfBoxes | None,
     split: str | None,
     negatives: Images | None,
     labels: Sequence[str],
@@ -154,9 +153,9 @@ def from_boxes(
 ) -> TrainingSet:
     if any(settings.margin):
         log.warning("The margin describes crops, so it has no effect on training from boxes.")
-    dataset = read_annotations(annotations, images=images, split=split, strict=strict)
+    dataset = read_annotated(annotations, images, split, "train", strict, *labels[:1])
     dataset = readable(dataset, strict)
-    samples = list(dataset.samples)
+    samples = [replace(s, is_partial=s.is_partial or settings.partial) for s in dataset.samples]
     if negatives is not None:
         background = readable(read_folder(negatives, strict), strict)
         marked = replace(dataset, samples=tuple(s for s in samples if len(s.boxes)))
@@ -164,20 +163,23 @@ def from_boxes(
         samples += [sample for sample in background.samples if sample.name not in shared]
 
     counts = Counter(label for sample in samples for label in sample.labels)
-    wanted = [_known(label, dataset.labels, annotations) for label in labels] or dataset.labels
-    rare = [label for label in dict.fromkeys(wanted) if counts[label] < FEWEST_BOXES]
-    kept = [label for label in dict.fromkeys(wanted) if label not in rare]
-    listing = first_few([f"{label} ({counts[label]})" for label in rare]) or "it has no boxes"
-    if not kept:
-        raise AnnotationError(
-            f"No label of {annotations} has the {FEWEST_BOXES} boxes it needs: {listing}."
-        )
+    if not counts:
+        raise AnnotationError("The annotations have no boxes. Mark at least one object.")
+    wanted = list(
+        dict.fromkeys([_known(label, dataset.labels) for label in labels] or dataset.labels)
+    )
+    has_common = not labels and max(counts.values()) >= FEWEST_BOXES
+    rare = [label for label in wanted if has_common and counts[label] < FEWEST_BOXES]
+    kept = [label for label in wanted if label not in rare]
     if len(kept) > MAX_LABELS:
         raise AnnotationError(
-            f"{annotations} has {len(kept)} labels; the limit is {MAX_LABELS}. Use --label."
+            f"There are {len(kept)} labels; the limit is {MAX_LABELS}. Use --label."
         )
     if rare:
-        log.warning("Left out for having fewer than %d boxes: %s", FEWEST_BOXES, listing)
+        log.warning(
+            "Left out for having fewer than %d boxes: %s. Name a label with --label to learn it.",
+            *(FEWEST_BOXES, first_few([f"{label} ({counts[label]})" for label in rare])),
+        )
         samples = [_ignoring(sample, set(rare)) for sample in samples]
     log.info(
         "Training on %s in %s.",
@@ -200,12 +202,12 @@ def from_boxes(
     return TrainingSet(specs, in_folds(samples, [], settings.seed), False, rivals, ids)
 
 
-def _known(label: str, labels: Sequence[str], annotations: str | os.PathLike[str]) -> str:
+def _known(label: str, labels: Sequence[str]) -> str:
     """The label as the annotations spell it."""
     alike = [each for each in labels if each.casefold() == label.strip().casefold()]
     if label not in labels and len(alike) != 1:
         raise AnnotationError(
-            f"{annotations} has no box labelled {label!r}. Its labels: {', '.join(labels[:50])}."
+            f"No box is labelled {label!r}. The labels: {', '.join(labels[:50])}."
         )
     return label if label in labels else alike[0]
 

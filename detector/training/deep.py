@@ -61,7 +61,7 @@ def with_deep_specs(data: TrainingSet, settings: Settings) -> TrainingSet:
     window = Window(DEEP_FEATURES, settings.cell or 6, side, side, _GRID, _GRID, network=network)
     for label, proposers in fit_proposers(network, scenes, data.labels, settings).items():
         per_image = [source.sample.boxes_of(label) for source in scenes]
-        smallest = float(sizes(np.concatenate(per_image))[:, 1].min()) / 2
+        smallest = float(sizes(np.concatenate(per_image))[:, 1].min().clip(2)) / 2
         scales = ScaleRange(window, smallest, None, settings.levels_per_octave)
         scales = scales.limited(settings.min_size, settings.max_size)
         specs.append(TemplateSpec(label, scales, overlap_limits(per_image), proposers=proposers))

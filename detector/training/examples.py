@@ -28,10 +28,10 @@ from detector.training.template_spec import TemplateSpec
 
 log = logging.getLogger(__name__)
 
+
 _MOST_COPIES = 16  # of one object, so that a small set trains quickly
 _FEWEST_NEGATIVES = 600  # in a round, so that a handful of objects still meets varied background
 _BLUR = 2.0  # copies lose up to this factor of resolution, as small objects do
-_MISPLACED = 0.45  # IoU
 _TILT = 3.0  # degrees of standard deviation
 _JITTER = 0.3  # of a cell, and of a pyramid step; but at least a pixel
 
@@ -73,7 +73,7 @@ class Quota(NamedTuple):
         scenes = sum(source.kind is Kind.SCENE for source in sources)
         crops = max(1, sum(source.sample.labels == (BACKGROUND,) for source in sources))
         effort = Effort.of(settings)
-        wanted = effort.positive_bytes / spec.window.length * (3 if spec.window.network else 1)
+        wanted = effort.positive_bytes / spec.window.length * (5 if spec.window.network else 1)
         copies = min(2 * math.ceil(wanted / objects / 2), _MOST_COPIES)
         copies_in_all = min(copies * objects, settings.max_positives)
         # Without scenes they come from mosaics, and more of those cost accuracy on crops.
@@ -123,7 +123,10 @@ def extract_examples(data: TrainingSet, settings: Settings) -> list[ExampleCache
     wanted = [(spec, Quota.of(spec, real, settings)) for spec in data.specs]
     cut = map_on_cluster(partial(_from_image, wanted, settings), real)
     by_spec = list(zip(*track(cut, "Cutting examples", len(real)), strict=True))
-    components = 512 if len(wanted) <= 4 else 256  # 512 is a little better, and twice the size
+    is_deep = any(spec.window.network for spec, _ in wanted)
+    components = (
+        512 if len(wanted) <= 4 or is_deep else 256
+    )  # 512 is a little better, and twice the size
     caches, faults = [], []
     for spec, quota in wanted:
         positives, loose, turns, negatives = map(Examples.joined, zip(*by_spec.pop(0), strict=True))
@@ -212,6 +215,7 @@ class _Cutter:
         turns[mirrored, :, axis] *= -1
         # An object smaller than the window is enlarged, and so is seen with less detail.
         coarsest = _BLUR * max(1, window.object_height * window.cell / spec.scales.min_size)
+        coarsest = _BLUR if window.network else coarsest  # it has no smallest size to speak of
         blurs = coarsest ** (self.random.random(len(truth)) * (copy > 1))
         vectors = place(self.pyramid, window, placed, turns, blurs, crop=is_crop)
         corrections = BoxRegressor.corrections(turned(placed), turned(truth))
@@ -248,7 +252,7 @@ class _Cutter:
         """Parts, pairs and loose boxes. A proposer seldom offers them on images that it knows."""
         near = self.random.choice(objects, int(self._count(3 * expected)))
         boxes = jittered(near, spec.window.object_size, self.random.normal(0, 2.5, (len(near), 5)))
-        return boxes[spec.is_background(boxes, self.source.sample, _MISPLACED)]
+        return boxes[spec.is_background(boxes, self.source.sample)]
 
     def _background(self, spec: TemplateSpec, expected: float) -> Examples:
         """Windows at random, small ones more often, as a scan meets them."""

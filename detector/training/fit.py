@@ -23,7 +23,7 @@ from detector.training.regression import fit_regressor
 
 KERNELS = ("gaussian", "poly", "sigmoid")
 MARGIN = -1.0  # a negative above this would be a support vector
-_ALIGNMENTS = 2  # of a turned window: one loses 0.02 of AP50, and a third gains nothing
+_ALIGNMENTS = 2  # one loses 0.02 to 0.04 of AP50, and a third gains nothing
 _PROPOSER_WEIGHT = 0.5  # either stage alone is 0.02 to 0.04 of AP50 behind
 _SPREAD = 14  # bytes to a component's standard deviation, so that few are clipped
 _TOLERANCE = 0.15  # of the margin: stopping early saves time and support vectors
@@ -109,7 +109,7 @@ def fit_template(cache: ExampleCache, recipe: Recipe, without: int | None = None
         screen_threshold=MARGIN,
         rescore_threshold=MARGIN,
         peak_tolerance=spec.peak_tolerance,
-        aligners=(aligner,) * (_ALIGNMENTS if spec.poses else 1) if aligner else (),
+        aligners=(aligner,) * _ALIGNMENTS if aligner else (),
         proposer=spec.proposers.get(without, spec.proposers.get(None)),
         proposer_weight=_PROPOSER_WEIGHT * bool(spec.proposers),
         classifier_name=recipe.classifier,
@@ -123,10 +123,10 @@ def fit_template(cache: ExampleCache, recipe: Recipe, without: int | None = None
 
 
 def _balance(window: Window) -> np.ndarray:
-    """A regressor's gain on each byte. HOG varies more than a network's map, and says less."""
+    """A gain on each byte. HOG varies more than a network's map, and says less."""
     gains = np.ones(window.length, np.float32)
     for each, grid in window.grids(gains).items():
-        grid *= 0.2 if window.network and each != window.network.map else 1
+        grid *= 0.25 if window.network and each != window.network.map else 1
     return gains
 
 
@@ -177,7 +177,7 @@ def fit_transform(
     window: Window, screen: Screen, vectors: np.ndarray, components: int
 ) -> FeatureWeights | Projection:
     """The weighted windows' principal subspace, with the screen's own direction."""
-    gains = feature_weights(window, screen)
+    gains = feature_weights(window, screen) * _balance(window)
     if window.length <= 2 * components:
         return FeatureWeights(np.round(FULL_WEIGHT * gains).astype(np.uint8))
     direction = np.divide(screen.weights, gains, out=np.zeros(len(gains)), where=gains > 0)

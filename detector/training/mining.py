@@ -9,9 +9,10 @@ from typing import NamedTuple
 import numpy as np
 from msgspec import structs
 
+from detector.data.sample import Sample
 from detector.detection.forward import forward
 from detector.detection.plan import count_windows
-from detector.geometry.overlap import overlapping
+from detector.geometry.overlap import best_iou, overlapping
 from detector.geometry.suppression import Overlap, strongest
 from detector.geometry.turned import angles, wrapped
 from detector.model.screen import Budget
@@ -27,6 +28,7 @@ from detector.training.template_spec import BADLY_PLACED, TemplateSpec
 
 WELL_PLACED = 0.7  # IoU with an object's ideal window, for a scanned window to be a positive
 _DISTINCT = Overlap(iou=0.6, cover=1.0)  # negatives closer than this teach the same thing
+_LIKELY, _SPARED = -0.4, 30  # in a partly marked image: above this decision, and the best so many
 _FEWEST = 5  # negatives that an image may give in a round, however many images there are
 
 
@@ -91,7 +93,6 @@ def scenes_of_round(
     effort, still_to_come = Effort.of(caches[0].settings), caches[0].settings.rounds - number
     windows = sum(count_windows(s.sample.size, c.spec.scales) for s in scenes for c in caches)
     windows *= 4 if caches[0].spec.poses else 1  # about what a window costs more in all its poses
-    windows *= 100 if caches[0].spec.proposers else 1  # and a network's cell
     share = max(effort.mined_share / 2**still_to_come, effort.mined_windows / max(windows, 1))
     order = np.random.default_rng(0).permutation(len(scenes))[:: (-1) ** still_to_come]
     return [scenes[index] for index in np.sort(order[: math.ceil(share * len(scenes))])]
@@ -111,9 +112,10 @@ def _mine_image(
     templates = [
         structs.replace(
             template,
-            budget=Budget((5 * count + 30 * len(boxes)) // (3 if template.aligners else 1)),
+            budget=Budget((5 * count + 30 * len(boxes)) // (3 if spec.aligns else 1)),
+            proposer=spec.proposers.get(source.fold),  # one that has not seen this image
         )
-        for (_, _, template), count, boxes in zip(tasks, most, objects, strict=True)
+        for (spec, _, template), count, boxes in zip(tasks, most, objects, strict=True)
     ]
     found = forward(source.pyramid(each.window for each in templates), templates, keep=True)
     random, results = source.random(seed), []
@@ -129,14 +131,25 @@ def hard_negatives(
     source: Source,
     found: Candidates,
     count: int,
-    most_iou: float = BADLY_PLACED,
+    most_iou: float | None = None,
 ) -> tuple[Examples, np.ndarray]:
     """The worst mistakes and their decisions: background, other labels and badly placed windows."""
     rows = _best_first(found)
     rows = rows[found.decisions[rows] > MARGIN]
     rows = rows[spec.is_background(found.windows[rows], source.sample, most_iou)]
+    if source.sample.is_partial:
+        rows = rows[~may_be_unmarked(spec, source.sample, found[rows])]
     rows = rows[strongest(found.windows[rows], _DISTINCT)[:count]]
     return Examples.of(source, found.vectors[rows]), found.decisions[rows]
+
+
+def may_be_unmarked(spec: TemplateSpec, sample: Sample, found: Candidates) -> np.ndarray:
+    """Whether each window of a partly marked image is, or lies beside, one that looks right."""
+    is_open = ~spec.is_known(found.windows, sample)
+    rows = np.flatnonzero(is_open)
+    rows = rows[strongest(found.windows[rows], Overlap())]
+    likely = rows[(found.decisions[rows] > _LIKELY) | (np.arange(len(rows)) < _SPARED)]
+    return is_open & (best_iou(found.windows, found.windows[likely]) > BADLY_PLACED)
 
 
 def _realigned(spec: TemplateSpec, found: Candidates, objects: np.ndarray) -> np.ndarray:

@@ -26,12 +26,12 @@ from detector.svm.coordinate import moments
 from detector.training.dataset import Source
 from detector.training.fit import fit_projection
 
-_CELLS_PER_OBJECT, _FEWEST_CELLS, _MOST_CELLS = 100, 6000, 60_000  # that it learns from
-_VECTORS, _COMPONENTS = 2500, 384
-_GAMMA, _RIDGE = 0.6, 0.03  # a narrower kernel learns its own objects by heart
+_CELLS_PER_OBJECT, _FEWEST_CELLS, _MOST_CELLS = 100, 6000, 110_000  # that it learns from
+_VECTORS, _COMPONENTS = 4000, 384
+_GAMMA, _RIDGE = 1.0, 0.03  # a narrower kernel learns its own objects by heart
 _WIDTH, _NARROWEST = 0.17, 0.55  # of the peak on an object: a share of its sides, and cells
 _NEAR = 0.2  # of the peak: the cells that learn an object's box
-_ZOOM = 0.25  # standard deviation of the log: so that a size is told by extent, not by looks
+_ZOOM = 0.15  # standard deviation of the log: so that a size is told by extent, not by looks
 _AT_ONCE = 3000  # rows of the kernel
 
 

@@ -30,6 +30,7 @@ from detector.training.pose_spec import with_poses
 log = logging.getLogger(__name__)
 
 BADLY_PLACED = 0.3  # IoU with every object, under which a window is a negative; more costs AP50
+_BADLY_PROPOSED = 0.45  # a proposed box takes its object's shape, so more may be asked of it
 _EDGE = 1.5  # pixels: a box this near the image's edge may be cut off by it
 _MOSTLY_SEEN = 0.6  # of a cut-off object, for it to be an example
 CROP_CELLS = 72  # cells on an object
@@ -114,7 +115,7 @@ class TemplateSpec:
         return moved(fitted, centres(fitted), sizes(fitted) * growth)
 
     def is_background(
-        self, windows: np.ndarray, sample: Sample, most_iou: float = BADLY_PLACED
+        self, windows: np.ndarray, sample: Sample, most_iou: float | None = None
     ) -> np.ndarray:
         """Whether each window, given as its object's box, may serve as a negative."""
         boxes, ignored = self.boxes(sample), sample.ignored_for(self.label)
@@ -124,7 +125,15 @@ class TemplateSpec:
         seen = clipped(windows, sample.size)
         ideal = self.windows_on(self._completed(spared, sample.size))
         overlaps = np.maximum(best_iou(seen, spared), best_iou(windows, ideal))
+        most_iou = most_iou or (_BADLY_PROPOSED if self.window.network else BADLY_PLACED)
         return (overlaps < most_iou) & (most_inside(seen, ignored) <= 0.5)
+
+    def is_known(self, windows: np.ndarray, sample: Sample) -> np.ndarray:
+        """Whether the marks say what each window lies on."""
+        if not sample.is_partial:
+            return np.ones(len(windows), bool)
+        marks = np.vstack([sample.boxes, sample.rejected])
+        return (best_iou(windows, marks) > BADLY_PLACED) | (most_inside(windows, marks) > 0.7)
 
     def _completed(self, boxes: np.ndarray, size: tuple[int, int]) -> np.ndarray:
         if self.aligns:

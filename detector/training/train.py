@@ -3,17 +3,20 @@
 import logging
 import os
 from collections.abc import Mapping, Sequence
+from threading import Event
 from typing import Any
 
 import numpy as np
 
 from detector.config import Settings, make_settings
+from detector.data.annotated import Boxes, ImagesOfBoxes
 from detector.data.crops import Images
-from detector.detection.detector import Detector
+from detector.detection.detector import Detector, load
 from detector.errors import SettingsError
 from detector.model.model import HeldOut, Model
 from detector.model.template import Template
 from detector.runtime.libraries import quiet_blas, quiet_opencv
+from detector.runtime.progress import Progress, watched
 from detector.runtime.threads import limit_threads, map_on_threads
 from detector.training.calibration import best_threshold, finished
 from detector.training.dataset import TrainingSet, from_boxes, from_crops
@@ -37,13 +40,16 @@ def train(
     positives: Images | None = None,
     negatives: Images | None = None,
     *,
-    boxes: PathLike | None = None,
-    images: PathLike | None = None,
+    boxes: Boxes | None = None,
+    images: ImagesOfBoxes | None = None,
     split: str | None = None,
     labels: str | Sequence[str] | None = None,
     config: Settings | Mapping[str, Any] | PathLike | None = None,
     strict: bool = False,
     jobs: int | None = None,
+    start_from: Detector | PathLike | None = None,
+    progress: Progress | None = None,
+    cancel: Event | None = None,
     **settings: Any,
 ) -> Detector:
     """Train from `positives` and `negatives`, or from `boxes` and optionally `negatives`.
@@ -52,25 +58,30 @@ def train(
         positives: crops that each show one object: a folder, or a list of paths, arrays or
             Pillow images.
         negatives: crops or whole images without the object, in the same forms.
-        boxes: an annotation file or folder, in place of `positives`.
-        images: the folder of the annotated images, if they are not found.
+        boxes: in place of `positives`: an annotation file or folder, or several; or for each of
+            `images` an array of boxes, a mapping from labels to such arrays, or `Detections`.
+        images: the folder of the annotated images if they are not found, or the images.
         split: the part of the annotations to use; by default the training part.
         labels: the labels to learn, by default all; with crops, the object's name.
         config: `Settings`, a mapping of them, or a TOML file.
         strict: stop at an image that cannot be read, where the default is to skip it.
         jobs: threads; by default every core. The model does not depend on it.
+        start_from: a model whose other labels are kept as they are.
+        progress: called with a stage's name, the number of its images done, and their total.
+        cancel: once it is set, training soon raises `Cancelled`.
         settings: any field of `Settings`, which overrides `config`.
     """
     if "label" in settings:
         raise SettingsError("The argument is `labels`, for one name or for a list.")
     chosen = make_settings(config, **settings)
     names = [] if labels is None else [str(name) for name in np.atleast_1d(labels)]
-    with limit_threads(jobs), quiet_opencv, quiet_blas:
+    earlier = start_from if isinstance(start_from, Detector | None) else load(start_from)
+    with limit_threads(jobs), watched(progress, cancel), quiet_opencv, quiet_blas:
         check_deep(chosen)
         if boxes is not None and positives is None:
             data = from_boxes(boxes, images, split, negatives, names, chosen, strict)
         elif boxes is None and positives is not None and negatives is not None:
-            if images or split or chosen.fit_boxes:
+            if images is not None or split or chosen.fit_boxes:
                 log.warning("With crops, `images`, `split` and `fit_boxes` have no effect.")
             data = crop_set(positives, negatives, names, chosen, strict)
         else:
@@ -79,7 +90,8 @@ def train(
             data = with_deep_specs(data, chosen)
         for spec in data.specs:
             log.info("%s: %s.", spec.label, spec.scales)
-        return Detector(fit_model(data, chosen))
+        model = fit_model(data, chosen)
+    return Detector(earlier.model.updated(model) if earlier else model)
 
 
 def crop_set(
@@ -102,6 +114,8 @@ def fit_model(data: TrainingSet, settings: Settings) -> Model:
     thresholds = {each.label: best_threshold(by_label.get(each.label)) for each in templates}
     if settings.threshold is not None:
         thresholds = dict.fromkeys(thresholds, settings.threshold)
+    if any(source.sample.is_partial for source in data.sources):
+        log.warning("With partial marks few false alarms can be told, so precision looks too good.")
     for label, threshold in thresholds.items():
         _warn_if_poor(label, by_label.get(label), threshold, settings)
     return Model(

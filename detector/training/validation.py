@@ -9,13 +9,13 @@ from typing import NamedTuple, Self
 import numpy as np
 from msgspec import structs
 
+from detector.data.detections import outlines
 from detector.detection.forward import forward
 from detector.detection.plan import count_windows
 from detector.detection.suppression import merge, suppress
 from detector.detection.windows import crop_candidates
 from detector.evaluation.matching import FALSE_ALARM, IGNORED, match
-from detector.geometry.boxes import as_boxes, clipped
-from detector.geometry.detections import outlines
+from detector.geometry.boxes import as_boxes, centres, clipped
 from detector.model.model import HeldOut
 from detector.model.screen import Budget
 from detector.model.template import Candidates, Template
@@ -78,7 +78,7 @@ class ValidationResult:
         uncounted, judgements = [IGNORED, *np.flatnonzero(~self._is_own)], []
         for least in least_ious:
             claims = match(self.comparable(best.boxes, template), truth, ignored, least)
-            counts = ~np.isin(claims, uncounted)
+            counts = ~np.isin(claims, uncounted) & ((claims >= 0) | self._is_known(best))
             judgements.append(Judgement(best.decisions[counts], claims[counts] != FALSE_ALARM))
         return judgements
 
@@ -101,6 +101,16 @@ class ValidationResult:
     def images(self) -> np.ndarray:
         """For each stacked candidate, its place in `sources`."""
         return np.arange(len(self.found)).repeat([len(each) for each in self.found])
+
+    def _is_known(self, found: Candidates) -> np.ndarray:
+        """In a partly marked image, a detection away from the marks may be right."""
+        images = np.searchsorted(self._tops - self._sizes[:, 1] / 2, centres(found.boxes)[:, 1]) - 1
+        known = np.ones(len(found), bool)
+        for index, source in enumerate(self.sources):
+            if source.sample.is_partial:
+                boxes = _lowered(found.boxes[images == index], -self._tops[index])
+                known[images == index] = self.spec.is_known(boxes, source.sample)
+        return known
 
     @cached_property
     def _joined(self) -> Candidates:
@@ -240,6 +250,7 @@ def held_out_scores(
             )
             boxes = outlines(shown) if are_turned else shown.boxes
             claims = match(boxes, truth, sample.ignored_for(label), 0.5)
+            claims[(claims == FALSE_ALARM) & ~specs[label].is_known(boxes, sample)] = IGNORED
             own = Candidates.joined([each for template, each in pairs if template.label == label])
             scales = (template.scales for template in present if template.label == label)
             windows = sum(count_windows(sample.size, each) for each in scales)

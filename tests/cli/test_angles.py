@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 
 from detector.data.annotations import read_annotations
-from detector.geometry.detections import outlines
+from detector.data.detections import outlines
 from detector.geometry.turned import corners
 from tests import parts
 from tests.cli.helpers import save

@@ -83,3 +83,11 @@ def test_the_figures_are_printed_before_the_report_is_made(
     monkeypatch.setattr("detector.reporting.evaluating.write_report", interrupted)
     arguments = "--boxes", box_files[1], "--report", "page.html", "--json"
     assert run("evaluate", box_model_file, *arguments, status=130).json["ap50"] > 0.9
+
+
+def test_against_shows_both_models_and_the_changes(run, box_model, box_model_file, box_files):
+    box_model.with_threshold({"flag": 1}).save("old.npz")
+    shown = run("evaluate", box_model_file, "--boxes", box_files[1], "--against", "old.npz").out
+    assert shown.count("AP50") == 2
+    assert "Objects gained: 8" in shown
+    assert "Objects lost: 0" in shown

@@ -76,3 +76,10 @@ def test_the_held_out_figures_say_what_they_rest_on(run, tmp_path):
     assert "few distinct objects, and are rough: target (24)" in printed
     assert "same images chose the recipe" in printed
     assert "0.86–1.00" in printed
+
+
+def test_from_adds_a_label_and_every_source_counts(run, crop_model_file, box_files):
+    sources = "--boxes", box_files[0], "--boxes", box_files[1]
+    options = "--label", "flag", "--effort", "quick", "--partial", "-o", "new.npz"
+    assert "24 boxes" in run("train", *sources, "--from", crop_model_file, *options).err
+    assert run("inspect", "new.npz", "--json").json["labels"] == ["object", "flag"]

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
+from detector.data.detections import Detections
 from detector.data.drawing import crop, draw, label_colour
 from detector.geometry.boxes import as_boxes
-from detector.geometry.detections import Detections
 from tests.data.helpers import noise
 
 

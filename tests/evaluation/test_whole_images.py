@@ -6,10 +6,10 @@ import pytest
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
+from detector.data.detections import Detections
 from detector.data.sample import Dataset, Sample
 from detector.evaluation.whole_images import Evaluator, JudgedImages
 from detector.geometry.boxes import areas, as_boxes, sizes
-from detector.geometry.detections import Detections
 
 LABELS = ("cat", "dog", "owl")
 

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
+from detector.data.detections import Detections
 from detector.geometry.boxes import around, as_boxes, centres, sizes
-from detector.geometry.detections import Detections
 from detector.geometry.overlap import iou
 
 

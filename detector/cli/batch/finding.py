@@ -12,10 +12,10 @@ from typing import NamedTuple
 import numpy as np
 
 from detector.cli.batch.saving import Pictures
+from detector.data.detections import Detections
 from detector.data.video import is_video, open_video, writing_video
 from detector.detection.detector import Detector, configured
 from detector.errors import ImageError
-from detector.geometry.detections import Detections
 from detector.runtime.cluster import map_on_cluster
 from detector.runtime.progress import track
 from detector.runtime.threads import thread_count

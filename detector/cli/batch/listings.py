@@ -9,29 +9,25 @@ from pathlib import Path
 from typing import Any
 
 from detector.cli.batch.finding import Result
+from detector.data.detections import CORNERS, TURNED
 from detector.data.video import is_video
 from detector.data.wording import printable
 from detector.model.model import Model
 
 Record = dict[str, Any]
 
-_CORNERS = ("x1", "y1", "x2", "y2")
-_TURNED = ("cx", "cy", "width", "height", "angle")
 _DIGITS = 3  # of a pixel; scores keep all of theirs
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
 
 
 def records(results: Iterable[Result], has_frames: bool) -> Iterator[Record]:
     for path, found, frame in results:
-        for row, box in enumerate(found.boxes.round(_DIGITS).tolist()):
-            label, score = str(found.labels[row]), float(found.scores[row])
-            record: Record = {"image": str(path), "label": label, "score": score}
-            record |= zip(_CORNERS, box, strict=True)
+        for own in found.records():
+            record: Record = {"image": str(path), "label": own["label"], "score": own["score"]}
+            record |= {key: round(own[key], _DIGITS) for key in CORNERS}
             if has_frames:
                 record["frame"] = frame
-            if found.turned_boxes is not None:
-                record |= zip(_TURNED, found.turned_boxes[row].round(_DIGITS).tolist(), strict=True)
-            yield record
+            yield record | {key: round(own[key], _DIGITS) for key in TURNED if key in own}
         sys.stdout.flush()
 
 
@@ -84,8 +80,8 @@ def _has_frames(paths: Sequence[Path]) -> bool:
 
 
 def _columns(has_frames: bool, model: Model) -> list[str]:
-    later = ["frame"] * has_frames + list(_TURNED) * model.knows_angles
-    return ["image", "label", "score", *_CORNERS, *later]
+    later = ["frame"] * has_frames + list(TURNED) * model.knows_angles
+    return ["image", "label", "score", *CORNERS, *later]
 
 
 def _csv_line(cells: Iterable[object]) -> str:

@@ -7,11 +7,11 @@ from pathlib import Path
 
 import numpy as np
 
+from detector.data.detections import Detections, outlines
 from detector.data.drawing import crop, draw
 from detector.data.images import read_image, write_image
 from detector.data.outputs import output_paths
 from detector.errors import DetectorError
-from detector.geometry.detections import Detections, outlines
 from detector.runtime.files import check_writable
 
 _LONGEST_FOLDER = 60  # letters, each of up to four bytes

@@ -102,6 +102,7 @@ def _sample(path: Path, entries: list[Entry], notes: Notes) -> Sample:
     # Keys of label and corners, so that duplicates merge.
     objects: dict[tuple[str, Sequence[float], tuple[float, ...]], None] = {}
     regions: dict[tuple[str | None, Sequence[float]], None] = {}
+    rejected = []
     for marks, remarks in placed:
         for remark in remarks:
             notes[remark.value, "image"].append(str(path))
@@ -112,6 +113,8 @@ def _sample(path: Path, entries: list[Entry], notes: Notes) -> Sample:
                 notes["Left out for having no area", "box"].append(mark.where)
             elif left >= width or top >= height or right <= 0 or bottom <= 0:
                 notes["Left out for lying outside the image", "box"].append(mark.where)
+            elif mark.is_rejected:
+                rejected.append(box)
             elif mark.ignored or mark.fault:
                 regions[mark.label or None, box] = None
                 if mark.fault:
@@ -134,4 +137,6 @@ def _sample(path: Path, entries: list[Entry], notes: Notes) -> Sample:
         ignored_labels=tuple(label for label, _ in regions),
         image_id=entries[0].image_id if entries else None,
         turned=outlines if outlines[:, 4].round(3).any() else None,
+        is_partial=any(entry.is_partial for entry in entries),
+        rejected=as_boxes(rejected),
     )

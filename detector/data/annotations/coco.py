@@ -26,6 +26,9 @@ class _Image(msgspec.Struct):
     file_name: str
     width: float | None = None
     height: float | None = None
+    # Our own, which other tools pass over:
+    partial: bool = False
+    rejected: list[tuple[_Coordinate, _Coordinate, _Coordinate, _Coordinate]] = []
 
 
 class _Category(msgspec.Struct):
@@ -68,7 +71,12 @@ def read_file(path: Path) -> Listing:
     entries = []
     for (key, name), image in {(str(i.id), i.file_name): i for i in content.images}.items():
         size = stated_size(image.width, image.height, f"{path}, image {key}")
-        entry = Entry([name.strip()], folders, marks[key], size, image_id=image.id)
+        rejected = [
+            Mark((x, y, x + width, y + height), None, f"{path}, image {key}", is_rejected=True)
+            for x, y, width, height in image.rejected
+        ]
+        entry = Entry([name.strip()], folders, marks[key] + rejected, size, image_id=image.id)
+        entry.is_partial = image.partial
         if len(files[key]) > 1:
             entry.fault = f"{name} shares the id {key} with another image in {path}. Renumber it."
         entries.append(entry)

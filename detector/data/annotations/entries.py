@@ -30,6 +30,7 @@ class Mark(NamedTuple):
     ignored: bool = False
     outline: np.ndarray | None = None  # (n, 2): a polygon, or a turned box's corners
     fault: str | None = None  # why it is left out
+    is_rejected: bool = False  # it marks where no object is
 
     @classmethod
     def of_polygon(
@@ -64,6 +65,7 @@ class Entry:
     frame: Frame = Frame.PIXELS
     image_id: int | str | None = None
     fault: str | None = None  # why it has to be skipped
+    is_partial: bool = False
 
 
 @dataclass

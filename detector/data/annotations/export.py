@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Literal
 
 from detector.data.annotations import voc, yolo_labels
+from detector.data.detections import Detections
 from detector.data.outputs import output_paths
 from detector.errors import DetectorError
-from detector.geometry.detections import Detections
 from detector.runtime.files import check_writable, replacing
 
 

@@ -14,9 +14,9 @@ from detector.data.annotations.entries import Entry, Listing, Mark
 from detector.data.annotations.locating import folded, folders_near, parent_of, path_parts
 from detector.data.annotations.parsing import read_lines, read_xml
 from detector.data.annotations.values import flag, label_text, number, stated_size
+from detector.data.detections import Detections
 from detector.data.folders import IMAGE_SUFFIXES, files_under
 from detector.errors import AnnotationError
-from detector.geometry.detections import Detections
 
 _CORNERS = ("xmin", "ymin", "xmax", "ymax")
 _NOT_IN_XML = re.compile(r"[\x00-\x1f\ud800-\udfff\ufffe\uffff]")

@@ -14,9 +14,9 @@ from detector.data.annotations.entries import Mark
 from detector.data.annotations.locating import child_named, parent_of
 from detector.data.annotations.parsing import read_lines, read_yaml
 from detector.data.annotations.values import label_text, number
+from detector.data.detections import Detections, outlines
 from detector.errors import AnnotationError
 from detector.geometry.boxes import centres, is_turned, sizes
-from detector.geometry.detections import Detections, outlines
 from detector.geometry.turned import corners
 
 log = logging.getLogger(__name__)

@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 from msgspec.structs import replace
 
+from detector.data.detections import Detections
 from detector.data.images import read_image
 from detector.data.sample import Sample
 from detector.detection.detector import configured
@@ -17,7 +18,6 @@ from detector.evaluation.whole_images import Evaluator
 from detector.features.placed import fitted_boxes
 from detector.features.pyramid import Pyramid
 from detector.geometry.boxes import around, centres, sizes
-from detector.geometry.detections import Detections
 from detector.geometry.overlap import iou
 from detector.geometry.turned import enclosing
 from detector.model.template import Candidates, Template

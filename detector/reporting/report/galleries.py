@@ -11,6 +11,7 @@ from typing import TypeVar
 import numpy as np
 from msgspec.structs import replace
 
+from detector.data.detections import outlines
 from detector.data.images import read_image
 from detector.data.sample import Sample
 from detector.detection.detector import Detector
@@ -20,7 +21,6 @@ from detector.evaluation.judging import NEVER_FOUND
 from detector.evaluation.matching import FALSE_ALARM
 from detector.evaluation.whole_images import Evaluator, JudgedImages
 from detector.geometry.boxes import as_boxes
-from detector.geometry.detections import outlines
 from detector.model.model import Model
 from detector.reporting.report.cards import Card, make_card
 from detector.reporting.report.causes import Cause, Inquiry, under_false_alarm

@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 
 from detector.data.annotations import AnnotationWriter, read_annotations
+from detector.data.detections import Detections
 from detector.data.images import image_size
 from detector.errors import DetectorError
 from detector.geometry.boxes import as_boxes
-from detector.geometry.detections import Detections
 from tests.data.helpers import exif, objects, save_image
 
 LABELS = ["no", "é <猫> & co", "007"]

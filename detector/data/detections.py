@@ -1,14 +1,19 @@
 """What a detector returns."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
 from detector.columns import Columns
-from detector.geometry.boxes import around, as_boxes
-from detector.geometry.turned import turned
+from detector.data.images import ImageSource, read_image
+from detector.geometry.boxes import as_boxes
+from detector.geometry.turned import from_centres
+
+CORNERS = ("x1", "y1", "x2", "y2")
+TURNED = ("cx", "cy", "width", "height", "angle")
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +44,28 @@ class Detections(Columns):
         """The last column of `turned_boxes`."""
         return None if self.turned_boxes is None else self.turned_boxes[:, 4]
 
+    def counts(self) -> Counter[str]:
+        """How many there are of each label. Any other label counts as 0."""
+        return Counter(self.labels.tolist())
+
+    def records(self) -> list[dict[str, Any]]:
+        """Plain values for each, under the keys of `detect --format json`."""
+        keys, numbers = ["score", *CORNERS], [self.scores[:, None], self.boxes]
+        if self.turned_boxes is not None:
+            keys, numbers = [*keys, *TURNED], [*numbers, self.turned_boxes]
+        rows = zip(self.labels.tolist(), np.hstack(numbers).tolist(), strict=True)
+        return [{"label": label, **dict(zip(keys, row, strict=True))} for label, row in rows]
+
+    def draw(self, image: ImageSource) -> np.ndarray:
+        """An RGB copy of the image, with their boxes and captions.
+
+        Args:
+            image: the one that they were found in, in any form that `detect` takes.
+        """
+        from detector.data.drawing import draw
+
+        return draw(read_image(image, colour=True), self)
+
     def __getitem__(self, which: int | slice | Sequence[int] | np.ndarray) -> Self:
         return super().__getitem__(np.atleast_1d(np.arange(len(self))[which]))
 
@@ -47,4 +74,4 @@ def outlines(found: Detections) -> np.ndarray:
     """The closest boxes that there are, in the form of `geometry.boxes`."""
     if (rows := found.turned_boxes) is None:
         return found.boxes
-    return turned(around(rows[:, :2], rows[:, 2:4]), rows[:, 4])
+    return from_centres(rows)
