@@ -29,7 +29,8 @@ from detector.svm.folds import assign_folds
 from detector.training.collages import make_collages
 from detector.training.mosaics import make_mosaics
 from detector.training.orientation import Orientation, advice_on_rotation, orient
-from detector.training.template_spec import TemplateSpec, box_specs, crop_specs, rival_iou
+from detector.training.template_spec import TemplateSpec
+from detector.training.windows import box_specs, crop_specs, rival_iou
 
 log = logging.getLogger(__name__)
 

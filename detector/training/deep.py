@@ -23,7 +23,8 @@ from detector.runtime.cluster import map_on_cluster
 from detector.runtime.progress import track
 from detector.training.dataset import Source, TrainingSet
 from detector.training.proposals import fit_proposers
-from detector.training.template_spec import TemplateSpec, overlap_limits
+from detector.training.template_spec import TemplateSpec
+from detector.training.windows import overlap_limits
 
 log = logging.getLogger(__name__)
 

@@ -166,10 +166,12 @@ class _Cutter:
         sample = self.source.sample
         if self.source.kind is Kind.SCENE:
             objects = spec.objects(sample)
+            # With a stream of its own, so that a rival recipe leaves the default's examples alone.
+            rival = replace(self, random=self.source.random(self.settings.seed + 1))
             return (
                 self._copies(spec, objects, quota.positives, reach=1),
                 self._copies(spec, objects, quota.loose, reach=2),
-                self._copies(spec, objects, quota.turned, reach=1, by_quarters=True),
+                rival._copies(spec, objects, quota.turned, reach=1, by_quarters=True),
                 self._background(spec, quota.background),
             )
         none = self._copies(spec, as_boxes(), 0, reach=1)
@@ -249,7 +251,7 @@ class _Cutter:
         return spec.windows_on(jittered(truth, spec.window.object_size, off))
 
     def _misplaced(self, spec: TemplateSpec, objects: np.ndarray, expected: float) -> np.ndarray:
-        """Parts, pairs and loose boxes. A proposer seldom offers them on images that it knows."""
+        """Parts, pairs and loose boxes. A proposer offers too few of them to learn from."""
         near = self.random.choice(objects, int(self._count(3 * expected)))
         boxes = jittered(near, spec.window.object_size, self.random.normal(0, 2.5, (len(near), 5)))
         return boxes[spec.is_background(boxes, self.source.sample)]

@@ -36,3 +36,14 @@ def test_a_cluster_trains_the_same_model_from_relative_paths(
     for name, options in (("here.npz", ()), ("there.npz", ("--scheduler", address))):
         run("train", *inputs.split(), "--effort", "quick", "-o", name, *options)
     assert Path("here.npz").read_bytes() == Path("there.npz").read_bytes()
+
+
+@pytest.mark.parametrize("kind", ["rotation", "deep"])
+def test_turning_and_deep_models_are_the_same_on_a_cluster(
+    address, run, turned_files, tiny_backbone, kind
+):
+    deep = "--features", "deep", "--backbone", tiny_backbone
+    inputs = "--boxes", turned_files[1], *(deep if kind == "deep" else ("--rotation", "any"))
+    for name, options in (("here.npz", ()), ("there.npz", ("--scheduler", address))):
+        run("train", *inputs, "--label", "key", "--effort", "quick", "-o", name, *options)
+    assert Path("here.npz").read_bytes() == Path("there.npz").read_bytes()

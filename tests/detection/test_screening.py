@@ -23,6 +23,7 @@ def hits_of(features, columns, threshold=-np.inf, tolerance=np.inf, largest=None
         scales=ScaleRange(window, 16, largest, 4),
         window=window,
         screen=plane,
+        proposer=None,
         filters=plane.filters(window, None),
         rescore_threshold=threshold,
         peak_tolerance=tolerance,

@@ -3,7 +3,7 @@ import numpy as np
 from detector.config import Settings
 from detector.data.sample import Sample
 from detector.training.mosaics import make_mosaics
-from detector.training.template_spec import crop_specs
+from detector.training.windows import crop_specs
 
 
 def test_a_mosaic_shows_one_fold_and_no_wide_margin():

@@ -5,7 +5,7 @@ from detector.config import Settings
 from detector.data.sample import Sample
 from detector.geometry.boxes import around
 from detector.geometry.suppression import Overlap
-from detector.training.template_spec import box_specs, crop_specs, overlap_limits
+from detector.training.windows import box_specs, crop_specs, overlap_limits
 
 
 def samples_of(extents):
