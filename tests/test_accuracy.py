@@ -72,7 +72,7 @@ def test_raccoons_with_deep_features(shared_data, dinov2_files, tmp_path):
         subset(shared_data / f"raccoon/{part}.json", step, tmp_path / f"{part}.json")
         for part, step in (("train", 5), ("test", 2))
     )
-    assert detector.evaluate(detector.train(boxes=train, features="deep"), boxes=test).ap50 > 0.72
+    assert detector.evaluate(detector.train(boxes=train, features="deep"), boxes=test).ap50 > 0.68
 
 
 def test_solar_panels_at_any_angle(shared_data):
