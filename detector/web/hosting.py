@@ -1,0 +1,112 @@
+"""What both servers need: a socket, uvicorn, and a guard against the pages of other sites."""
+
+import errno
+import ipaddress
+import re
+import signal
+import socket
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from threading import Thread
+
+import uvicorn
+from starlette.datastructures import Headers
+from starlette.responses import JSONResponse
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from detector.errors import SettingsError
+
+LOOPBACK = "127.0.0.1"
+_SECONDS_TO_FINISH = 30  # for the requests under way when the server is told to stop
+_BACKLOG = 2048
+
+
+def listen(host: str = LOOPBACK, port: int = 0) -> socket.socket:
+    """A socket that takes connections from now on. Port 0 is any that is free."""
+    if not 0 <= port <= 65535:
+        raise SettingsError(f"The port is {port}; give 1 to 65535, or 0 for any that is free.")
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        listener = socket.create_server((host, port), family=family, backlog=_BACKLOG)
+    except OSError as error:
+        if error.errno == errno.EADDRINUSE:
+            raise SettingsError(f"Port {port} is in use. Give another with --port.") from error
+        raise SettingsError(f"Cannot listen on {host}: {error.strerror}.") from error
+    # Connections inherit this. Without it, each answer on one that is kept alive waits 40 ms.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def url_of(listener: socket.socket) -> str:
+    host, port = listener.getsockname()[:2]
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
+def is_loopback(host: str) -> bool:
+    """Whether a name or address means this machine alone. No name is looked up."""
+    try:
+        return ipaddress.ip_address(host.strip("[]")).is_loopback
+    except ValueError:
+        return host.lower() == "localhost"
+
+
+def run(app: ASGIApp, listener: socket.socket) -> None:
+    """Serve until SIGINT or SIGTERM, finish the requests under way, and return."""
+    server = _server(app)
+    with ExitStack() as stack:
+        # Uvicorn passes the signal on once it has stopped, which would otherwise kill the process.
+        for each in (signal.SIGINT, signal.SIGTERM):
+            stack.callback(signal.signal, each, signal.signal(each, server.handle_exit))
+        server.run([listener])
+
+
+@contextmanager
+def running(app: ASGIApp, listener: socket.socket) -> Iterator[str]:
+    """Serve on a thread for the length of this block. Gives the URL."""
+    server = _server(app)
+    thread = Thread(target=server.run, args=([listener],), daemon=True)
+    thread.start()
+    try:
+        yield url_of(listener)
+    finally:
+        server.should_exit = True
+        thread.join()
+
+
+def _server(app: ASGIApp) -> uvicorn.Server:
+    config = uvicorn.Config(
+        app,
+        log_level="error",
+        access_log=False,
+        server_header=False,
+        proxy_headers=False,
+        ws="none",
+        backlog=_BACKLOG,
+        timeout_graceful_shutdown=_SECONDS_TO_FINISH,
+    )
+    return uvicorn.Server(config)
+
+
+class LocalOnly:
+    """Middleware for a server on loopback, which any site open in the user's browser can reach.
+
+    Such a site shows in `Origin`, or in `Host` if it has pointed its own name at this machine. The
+    port in `Host` is free, so that a tunnel works.
+    """
+
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        refusal = scope["type"] == "http" and _refusal(Headers(scope=scope))
+        app = JSONResponse({"detail": refusal}, 403) if refusal else self._app
+        await app(scope, receive, send)
+
+
+def _refusal(headers: Headers) -> str | None:
+    host = headers.get("host", "")
+    if not is_loopback(re.sub(r":\d+$", "", host)):
+        return "This server answers only to localhost, and the Host header names something else."
+    if headers.get("origin", f"http://{host}").lower() != f"http://{host}".lower():
+        return "This server does not answer the pages of other sites."
+    return None
