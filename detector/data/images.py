@@ -1,52 +1,76 @@
 """Image files, Pillow images and arrays, all as upright 8-bit pixels.
 
-Pillow decodes, whatever the file is called. OpenCV takes over only for colour of more than
-8 bits, which Pillow either cuts to its top byte or cannot open.
+Pillow decodes, whatever the file is called. TIFF has a module of its own, and OpenCV takes over
+for colour of more than 8 bits, which Pillow cuts to its top byte.
 """
 
 import io
 import os
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
-from typing import IO, NamedTuple, TypeAlias
+from typing import IO, TYPE_CHECKING, TypeAlias
 
 import cv2
 import numpy as np
 from PIL import ExifTags, Image, UnidentifiedImageError
 
-from detector.data.orientation import UPRIGHT, Turn
-from detector.data.pixels import MAX_PIXELS, as_pixels, check_array, check_size
+from detector.data.depth import PixelRange
+from detector.data.orientation import UPRIGHT, Header, Turn
+from detector.data.pixels import MAX_PIXELS, as_pixels, check_array, check_size, from_pillow
 from detector.errors import DetectorError, ImageError
 from detector.runtime.files import replacing
 
+if TYPE_CHECKING:
+    from detector.data.tiff import Tiff
+
 ImageSource: TypeAlias = str | os.PathLike[str] | bytes | np.ndarray | Image.Image
 
-_FORMATS = ("JPEG", "PNG", "PPM", "BMP", "GIF", "TIFF", "WEBP", "JPEG2000", "AVIF")
-_TIFF_MARKS = (b"II*\0", b"MM\0*")
+_FORMATS = ("JPEG", "PNG", "PPM", "BMP", "GIF", "WEBP", "JPEG2000", "AVIF")
+_TIFF_MARKS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 _HEIC_MARKS = (b"ftyphei", b"ftyphev", b"ftypmif", b"ftypmsf")
-_STRIP_PIXELS = 4_000_000
+_JPEG_END = b"\xff\xd9"
 
 # Pillow's warning begins below our own limit.
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
 
 
-class Header(NamedTuple):
-    size: tuple[int, int]  # upright width and height
-    turn: Turn  # from the stored pixels to the upright ones
+def read_image(
+    source: ImageSource, colour: bool, pixel_range: PixelRange | None = None
+) -> np.ndarray:
+    """Upright contiguous bytes: (h, w, 3) RGB if `colour` and the source has it, else (h, w).
+
+    `pixel_range` gives the values that become black and white, where the source is not 8-bit.
+    """
+    return as_pixels(read_array(source), colour, pixel_range)
 
 
-def read_image(source: ImageSource, colour: bool) -> np.ndarray:
-    """Upright contiguous bytes: (h, w, 3) RGB if `colour` and the source has it, else (h, w)."""
+def read_array(source: ImageSource) -> np.ndarray:
+    """The first page, upright, at its own depth and with any alpha: what `read_image` takes."""
     if isinstance(source, np.ndarray):
         check_array(source, "the image array")
-        return as_pixels(source, colour)
+        return source
     with _opened(source) as (image, header):
-        # Both libraries turn a TIFF upright as they decode it.
-        is_tiff = not isinstance(image, Image.Image) or image.format == "TIFF"
-        array = _decode(image)
-    return (UPRIGHT if is_tiff else header.turn).pixels(as_pixels(array, colour))
+        return _decode(image, header)
+
+
+def read_pages(source: ImageSource) -> Iterator[np.ndarray]:
+    """`read_array` for each page of a TIFF, one at a time. Any other image has one page."""
+    if isinstance(source, np.ndarray | Image.Image):
+        yield read_array(source)
+        return
+    with _opened(source) as (image, header):
+        if isinstance(image, Image.Image):
+            yield _decode(image, header)
+        else:
+            yield from map(image.decode, image.pages())
+
+
+def count_pages(path: Path) -> int:
+    """How many `read_pages` gives, without decoding them. Raises if the last ones are cut off."""
+    with _opened(path) as (image, _):
+        return 1 if isinstance(image, Image.Image) else sum(1 for _ in image.pages())
 
 
 def read_header(source: ImageSource) -> Header:
@@ -65,12 +89,10 @@ def image_size(source: ImageSource) -> tuple[int, int]:
 
 def check_decodes(path: Path) -> None:
     """Raise what `read_image` would raise, at less cost."""
-    with _opened(path) as (image, _):
-        if isinstance(image, Image.Image) and not _has_deep_colour(image):
+    with _opened(path) as (image, header):
+        if isinstance(image, Image.Image):
             image.draft("L", (1, 1))  # a JPEG is still read to its end, at an eighth of the size
-            image.load()
-        else:
-            _decode(image)
+        _decode(image, header)
 
 
 def write_image(path: str | os.PathLike[str], pixels: np.ndarray) -> None:
@@ -85,8 +107,8 @@ def write_image(path: str | os.PathLike[str], pixels: np.ndarray) -> None:
 
 
 @contextmanager
-def _opened(source: ImageSource) -> Iterator[tuple[Image.Image | IO[bytes], Header]]:
-    """The undecoded image, or the stream of a TIFF that only OpenCV reads, and its header."""
+def _opened(source: ImageSource) -> Iterator[tuple["Image.Image | Tiff", Header]]:
+    """The undecoded image, and its header."""
     if isinstance(source, Image.Image):
         name = os.fsdecode(getattr(source, "filename", "")) or "the Pillow image"
         with _naming(name):
@@ -94,11 +116,12 @@ def _opened(source: ImageSource) -> Iterator[tuple[Image.Image | IO[bytes], Head
     elif isinstance(source, str | os.PathLike | bytes | bytearray | memoryview):
         name = os.fspath(source) if isinstance(source, str | os.PathLike) else "the image's bytes"
         with _naming(name), _stream(source) as stream:
-            image = _identify(stream, name)
-            try:
-                yield image, _header(image, name)
-            finally:
-                image.close()
+            if stream.read(4) in _TIFF_MARKS:
+                tiff = _tiff(stream, name)
+                yield tiff, tiff.header(next(tiff.pages()))
+            else:
+                with closing(_identify(stream, name)) as image:
+                    yield image, _header(image, name)
     else:
         raise ImageError(
             f"Cannot use a {type(source).__name__} as an image. "
@@ -126,13 +149,17 @@ def _naming(name: str) -> Iterator[None]:
         raise ImageError(f"Cannot read {name}: {reason}.") from error
 
 
-def _identify(stream: IO[bytes], name: str) -> Image.Image | IO[bytes]:
+def _tiff(stream: IO[bytes], name: str) -> "Tiff":
+    from detector.data.tiff import Tiff  # slow to import, and seldom needed
+
+    return Tiff(stream, name)
+
+
+def _identify(stream: IO[bytes], name: str) -> Image.Image:
     with suppress(UnidentifiedImageError):
         return Image.open(stream, formats=_FORMATS)
     stream.seek(0)
     start = stream.read(16)
-    if start.startswith(_TIFF_MARKS):
-        return stream
     if start.startswith(_HEIC_MARKS, 4):
         try:
             from pillow_heif import HeifImageFile
@@ -147,42 +174,34 @@ def _identify(stream: IO[bytes], name: str) -> Image.Image | IO[bytes]:
     raise ImageError(f"Cannot read {name}: {reason if start else 'the file is empty'}.")
 
 
-def _header(image: Image.Image | IO[bytes], name: str) -> Header:
-    if isinstance(image, Image.Image):
-        turn = UPRIGHT
-        with suppress(Exception):  # damaged EXIF does not spoil the pixels
-            # A PNG's own `getexif` would decode the whole image.
-            turn = Turn.from_exif(Image.Image.getexif(image).get(ExifTags.Base.Orientation))
-        size = image.size if image.format == "TIFF" else turn.size(image.size)
-    else:
-        tags = Image.Exif()
-        image.seek(0)
-        tags.load_from_fp(image)
-        turn = Turn.from_exif(tags.get(ExifTags.Base.Orientation))
-        size = turn.size((tags[ExifTags.Base.ImageWidth], tags[ExifTags.Base.ImageLength]))
+def _header(image: Image.Image, name: str) -> Header:
+    turn = UPRIGHT
+    with suppress(Exception):  # damaged EXIF does not spoil the pixels
+        # A PNG's own `getexif` would decode the whole image.
+        turn = Turn.from_exif(Image.Image.getexif(image).get(ExifTags.Base.Orientation))
+    size = image.size if image.format == "TIFF" else turn.size(image.size)
     check_size(*size, name)
     return Header(size, turn)
 
 
-def _decode(image: Image.Image | IO[bytes]) -> np.ndarray:
+def _decode(image: "Image.Image | Tiff", header: Header) -> np.ndarray:
     if not isinstance(image, Image.Image):
-        return _decode_deep_colour(image)
-    if _has_deep_colour(image):
-        return _decode_deep_colour(image.fp)  # type: ignore[attr-defined]
-    image.load()
-    if image.mode.startswith(("I", "F")):
-        return np.asarray(image)
-    # Strip by strip, since Pillow makes two passing copies of whatever it hands to NumPy.
-    is_grey = image.mode in ("1", "L", "LA")
-    mode = "L" if is_grey else "RGBA" if image.mode == "P" else "RGB"
-    width, height = image.size
-    pixels = np.empty((height, width) if is_grey else (height, width, 3), np.uint8)
-    rows = max(1, _STRIP_PIXELS // width)
-    for top in range(0, height, rows):
-        strip = image if rows >= height else image.crop((0, top, width, min(top + rows, height)))
-        values = np.asarray(strip if strip.mode == mode else strip.convert(mode))
-        pixels[top : top + rows] = values if is_grey else values[..., :3]
-    return pixels
+        return image.decode(next(image.pages()))
+    stream = getattr(image, "fp", None)  # Pillow lets go of it once it has decoded
+    if image.format == "TIFF":  # one that the caller opened, at the page that they chose
+        if not stream or image.mode not in ("RGB", "RGBA"):
+            return from_pillow(image)  # which turns it upright
+        tiff = _tiff(stream, "the Pillow image")
+        return tiff.decode(tiff.page(image.tell()))
+    if stream and _has_deep_colour(image):
+        return header.turn.pixels(_decode_deep_colour(stream))
+    try:
+        array = from_pillow(image)
+    except OSError:
+        if not (stream and image.format in ("JPEG", "MPO")):
+            raise
+        array = _decode_unended_jpeg(stream)
+    return header.turn.pixels(array)
 
 
 def _has_deep_colour(image: Image.Image) -> bool:
@@ -199,4 +218,17 @@ def _decode_deep_colour(stream: IO[bytes]) -> np.ndarray:
     array = cv2.imdecode(np.frombuffer(stream.read(), np.uint8), cv2.IMREAD_UNCHANGED)
     if array is None:
         raise ValueError("OpenCV cannot decode it")
-    return array[..., 2::-1] if array.ndim == 3 and array.shape[2] >= 3 else array
+    return array[..., [2, 1, 0, 3][: array.shape[2]]] if array.ndim == 3 else array
+
+
+def _decode_unended_jpeg(stream: IO[bytes]) -> np.ndarray:
+    """Some cameras leave out the end marker. The picture is whole if no filling changes it."""
+    stream.seek(0)
+    content = stream.read().removesuffix(_JPEG_END[:1])
+    plain, filled = (
+        from_pillow(Image.open(io.BytesIO(content + filling + _JPEG_END)))
+        for filling in (b"", bytes(range(90, 250)))
+    )
+    if not np.array_equal(plain, filled):
+        raise ValueError("its last rows are missing")
+    return plain

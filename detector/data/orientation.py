@@ -22,6 +22,9 @@ class Turn(NamedTuple):
         return (size[1], size[0]) if self.transpose else size
 
     def pixels(self, pixels: np.ndarray) -> np.ndarray:
+        if pixels.dtype != np.uint8:  # OpenCV is quicker, but lacks some types
+            pixels = pixels.swapaxes(0, 1) if self.transpose else pixels
+            return pixels[:: -1 if self.mirror_y else 1, :: -1 if self.mirror_x else 1]
         if self.transpose:
             pixels = cv2.transpose(pixels)
         if self.mirror_x:
@@ -33,6 +36,11 @@ class Turn(NamedTuple):
     def points(self, points: np.ndarray, upright_size: tuple[int, int]) -> np.ndarray:
         points = points[..., ::-1] if self.transpose else points
         return np.where((self.mirror_x, self.mirror_y), upright_size - points, points)
+
+
+class Header(NamedTuple):
+    size: tuple[int, int]  # upright width and height
+    turn: Turn  # from the stored pixels to the upright ones
 
 
 UPRIGHT = Turn()

@@ -2,13 +2,15 @@
 
 import cv2
 import numpy as np
+from PIL import Image
 
+from detector.data.depth import PixelRange, eight_bits
 from detector.errors import ImageError
 
 MAX_PIXELS = 175_000_000
 
-_SENSOR_BITS = (8, 10, 12, 14, 16, 24, 32, 64)
-_OVERSHOOT = 1.25  # resampling and sharpening push floats a little past their range
+_STRIP_PIXELS = 4_000_000
+_LIGHT_INK = 215  # a mean grey above this would be lost on white
 
 
 def check_size(width: int, height: int, name: str) -> None:
@@ -31,36 +33,53 @@ def check_array(array: np.ndarray, name: str) -> None:
     check_size(array.shape[1], array.shape[0], name)
 
 
-def as_pixels(array: np.ndarray, colour: bool) -> np.ndarray:
+def from_pillow(image: Image.Image) -> np.ndarray:
+    """Grey or RGB at its own depth, and then alpha if it has that."""
+    image.load()
+    if image.mode.startswith(("I", "F")):
+        return np.asarray(image)
+    has_alpha = image.mode.endswith(("A", "a")) or "transparency" in image.info
+    mode = ("L" if image.mode in ("1", "L", "LA", "La") else "RGB") + "A" * has_alpha
+    width, height = image.size
+    pixels = np.empty((height, width) if mode == "L" else (height, width, len(mode)), np.uint8)
+    # Strip by strip, since Pillow makes two passing copies of whatever it hands to NumPy.
+    rows = max(1, _STRIP_PIXELS // width)
+    for top in range(0, height, rows):
+        strip = image if rows >= height else image.crop((0, top, width, min(top + rows, height)))
+        pixels[top : top + rows] = np.asarray(strip if strip.mode == mode else strip.convert(mode))
+    return pixels
+
+
+def as_pixels(array: np.ndarray, colour: bool, pixel_range: PixelRange | None = None) -> np.ndarray:
     """Contiguous bytes, (h, w) or (h, w, 3), without alpha. A clean array is not copied."""
-    if array.ndim == 3:
-        channels = array.shape[2]
-        if channels != 3:
-            array = array[..., :3] if channels == 4 else array[..., 0]
+    alpha = array[..., -1] if array.shape[2:] in ((2,), (4,)) else None
+    if array.ndim == 3 and array.shape[2] != 3:
+        array = array[..., :3] if array.shape[2] == 4 else array[..., 0]
     if array.dtype != np.uint8:
-        array = _eight_bits(array)
+        array = eight_bits(array, pixel_range)
+    if alpha is not None and _shapes_the_picture(alpha, array):
+        array = _on_a_ground(array, alpha if alpha.dtype == np.uint8 else eight_bits(alpha))
     if array.ndim == 3 and not colour:
         return cv2.cvtColor(np.ascontiguousarray(array), cv2.COLOR_RGB2GRAY)
     # Compiled loops would be compiled again for a read-only array.
     return np.require(array, requirements=["C", "W", "E"])
 
 
-def _eight_bits(array: np.ndarray) -> np.ndarray:
-    """Files seldom state their true range, so take the narrowest usual one that fits."""
-    is_float = array.dtype.kind in "bf"
-    if is_float:
-        array = np.nan_to_num(array.astype(np.float32), copy=False, posinf=0, neginf=0)
-    low, high = float(array.min()), float(array.max())
-    if low < -(_OVERSHOOT - 1) * high:  # signed data, such as -1 to 1, has no usual range
-        return _rounded((array - np.float32(low)) * np.float32(255 / ((high - low) or 1)))
-    if is_float and high <= 255 * _OVERSHOOT:
-        return _rounded(array * np.float32(255) if high <= _OVERSHOOT else array)
-    span = next((2**bits for bits in _SENSOR_BITS if high < 2**bits), high)
-    return _rounded(np.floor(array * np.float32(256 / span)))
+def _shapes_the_picture(alpha: np.ndarray, pixels: np.ndarray) -> bool:
+    """Whether one flat colour lies under the clear parts. Over a whole picture, alpha is a mask."""
+    hidden = pixels[alpha < float(alpha.min()) / 2 + float(alpha.max()) / 2]
+    if not len(hidden):
+        return False
+    hidden = hidden[:: len(hidden) // 10_000 + 1].reshape(-1, pixels[0, 0].size)
+    return bool((hidden == np.median(hidden, axis=0)).all(axis=1).mean() > 0.5)
 
 
-def _rounded(values: np.ndarray) -> np.ndarray:
-    return np.rint(values.clip(0, 255, out=values), out=values).astype(np.uint8)
+def _on_a_ground(pixels: np.ndarray, alpha: np.ndarray) -> np.ndarray:
+    """As a viewer shows it: on white or, if the ink is white, on black."""
+    is_light = pixels[alpha > alpha.max() // 2].mean() > _LIGHT_INK if alpha.any() else False
+    ink = Image.fromarray(pixels)
+    ground = Image.new(ink.mode, ink.size, "black" if is_light else "white")
+    return np.asarray(Image.composite(ink, ground, Image.fromarray(alpha)))
 
 
 def is_grey(pixels: np.ndarray) -> bool:

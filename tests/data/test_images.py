@@ -9,7 +9,6 @@ import pytest
 import tifffile
 from PIL import Image, ImageOps
 
-from detector.data import images
 from detector.data.images import check_decodes, image_size, read_image, write_image
 from detector.errors import ImageError
 from tests.data.helpers import cut_off, exif, noise, save_image
@@ -57,7 +56,9 @@ def test_a_file_its_pillow_image_and_its_array_agree(tmp_path, colour):
     [("RGBA", "png"), ("LA", "png"), ("CMYK", "tif"), ("P", "png"), ("1", "png")],
 )
 def test_modes(tmp_path, mode, suffix, monkeypatch):
-    monkeypatch.setattr(images, "_STRIP_PIXELS", 280)  # strips of 7 rows, and a short last one
+    monkeypatch.setattr(
+        "detector.data.pixels._STRIP_PIXELS", 280
+    )  # strips of 7 rows, and a short last one
     image = Image.fromarray(RGB).convert(mode)
     expected = np.asarray(image.convert("L" if mode in ("LA", "1") else "RGB"))
     if mode.endswith("A"):

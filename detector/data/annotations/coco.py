@@ -48,7 +48,7 @@ class _Annotation(msgspec.Struct):
 
 class _File(msgspec.Struct):
     images: list[_Image]
-    annotations: list[_Annotation]
+    annotations: list[_Annotation] = []  # an image_info file has none
     categories: list[_Category] | None = None
 
 

@@ -5,8 +5,7 @@ from enum import Enum
 import numpy as np
 
 from detector.data.annotations.entries import Entry, Frame, Mark
-from detector.data.images import Header
-from detector.data.orientation import UPRIGHT
+from detector.data.orientation import UPRIGHT, Header
 from detector.errors import ImageError
 from detector.geometry.boxes import as_boxes
 

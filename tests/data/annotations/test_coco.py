@@ -97,3 +97,9 @@ def test_agrees_with_pycocotools(shared_data, name):
         corners = [[x, y, x + w, y + h] for x, y, w, h in (r["bbox"] for r in records)]
         assert np.array_equal(sample.boxes, np.reshape(corners, (-1, 4)))
         assert sample.labels == tuple(truth.cats[r["category_id"]]["name"] for r in records)
+
+
+def test_a_list_of_images_alone_gives_their_ids(folder):
+    content = {"images": [{"id": 7, "file_name": "a.jpg"}], "categories": [{"id": 2, "name": "x"}]}
+    dataset = read_annotations(save_text(folder / "image_info.json", content))
+    assert [each.image_id for each in dataset.samples] == [7] and dataset.category_ids == {"x": 2}
