@@ -30,6 +30,7 @@ ANY_ANGLE = 180.0
 
 Positive = Annotated[float, Meta(gt=0, le=1e9)]
 Margin = Annotated[float, Meta(ge=0, le=1e6)]
+Level = Annotated[float, Meta(ge=-1e30, le=1e30)]
 Share = Annotated[float, Meta(ge=0, le=1)]
 Count = Annotated[int, Meta(ge=100, le=1_000_000)]
 
@@ -62,6 +63,7 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=
         rotation: "none", "any", or the most degrees that an object may be turned each way.
         backbone: for "deep": a DINOv2 on Hugging Face, a folder that holds one, or an ONNX file.
         partial: only some objects are marked, so what looks like one is not learned as background.
+        pixel_range: the values that become black and white, in images that are not 8-bit.
     """
 
     features: Annotated[tuple[Feature, ...], Meta(min_length=1)] | None = None
@@ -91,6 +93,7 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=
     rotation: Annotated[float, Meta(ge=0, le=ANY_ANGLE)] = 0.0
     backbone: Annotated[str, Meta(min_length=1, max_length=4096)] | None = None
     partial: bool = False
+    pixel_range: tuple[Level, Level] | None = None
 
     @property
     def is_deep(self) -> bool:
@@ -153,6 +156,8 @@ def _checked(given: dict[str, Any], source: str) -> Settings:
     settings = Settings(**values)
     if settings.min_size and settings.max_size and settings.min_size > settings.max_size:
         raise SettingsError(f"{source}min_size is larger than max_size.")
+    if settings.pixel_range and settings.pixel_range[0] >= settings.pixel_range[1]:
+        raise SettingsError(f"{source}pixel_range must be the lower value, and then the higher.")
     return settings
 
 
@@ -164,7 +169,7 @@ def _tidied(name: str, value: Any) -> Any:
         return os.fspath(value) if isinstance(value, os.PathLike) else value
     if isinstance(value, str):
         value = value.strip().lower()
-        if name in ("features", "margin"):
+        if name in ("features", "margin", "pixel_range"):
             value = value.replace(",", " ").split()
     if name == "rotation" and isinstance(value, str):
         return {"none": 0, "any": ANY_ANGLE}.get(value, value.removeprefix("±").removesuffix("°"))

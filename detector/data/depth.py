@@ -7,7 +7,7 @@ PixelRange = tuple[float, float]  # the values that become black and white
 
 _SENSOR_BITS = (8, 10, 12, 14, 16, 24, 32, 64)
 _OVERSHOOT = 1.25  # resampling and sharpening push floats a little past their range
-_NARROW = 1 / 4  # of a usual range: values that fill less of it are stretched
+_NARROW = 1 / 8  # of a usual range: values that fill less of it are stretched
 _RARE = 0.01
 
 
