@@ -16,9 +16,11 @@ from detector.data.pixels import is_grey
 from detector.data.wording import span
 from detector.detection.forward import forward
 from detector.detection.suppression import suppress
-from detector.errors import SettingsError
+from detector.errors import ImageError, SettingsError
 from detector.features import GREY_FEATURES
 from detector.features.pyramid import Pyramid
+from detector.geometry.boxes import centres
+from detector.geometry.regions import Points, Region, meets_image
 from detector.model.file import read_model, write_model
 from detector.model.model import Model
 from detector.model.template import SCREENED_OUT, Template
@@ -81,6 +83,7 @@ class Detector:
         jobs: int | None = None,
         *,
         exhaustive: bool = False,
+        region: Points | None = None,
     ) -> Detections:
         """The objects in an image, best first.
 
@@ -91,6 +94,8 @@ class Detector:
             max_size: the largest object's height. Either size sets the size prior aside.
             jobs: threads; by default every core. The result does not depend on it.
             exhaustive: give every window to the classifier: a slow reference for the screen.
+            region: scan only this rectangle `x1, y1, x2, y2`, or polygon of `x, y` points, and
+                report the objects whose centres lie in it.
         """
         thresholds = self._thresholds({} if threshold is None else threshold)
         lowest = min(thresholds.values())
@@ -98,13 +103,18 @@ class Detector:
             None if size is None else as_number("A size", size) for size in (min_size, max_size)
         )
         templates = configured(self.model, lowest <= SCREENED_OUT, min_size, max_size, exhaustive)
+        area = None if region is None else Region.of(region)
         with limit_threads(jobs), quiet_opencv:
             pixels = self._read(image)
+            height, width = pixels.shape[:2]
+            if area and not meets_image(area.points, (width, height)):
+                raise ImageError(f"The region lies outside the image, which is {width}×{height}.")
             if _is_blank(pixels):
                 return Detections.empty(self.model.knows_angles)
             pyramid = Pyramid(pixels)
             candidates = forward(pyramid, templates)
         found = suppress(candidates, templates, lowest, self.model.rival_iou, pyramid.size)
+        found = found[area.contains(centres(found.boxes))] if area else found
         return found[found.scores >= [thresholds[label] for label in found.labels]]
 
     def detect_batch(
@@ -114,6 +124,8 @@ class Detector:
         min_size: float | None = None,
         max_size: float | None = None,
         jobs: int | None = None,
+        *,
+        region: Points | None = None,
     ) -> Iterator[Detections]:
         """`detect` on each image, in order. Each thread takes whole images, a few at a time.
 
@@ -123,10 +135,13 @@ class Detector:
             min_size: as for `detect`.
             max_size: as for `detect`.
             jobs: threads; by default every core.
+            region: as for `detect`.
         """
         if isinstance(images, str | bytes) or not isinstance(images, Iterable):
             raise SettingsError("Give a list of images; for one image, call `detect`.")
-        detect = partial(self.detect, threshold=threshold, min_size=min_size, max_size=max_size)
+        detect = partial(
+            self.detect, threshold=threshold, min_size=min_size, max_size=max_size, region=region
+        )
         return map_in_order(detect, images, jobs)
 
     def _thresholds(self, given: Threshold) -> dict[str, float]:
@@ -156,6 +171,13 @@ def load(path: str | os.PathLike[str]) -> Detector:
         path: a file that this or an earlier release saved. Nothing in it is ever run.
     """
     return Detector(read_model(path))
+
+
+def warm_up(detector: Detector) -> None:
+    """Load the compiled code and any network now, so that the first real image is not slow."""
+    smallest = max(each.scales.min_size for each in detector.model.templates)
+    side = round(min(max(4 * smallest, 128), 1024))
+    detector.detect(np.random.default_rng(0).integers(0, 256, (side, side, 3), np.uint8), 0)
 
 
 @lru_cache(maxsize=4)

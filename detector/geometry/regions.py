@@ -1,0 +1,107 @@
+"""Regions and lines that the user lays over an image, in its upright pixels."""
+
+import re
+from dataclasses import dataclass
+from typing import Self, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from detector.errors import SettingsError
+
+Points: TypeAlias = ArrayLike  # x and y in turn: as text, numbers, or pairs of numbers
+Bounds: TypeAlias = tuple[float, float, float, float]
+
+MAX_POINTS = 1000
+_MAX_COORDINATE = 1e9
+
+
+@dataclass(frozen=True, eq=False)
+class Region:
+    """A polygon. Like a box it is half-open, so regions that share an edge share no point."""
+
+    points: np.ndarray
+
+    @classmethod
+    def of(cls, given: Points) -> Self:
+        """From two opposite corners of a rectangle, or the corners of a polygon."""
+        form = "X1,Y1,X2,Y2 for a rectangle, or three or more X,Y for a polygon"
+        points = _as_points("region", given, form)
+        if len(points) == 2:
+            (x1, y1), (x2, y2) = points
+            points = np.array([(x1, y1), (x2, y1), (x2, y2), (x1, y2)])
+        if np.linalg.matrix_rank(points - points[0]) < 2:
+            raise SettingsError(f"The region has no area. Give {form}.")
+        return cls(points)
+
+    @property
+    def bounds(self) -> Bounds:
+        left, top = self.points.min(axis=0).tolist()
+        right, bottom = self.points.max(axis=0).tolist()
+        return left, top, right, bottom
+
+    def contains(self, points: np.ndarray) -> np.ndarray:
+        """For each (x, y), whether a ray to its right meets an odd number of edges."""
+        x, y = points.T
+        is_inside = np.zeros(len(points), bool)
+        for edge in zip(self.points.tolist(), np.roll(self.points, 1, 0).tolist(), strict=True):
+            (x1, y1), (x2, y2) = sorted(edge, key=lambda point: point[1])
+            is_inside ^= (y1 <= y) & (y < y2) & ((x - x1) * (y2 - y1) < (x2 - x1) * (y - y1))
+        return is_inside
+
+
+@dataclass(frozen=True, eq=False)
+class Line:
+    """A segment. Its positive side is the right one or, if it is nearly level, the lower."""
+
+    points: np.ndarray
+
+    @classmethod
+    def of(cls, given: Points) -> Self:
+        form = "its two ends, as X1,Y1,X2,Y2"
+        points = _as_points("line", given, form)
+        if len(points) > 2 or (points[0] == points[1]).all():
+            raise SettingsError(f"A line has two different points. Give {form}.")
+        return cls(points)
+
+    @property
+    def normal(self) -> np.ndarray:
+        """The unit vector towards its positive side."""
+        dx, dy = self.points[1] - self.points[0]
+        normal = np.array([dy, -dx]) / np.hypot(dx, dy)
+        return normal * np.sign(normal[np.abs(normal).argmax()])
+
+    @property
+    def directions(self) -> tuple[str, str]:
+        """What to call a crossing to its positive side, and one to its negative side."""
+        return ("down", "up") if np.abs(self.normal).argmax() else ("right", "left")
+
+    def across(self, points: np.ndarray) -> np.ndarray:
+        """Signed distances from the line."""
+        return (points - self.points[0]) @ self.normal
+
+    def along(self, points: np.ndarray) -> np.ndarray:
+        """Places along the line: 0 at its first end, and 1 at its second."""
+        step = self.points[1] - self.points[0]
+        return (points - self.points[0]) @ step / (step @ step)
+
+
+def meets_image(points: np.ndarray, size: tuple[int, int]) -> bool:
+    """Whether the box around the points reaches into an image of this size."""
+    return bool((points.max(axis=0) > 0).all() and (points.min(axis=0) < size).all())
+
+
+def _as_points(name: str, given: Points, form: str) -> np.ndarray:
+    values = re.findall(r"[^\s,;()\[\]]+", given) if isinstance(given, str) else given
+    try:
+        numbers = np.array(values, dtype=float)
+    except (TypeError, ValueError, OverflowError):
+        numbers = np.empty(0)
+    is_paired = numbers.size % 2 == 0 and numbers.shape[1:] in ((), (2,), (1, 2))
+    if numbers.size < 4 or not is_paired or not (np.abs(numbers) <= _MAX_COORDINATE).all():
+        raise SettingsError(f"The {name} is {given!r:.60}. Give {form}.")
+    if numbers.size > 2 * MAX_POINTS:
+        raise SettingsError(f"The {name} is past the limit of {MAX_POINTS:,} points.")
+    if np.abs(numbers).max() <= 1:
+        raise SettingsError(f"The {name} lies within one pixel. Give pixels, not fractions.")
+    return numbers.reshape(-1, 2)
