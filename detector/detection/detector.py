@@ -112,7 +112,7 @@ class Detector:
             if _is_blank(pixels):
                 return Detections.empty(self.model.knows_angles)
             pyramid = Pyramid(pixels)
-            candidates = forward(pyramid, templates)
+            candidates = forward(pyramid, templates, within=area.bounds if area else None)
         found = suppress(candidates, templates, lowest, self.model.rival_iou, pyramid.size)
         found = found[area.contains(centres(found.boxes))] if area else found
         return found[found.scores >= [thresholds[label] for label in found.labels]]

@@ -7,6 +7,7 @@ import numpy as np
 from detector.detection.plan import count_windows
 from detector.detection.screening import Hits, screen
 from detector.features.pyramid import Pyramid
+from detector.geometry.regions import Bounds
 from detector.model.proposer import Proposals
 from detector.model.template import Candidates, Template
 from detector.runtime.threads import map_on_threads
@@ -15,11 +16,17 @@ _CHUNK = 256  # windows cut and rescored at once, which stay in the cache
 
 
 def forward(
-    pyramid: Pyramid, templates: Sequence[Template], keep: bool = False
+    pyramid: Pyramid,
+    templates: Sequence[Template],
+    keep: bool = False,
+    within: Bounds | None = None,
 ) -> list[Candidates]:
-    """Each template's candidates, before suppression. `keep` keeps their vectors."""
+    """Each template's candidates, before suppression. `keep` keeps their vectors.
+
+    With `within`, only the windows on objects that are centred there are scanned.
+    """
     shortlists = [_Shortlist(template, pyramid.size, keep) for template in templates]
-    for batch in screen(pyramid, templates):
+    for batch in screen(pyramid, templates, within):
         pairs = zip(shortlists, batch, strict=True)
         chunks = [(each, chunk) for each, hits in pairs for chunk in each.best(hits)]
         # A lone chunk has the threads to itself, and they share the support vectors.

@@ -9,10 +9,12 @@ from typing import NamedTuple
 
 from detector.features.extractor import Extractor, extractors
 from detector.features.scales import ScaleRange
+from detector.geometry.regions import Bounds
 from detector.runtime.threads import thread_count
 
 BAND_PIXELS = 4_000_000  # of a level, described at once
 BATCH_BANDS = 8  # full-sized bands whose features are held at once
+_REGION_MARGIN = 0.25  # of a window: its box may yet move into the region, or suppress one there
 
 
 class Corners(NamedTuple):
@@ -40,12 +42,14 @@ class Band:
         return len(self.rows) * len(self.columns) * self.cell**2
 
 
-def batches(size: tuple[int, int], ranges: tuple[ScaleRange, ...]) -> Iterator[Sequence[Band]]:
+def batches(
+    size: tuple[int, int], ranges: tuple[ScaleRange, ...], within: Bounds | None = None
+) -> Iterator[Sequence[Band]]:
     """As many bands at a time as memory allows, and none too large for the threads to share."""
-    bands = plan(*size, ranges, BAND_PIXELS)
+    bands = plan(*size, ranges, BAND_PIXELS, within)
     fair_share = sum(band.pixels for band in bands) // thread_count()
     if bands and bands[0].pixels > fair_share:
-        bands = plan(*size, ranges, min(fair_share, BAND_PIXELS))
+        bands = plan(*size, ranges, min(fair_share, BAND_PIXELS), within)
     start = pixels = 0
     for index, band in enumerate(bands, 1):
         pixels += band.pixels
@@ -64,7 +68,11 @@ def count_windows(size: tuple[int, int], scales: ScaleRange) -> int:
 
 @lru_cache(maxsize=64)  # the frames of a video share one plan
 def plan(
-    width: int, height: int, ranges: tuple[ScaleRange, ...], band_pixels: int
+    width: int,
+    height: int,
+    ranges: tuple[ScaleRange, ...],
+    band_pixels: int,
+    within: Bounds | None = None,
 ) -> tuple[Band, ...]:
     """The bands, largest first. Windows with the same cell size share them."""
     levels = defaultdict(list)
@@ -73,7 +81,12 @@ def plan(
         for stride in scales.strides(width, height):
             rows = _starts(height / stride, window.rows, window.object_height, window.overhang)
             columns = _starts(width / stride, window.columns, window.object_width, window.overhang)
-            levels[window.cell, stride].append(Corners(index, rows, columns, rows))
+            if within:
+                left, top, right, bottom = (side / stride for side in within)
+                rows = _centred(rows, window.rows, top, bottom)
+                columns = _centred(columns, window.columns, left, right)
+            if rows and columns:
+                levels[window.cell, stride].append(Corners(index, rows, columns, rows))
     bands = [
         band
         for (cell, stride), corners in levels.items()
@@ -87,6 +100,12 @@ def _starts(image: float, window: int, thing: float, overhang: float) -> range:
     first = -(window - thing) / 2 - overhang * thing
     last, middle = image - window - first, round((image - window) / 2)
     return range(min(math.ceil(first), middle), max(math.floor(last), middle) + 1)
+
+
+def _centred(starts: range, window: int, low: float, high: float) -> range:
+    """Those of the windows whose centres lie between `low` and `high`, or nearly."""
+    margin, half = _REGION_MARGIN * window, window / 2
+    return _clipped(starts, math.ceil(low - half - margin), math.floor(high - half + margin) + 1)
 
 
 def _split(

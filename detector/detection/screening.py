@@ -12,6 +12,7 @@ from detector.features.level import Level, make_level
 from detector.features.pyramid import Pyramid
 from detector.features.scales import ScaleRange
 from detector.geometry.boxes import around, as_boxes, centres, sizes
+from detector.geometry.regions import Bounds
 from detector.geometry.turned import turned
 from detector.model.proposer import Proposals
 from detector.model.template import Template
@@ -62,11 +63,13 @@ class Hits:
         return vectors
 
 
-def screen(pyramid: Pyramid, templates: Sequence[Template]) -> Iterator[Sequence[Hits | Proposals]]:
+def screen(
+    pyramid: Pyramid, templates: Sequence[Template], within: Bounds | None = None
+) -> Iterator[Sequence[Hits | Proposals]]:
     """Each template's hits, in batches. An ordinary image is one batch; a huge one is many."""
     if any(template.proposer for template in templates):
         yield [_proposals(pyramid, template) for template in templates]
-    for bands in batches(pyramid.size, tuple(template.scales for template in templates)):
+    for bands in batches(pyramid.size, tuple(template.scales for template in templates), within):
         results = map_on_threads(partial(_screen_band, pyramid, templates), list(enumerate(bands)))
         levels, nothing = [level for level, _ in results], (np.empty((0, 4), np.int64), np.empty(0))
         yield [

@@ -27,6 +27,14 @@ def ladder(step: int, per_octave: int) -> float:
     return round(_DENOMINATOR * 2 ** (rung / per_octave)) / _DENOMINATOR * 2.0**octave
 
 
+def _needed(start: int, count: int, ratio: float) -> tuple[slice, int]:
+    """Along one axis: the source of these samples, and where they start once it is resized."""
+    source, resized = ratio.as_integer_ratio()
+    periods = max(0, start - math.ceil(1 / ratio)) // resized
+    stop = math.ceil((start + count) * ratio) + 1
+    return slice(periods * source, stop), start - periods * resized
+
+
 class Samples(Protocol):
     """Pixels, or a map made from them, from which patches can be taken."""
 
@@ -68,10 +76,8 @@ class Octaves:
         """A region of the image resized to `stride`. Past the edge, the edge is repeated."""
         image, own_stride = self._nearest(stride)
         ratio = stride / own_stride
-        source_rows, rows = ratio.as_integer_ratio()
-        periods = max(0, top - math.ceil(1 / ratio)) // rows
-        image = image[periods * source_rows : math.ceil((top + height) * ratio) + 1]
-        top -= periods * rows
+        (rows, top), (columns, left) = _needed(top, height, ratio), _needed(left, width, ratio)
+        image = image[rows, columns]
         if ratio != 1:
             image = cv2.resize(image, None, fx=1 / ratio, fy=1 / ratio)
         inside = image[max(top, 0) : top + height, max(left, 0) : left + width]

@@ -39,3 +39,9 @@ def test_every_object_in_range_has_a_window_on_it():
     size = random.uniform(96, 400, (200, 1)) * (5 / 12, 1)
     corner = random.choice([0, 0.3, 1], (200, 2)) * ((320, 400) - size)
     assert iou(np.hstack([corner, corner + size]), boxes).max(axis=1).min() > 0.7
+
+
+def test_a_quarter_of_the_image_has_about_a_quarter_of_the_windows():
+    whole = windows(plan(1280, 960, (TALL, WIDE), 10**9))
+    part = windows(plan(1280, 960, (TALL, WIDE), 10**9, (320, 240, 960, 720)))
+    assert set(part) < set(whole) and 0.25 < len(part) / len(whole) < 1 / 3
