@@ -64,6 +64,10 @@ def train(
     start_from: Annotated[
         Path | None, Option("--from", metavar="MODEL", help="Keep this model's other labels.")
     ] = None,
+    pixel_range: Annotated[
+        str | None,
+        Option(metavar="LOW,HIGH", help="The values of black and white, in images over 8 bits."),
+    ] = None,
 ) -> None:
     """Train a detector from crops or from annotated images.
 
@@ -97,6 +101,7 @@ def train(
             backbone=backbone,
             partial=partial or None,
             start_from=start_from,
+            pixel_range=pixel_range,
         )
     model.save(output)
     print_held_out([each.to_dict() for each in held_out_figures(model.model)], model.thresholds)

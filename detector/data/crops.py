@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from detector.data.depth import PixelRange
 from detector.data.fingerprints import warn_of_overlap
 from detector.data.folders import read_folder
 from detector.data.images import ImageSource
@@ -34,10 +35,11 @@ def read_crops(
     label: str = "object",
     *,
     strict: bool = False,
+    pixel_range: PixelRange | None = None,
 ) -> Crops:
     """Read both sets, leaving out and naming what cannot be decoded."""
     found = [read_folder(source, strict) for source in (positives, negatives)]
-    objects, background = (readable(dataset, strict) for dataset in found)
+    objects, background = (readable(dataset, strict, pixel_range) for dataset in found)
     warn_of_overlap(background, objects, "the positive and the negative set")
     sizes = np.array([sample.size for sample in objects.samples])
     for sample in objects.samples:

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from detector.data.images import ImageSource, image_size, read_image
+from detector.data.images import ImageSource, image_size, read_array, read_image
 from detector.data.sample import Dataset, Sample
 from detector.data.skipping import report_skipped
 from detector.errors import ImageError
@@ -50,7 +50,9 @@ def read_folder(source: ImageSource | Iterable[ImageSource], strict: bool = Fals
     samples, skipped = [], {}
     for name, image in _named(source):
         try:
-            kept = image if isinstance(image, Path) else read_image(image, colour=True)
+            kept = image if isinstance(image, Path) else read_array(image)
+            if isinstance(kept, np.ndarray) and kept.dtype == np.uint8:  # others await their range
+                kept = read_image(kept, colour=True)
             samples.append(Sample(kept, name, image_size(kept)))
         except ImageError as error:
             skipped[name] = str(error) if isinstance(image, Path) else f"{name}: {error}"

@@ -11,7 +11,6 @@ from pathlib import PurePath
 import cv2
 import numpy as np
 
-from detector.data.images import read_image
 from detector.data.sample import Sample
 from detector.runtime.products import dot_products
 from detector.runtime.progress import track
@@ -52,7 +51,7 @@ def group_near_copies(samples: Sequence[Sample], largest: int) -> np.ndarray:
 
 def _thumbnail(sample: Sample) -> np.ndarray:
     """Standardised, so that brightness and contrast do not matter."""
-    grey = read_image(sample.image, colour=False)
+    grey = sample.pixels(colour=False)
     small = cv2.resize(grey, (_SIDE, _SIDE), interpolation=cv2.INTER_AREA).astype(np.float32)
     scaled = (small - small.mean()) * _CONTRAST / max(float(small.std()), 1e-3)
     return scaled.round().clip(-63, 63).astype(np.int8)

@@ -7,6 +7,8 @@ from typing import Self
 
 import numpy as np
 
+from detector.data.depth import PixelRange
+from detector.data.images import read_image
 from detector.geometry.boxes import as_boxes
 from detector.geometry.turned import turned
 
@@ -26,6 +28,10 @@ class Sample:
     turned: np.ndarray | None = None  # a turned box inside each of `boxes`, if any is known
     is_partial: bool = False  # whether it may have objects that are not marked
     rejected: np.ndarray = field(default_factory=as_boxes)  # places that surely hold no object
+    pixel_range: PixelRange | None = None  # the setting of that name
+
+    def pixels(self, colour: bool) -> np.ndarray:
+        return read_image(self.image, colour, self.pixel_range)
 
     @property
     def outlines(self) -> np.ndarray:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from detector.data.depth import PixelRange
 from detector.data.images import check_decodes
 from detector.data.sample import Dataset, Sample
 from detector.data.wording import counted, first_few
@@ -28,11 +29,17 @@ def report_skipped(reasons: Sequence[str], kept: int, strict: bool, remedy: str 
     log.warning("Skipped %s of %d:%s", images, kept + len(reasons), listing)
 
 
-def readable(dataset: Dataset, strict: bool = False) -> Dataset:
+def readable(
+    dataset: Dataset, strict: bool = False, pixel_range: PixelRange | None = None
+) -> Dataset:
     """The dataset without the files that fail to decode, so that later steps meet none."""
     faults = track(map_in_order(_fault, dataset.samples), "Checking images", len(dataset.samples))
     verdicts = list(zip(faults, dataset.samples, strict=True))
-    kept = tuple(_anchored(sample) for fault, sample in verdicts if fault is None)
+    kept = tuple(
+        replace(_anchored(sample), pixel_range=pixel_range)
+        for fault, sample in verdicts
+        if fault is None
+    )
     report_skipped([fault for fault, _ in verdicts if fault], len(kept), strict)
     remaining = {label for sample in kept for label in sample.labels}
     return replace(

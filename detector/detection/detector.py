@@ -153,7 +153,7 @@ class Detector:
         return self.model.thresholds | {label: float(value) for label, value in changes.items()}
 
     def _read(self, image: ImageSource) -> np.ndarray:
-        pixels = read_image(image, self.model.needs_colour)
+        pixels = read_image(image, self.model.needs_colour, self.model.settings.pixel_range)
         if self.model.needs_colour and not self._warned_of_grey and is_grey(pixels):
             self._warned_of_grey = True
             log.warning(

@@ -3,7 +3,6 @@
 import numpy as np
 from msgspec.structs import replace
 
-from detector.data.images import read_image
 from detector.data.sample import Sample
 from detector.detection.forward import rescore
 from detector.detection.screening import screen
@@ -33,7 +32,7 @@ def score_crops(model: Model, crops: list[Sample], beside_scenes: bool) -> np.nd
 
     Crops to be compared with `score_scene` take its shortcut too, so that both are treated alike.
     """
-    opened = [(Pyramid(read_image(crop.image, model.needs_colour)), crop.boxes) for crop in crops]
+    opened = [(Pyramid(crop.pixels(model.needs_colour)), crop.boxes) for crop in crops]
     best = np.zeros(len(crops))
     for template in _sizeless(model):
         found = crop_candidates(template, opened)
@@ -50,7 +49,7 @@ def score_scene(model: Model, scene: Sample) -> tuple[np.ndarray, np.ndarray]:
 
     Where detection never rescores, the screen's decision stands in.
     """
-    pyramid, templates = Pyramid(read_image(scene.image, model.needs_colour)), _sizeless(model)
+    pyramid, templates = Pyramid(scene.pixels(model.needs_colour)), _sizeless(model)
     scores, counts = [np.empty(0)], [np.empty(0, np.int64)]
     for batch in screen(pyramid, [each.unscreened() for each in templates]):
         for template, hits in zip(templates, batch, strict=True):

@@ -79,7 +79,7 @@ class EvaluationSet:
             oriented,
         )
         check_destinations(outputs, _files(truth.samples))
-        truth = readable(truth, self.strict)
+        truth = readable(truth, self.strict, model.settings.pixel_range)
         samples = tuple(sorted(truth.samples, key=_coco_order))
         seen = _count_seen(samples, model)
         judged = judge_images(evaluator, samples)
@@ -89,7 +89,9 @@ class EvaluationSet:
         self, positives: Images, negatives: Images, model: Model, outputs: Sequence[File]
     ) -> ScoredFolders:
         margin = make_settings(margin=self.margin).margin
-        crops = read_crops(positives, negatives, margin, strict=self.strict)
+        crops = read_crops(
+            positives, negatives, margin, strict=self.strict, pixel_range=model.settings.pixel_range
+        )
         if self.margin is None:
             crops = with_trained_margin(crops, model)
         samples = crops.positives + crops.negatives + crops.scenes

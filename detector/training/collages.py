@@ -7,7 +7,6 @@ import cv2
 import numpy as np
 
 from detector.data.crops import Crops
-from detector.data.images import read_image
 from detector.data.sample import Sample
 from detector.geometry.boxes import as_boxes
 
@@ -36,7 +35,7 @@ def _collage(
     random: np.random.Generator,
 ) -> Sample:
     def background(extent: np.ndarray) -> np.ndarray:
-        pixels = read_image(negatives[int(random.integers(len(negatives)))].image, True)
+        pixels = negatives[int(random.integers(len(negatives)))].pixels(True)
         room = np.array(pixels.shape[1::-1])
         width, height = np.ceil(extent * min(1, *room / extent)).astype(int).clip(1, room)
         left, top = random.integers(room - (width, height) + 1)
@@ -50,7 +49,7 @@ def _collage(
         corner = room * divmod(place, _SIDE) + random.integers(room - extent + 1)
         if objects:
             crop = objects.pop()
-            pixels = _resized(read_image(crop.image, True), extent)
+            pixels = _resized(crop.pixels(True), extent)
             boxes.append(crop.boxes[0] * np.tile(extent / crop.size, 2) + np.tile(corner, 2))
         else:
             pixels = background(extent)

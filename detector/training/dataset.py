@@ -15,7 +15,6 @@ from detector.data.annotated import Boxes, ImagesOfBoxes, read_annotated
 from detector.data.crops import Images, read_crops
 from detector.data.fingerprints import fingerprint, warn_of_overlap
 from detector.data.folders import read_folder
-from detector.data.images import read_image
 from detector.data.near_copies import group_near_copies
 from detector.data.pixels import is_grey
 from detector.data.sample import Sample
@@ -59,7 +58,7 @@ class Source:
 
     def pyramid(self, windows: Iterable[Window]) -> Pyramid:
         colour = any(window.reads_colour for window in windows)
-        return Pyramid(read_image(self.sample.image, colour), is_reused=True)
+        return Pyramid(self.sample.pixels(colour), is_reused=True)
 
     def random(self, seed: int) -> np.random.Generator:
         """Its own stream, so that results do not depend on which thread takes it."""
@@ -114,7 +113,14 @@ def from_crops(
     if len(labels) > 1:
         raise SettingsError("Crops train one label. For several, train from boxes.")
     label = labels[0] if labels and labels[0] else "object"
-    crops = read_crops(positives, negatives, settings.margin, label, strict=strict)
+    crops = read_crops(
+        positives,
+        negatives,
+        settings.margin,
+        label,
+        strict=strict,
+        pixel_range=settings.pixel_range,
+    )
     log.info(
         "Training on %s, %s and %s.",
         counted(len(crops.positives), "positive crop"),
@@ -140,7 +146,7 @@ def from_crops(
 
 def _in_colour(samples: Sequence[Sample]) -> list[bool]:
     """For about fifty of the images."""
-    return [not is_grey(read_image(s.image, True)) for s in samples[:: len(samples) // 50 + 1]]
+    return [not is_grey(s.pixels(True)) for s in samples[:: len(samples) // 50 + 1]]
 
 
 def from_boxes(
@@ -155,10 +161,10 @@ def from_boxes(
     if any(settings.margin):
         log.warning("The margin describes crops, so it has no effect on training from boxes.")
     dataset = read_annotated(annotations, images, split, "train", strict, *labels[:1])
-    dataset = readable(dataset, strict)
+    dataset = readable(dataset, strict, settings.pixel_range)
     samples = [replace(s, is_partial=s.is_partial or settings.partial) for s in dataset.samples]
     if negatives is not None:
-        background = readable(read_folder(negatives, strict), strict)
+        background = readable(read_folder(negatives, strict), strict, settings.pixel_range)
         marked = replace(dataset, samples=tuple(s for s in samples if len(s.boxes)))
         shared = set(warn_of_overlap(background, marked, "the annotated and the negative set"))
         samples += [sample for sample in background.samples if sample.name not in shared]

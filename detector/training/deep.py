@@ -10,7 +10,6 @@ from pathlib import Path
 import numpy as np
 
 from detector.config import Settings
-from detector.data.images import read_image
 from detector.errors import SettingsError
 from detector.features import DEEP_FEATURES
 from detector.features.deep import DEPTH, InputSize, Network
@@ -110,7 +109,7 @@ def _fit_network(name: str, input_size: InputSize, scenes: Sequence[Source]) -> 
 def _some_cells(name: str, input_size: InputSize, chosen: set[int], source: Source) -> np.ndarray:
     """As many on the objects as anywhere, since the differences among those matter most."""
     sample, random = source.sample, source.random(0)
-    cells = input_size.run(Pyramid(read_image(sample.image, True), is_reused=True), name, None)
+    cells = input_size.run(Pyramid(sample.pixels(True), is_reused=True), name, None)
     count, boxes = 60 * (source.index in chosen), np.vstack([sample.boxes, (0, 0, *sample.size)])
     boxes = boxes[np.append(random.integers(len(boxes), size=count), np.full(count, -1))]
     places = (boxes[:, :2] + sizes(boxes) * random.random((len(boxes), 2))) / sample.size

@@ -9,7 +9,6 @@ from collections.abc import Iterator, Sequence
 import cv2
 import numpy as np
 
-from detector.data.images import read_image
 from detector.data.sample import Sample
 from detector.features.scales import ScaleRange
 from detector.geometry.boxes import as_boxes, sizes
@@ -57,5 +56,5 @@ def _trimmed(crop: Sample, colour: bool) -> tuple[np.ndarray, np.ndarray]:
     """Pixels and box, without a wide margin: that may hold the object's unmarked neighbours."""
     box = crop.boxes[0]
     left, top = (box[:2] - _MARGIN * sizes(box)).clip(0).astype(int).tolist()
-    pixels = read_image(crop.image, colour)[top : crop.size[1] - top, left : crop.size[0] - left]
+    pixels = crop.pixels(colour)[top : crop.size[1] - top, left : crop.size[0] - left]
     return pixels, box - (left, top) * 2

@@ -10,7 +10,6 @@ from msgspec.structs import replace
 
 from detector.columns import Columns
 from detector.config import Settings
-from detector.data.images import read_image
 from detector.data.sample import Sample
 from detector.features.deep import DEPTH, Network, PooledMap
 from detector.features.pyramid import Pyramid
@@ -77,7 +76,7 @@ def _sample(
 ) -> _Cells:
     """Cells at random, those near a centre more often. Half of them are mirrored."""
     random, sample = source.random(settings.seed), source.sample
-    cells = network.cells(Pyramid(read_image(sample.image, True), is_reused=True))
+    cells = network.cells(Pyramid(sample.pixels(True), is_reused=True))
     places = cell_centres(cells)
     targets, box_weights, interest = _targets(cells, places, sample, labels)
     chances = interest / max(interest.sum(), 1e-9) * 1.5 + 1 / len(places)

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from detector.data.images import read_image
 from detector.data.sample import Sample
 from detector.features import GREY_FEATURES
 from detector.features.placed import place
@@ -73,7 +72,7 @@ def _strides(boxes: np.ndarray) -> np.ndarray:
 
 def _cut(task: tuple[Sample, np.ndarray]) -> np.ndarray:
     sample, boxes = task
-    image, axes = Octaves(read_image(sample.image, False)), np.eye(2) * _strides(boxes)[:, None]
+    image, axes = Octaves(sample.pixels(False)), np.eye(2) * _strides(boxes)[:, None]
     return image.patches(
         centres(boxes), axes, np.ones(len(boxes)), (_SIDE, _SIDE), cv2.BORDER_REPLICATE
     )

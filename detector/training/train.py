@@ -76,6 +76,8 @@ def train(
     chosen = make_settings(config, **settings)
     names = [] if labels is None else [str(name) for name in np.atleast_1d(labels)]
     earlier = start_from if isinstance(start_from, Detector | None) else load(start_from)
+    if earlier and not chosen.pixel_range:  # its other labels need theirs
+        chosen = make_settings(chosen, pixel_range=earlier.model.settings.pixel_range)
     with limit_threads(jobs), watched(progress, cancel), quiet_opencv, quiet_blas:
         check_deep(chosen)
         if boxes is not None and positives is None:

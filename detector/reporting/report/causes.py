@@ -9,7 +9,6 @@ import numpy as np
 from msgspec.structs import replace
 
 from detector.data.detections import Detections
-from detector.data.images import read_image
 from detector.data.sample import Sample
 from detector.detection.detector import configured
 from detector.detection.forward import forward
@@ -48,7 +47,7 @@ class Inquiry:
     def __init__(self, evaluator: Evaluator, sample: Sample) -> None:
         model = evaluator.detector.model
         self._evaluator, self._thresholds = evaluator, model.thresholds
-        self._pixels = read_image(sample.image, model.needs_colour)
+        self._pixels = sample.pixels(model.needs_colour)
         sizes = evaluator.min_size, evaluator.max_size
         self._templates = configured(model, True, *sizes, evaluator.exhaustive)
         self.found = evaluator.detect(sample)

@@ -12,7 +12,6 @@ import numpy as np
 from msgspec.structs import replace
 
 from detector.data.detections import outlines
-from detector.data.images import read_image
 from detector.data.sample import Sample
 from detector.detection.detector import Detector
 from detector.detection.windows import score_crops
@@ -101,7 +100,7 @@ def _image_cards(
     sample, alarms, misses = task
     inquiry = Inquiry(evaluator, sample)
     found, judged = inquiry.found, inquiry.judged
-    card = partial(make_card, read_image(sample.image, colour=True), sample.name)
+    card = partial(make_card, sample.pixels(colour=True), sample.name)
     cards, boxes, truth = [], evaluator.boxes(found), evaluator.truth(sample)
     for row in alarms:
         label, score = str(found.labels[row]), float(found.scores[row])
@@ -122,13 +121,13 @@ def _crop_cause(model: Model, crop: Sample) -> Cause:
 
 
 def _crop_card(crop: Sample, score: float, verdict: Cause | str) -> Card:
-    pixels, none = read_image(crop.image, colour=True), as_boxes()
+    pixels, none = crop.pixels(colour=True), as_boxes()
     true, found = (crop.boxes, none) if isinstance(verdict, Cause) else (none, crop.boxes)
     return make_card(pixels, crop.name, "", score, verdict, true=true, found=found, whole=True)
 
 
 def _scene_cards(detector: Detector, scene: Sample) -> list[Card]:
     found = detector.detect(scene.image, threshold=0)[:_PER_SCENE]
-    card = partial(make_card, read_image(scene.image, colour=True), scene.name, "", true=as_boxes())
+    card = partial(make_card, scene.pixels(colour=True), scene.name, "", true=as_boxes())
     rows = zip(outlines(found), found.scores.tolist(), strict=True)
     return [card(score, "background", found=box[None]) for box, score in rows]
