@@ -3,6 +3,8 @@
 import atexit
 import gc
 
+from detector.cli.signals import quiet_interrupts
+
 _OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 
@@ -13,6 +15,7 @@ def main() -> None:
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     atexit.register(gc.freeze)
 
-    from detector.cli.app import app
+    with quiet_interrupts():
+        from detector.cli.app import app
 
-    app(prog_name="detector")
+        app(prog_name="detector")

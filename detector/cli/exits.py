@@ -10,12 +10,15 @@ import typer
 from typer.core import TyperGroup
 
 from detector.cli.messages import say
+from detector.cli.signals import Terminated
 from detector.errors import DetectorError
 
 FAILED = 1  # 2 is a mistake in the arguments
 SOME_SKIPPED = 3
+UNEXPECTED_COUNT = 4
 INTERRUPTED = 130  # as shells report SIGINT
-PIPE_CLOSED = 141  # and SIGPIPE
+PIPE_CLOSED = 141  # SIGPIPE
+TERMINATED = 143  # and SIGTERM
 
 
 class GuardedGroup(TyperGroup):
@@ -29,6 +32,8 @@ class GuardedGroup(TyperGroup):
                 _flush_results()
         except BrokenPipeError:
             raise typer.Exit(PIPE_CLOSED) from None
+        except Terminated:
+            raise typer.Exit(TERMINATED) from None
         except KeyboardInterrupt:
             say("Interrupted.")
             raise typer.Exit(INTERRUPTED) from None

@@ -9,6 +9,27 @@ from detector.features import FEATURES
 
 ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A model from `detector train`.")]
 
+Inputs = Annotated[
+    list[str],
+    Argument(
+        metavar="INPUT",
+        help="Images, videos, folders or a COCO file; or camera:0, or an RTSP or HTTP address.",
+    ),
+]
+Watch = Annotated[
+    bool, Option("--watch", help="Go on with the files that are added to the INPUT folder.")
+]
+Region = Annotated[
+    str | None,
+    Option(
+        metavar="POINTS", help="Look only here: X1,Y1,X2,Y2, or the X,Y of a polygon's corners."
+    ),
+]
+Draw = Annotated[Path | None, Option(metavar="DIR", help="Write a marked copy of each input.")]
+FORMAT = Option(
+    "--format", case_sensitive=False, help="How to list them.  [default: table; jsonl if live]"
+)
+
 POSITIVES = Option("--pos", metavar="DIR", help="Crops that each show one object.")
 NEGATIVES = Option("--neg", metavar="DIR", help="Crops or whole images without the object.")
 Positives = Annotated[Path | None, POSITIVES]

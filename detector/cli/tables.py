@@ -5,6 +5,8 @@ import textwrap
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
+from rich.cells import cell_len
+
 from detector.data.wording import brief, decimal, first_few, percent, printable, rough_percent, span
 
 if TYPE_CHECKING:
@@ -21,14 +23,16 @@ def print_json(content: object) -> None:
 
 def print_table(rows: Iterable[Sequence[object]], align: str = "<>") -> None:
     """`align` has a < or > for each column; its last one serves the rest. No row is wrapped."""
-    from rich.cells import cell_len
-
     cells = [[printable(cell) for cell in row] for row in rows]
     widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
     for row in cells:
-        columns = zip(row, align.ljust(len(row), align[-1]), widths, strict=False)
-        padded = (f"{c:{side}{width + len(c) - cell_len(c)}}" for c, side, width in columns)
-        print("  ".join(padded).rstrip())
+        print(aligned(row, widths, align))
+
+
+def aligned(row: Sequence[str], widths: Sequence[int], align: str) -> str:
+    columns = zip(row, align.ljust(len(row), align[-1]), widths, strict=False)
+    padded = (f"{c:{side}{max(width + len(c) - cell_len(c), 1)}}" for c, side, width in columns)
+    return "  ".join(padded).rstrip()
 
 
 def print_facts(facts: Mapping[str, object]) -> None:

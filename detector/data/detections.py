@@ -14,6 +14,7 @@ from detector.geometry.turned import from_centres
 
 CORNERS = ("x1", "y1", "x2", "y2")
 TURNED = ("cx", "cy", "width", "height", "angle")
+_DIGITS = 3  # of a pixel; scores keep all of theirs
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,12 +27,14 @@ class Detections(Columns):
         labels: (n,) strings.
         turned_boxes: from a model that knows angles, (n, 5) floats `cx, cy, width, height, angle`,
             in degrees clockwise; `boxes` are then the upright ones around them. Otherwise None.
+        track_ids: from a `Tracker`, (n,) integers that stay with each object. Otherwise None.
     """
 
     boxes: np.ndarray
     scores: np.ndarray
     labels: np.ndarray
     turned_boxes: np.ndarray | None = None
+    track_ids: np.ndarray | None = None
 
     @classmethod
     def empty(cls, are_turned: bool = False) -> Self:
@@ -54,7 +57,11 @@ class Detections(Columns):
         if self.turned_boxes is not None:
             keys, numbers = [*keys, *TURNED], [*numbers, self.turned_boxes]
         rows = zip(self.labels.tolist(), np.hstack(numbers).tolist(), strict=True)
-        return [{"label": label, **dict(zip(keys, row, strict=True))} for label, row in rows]
+        records = [{"label": label, **dict(zip(keys, row, strict=True))} for label, row in rows]
+        if self.track_ids is not None:
+            for record, track in zip(records, self.track_ids.tolist(), strict=True):
+                record["track"] = track
+        return records
 
     def draw(self, image: ImageSource) -> np.ndarray:
         """An RGB copy of the image, with their boxes and captions.
@@ -68,6 +75,14 @@ class Detections(Columns):
 
     def __getitem__(self, which: int | slice | Sequence[int] | np.ndarray) -> Self:
         return super().__getitem__(np.atleast_1d(np.arange(len(self))[which]))
+
+
+def rounded_records(found: Detections) -> list[dict[str, Any]]:
+    """As the command line and the service write them."""
+    return [
+        each | {key: round(each[key], _DIGITS) for key in (*CORNERS, *TURNED) if key in each}
+        for each in found.records()
+    ]
 
 
 def outlines(found: Detections) -> np.ndarray:

@@ -1,118 +1,138 @@
-"""Local video files, read and written a frame at a time through OpenCV's FFmpeg."""
+"""Recorded video, read and written a frame at a time through PyAV."""
 
 import math
 import os
-import uuid
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from fractions import Fraction
 from pathlib import Path
+from typing import BinaryIO
 
+import av
 import cv2
 import numpy as np
+from av.container import InputContainer
 
-from detector.data.folders import VIDEO_SUFFIXES
+from detector.data.orientation import UPRIGHT, Turn
 from detector.data.pixels import check_size
+from detector.data.sources import Frame
 from detector.errors import ImageError
-from detector.runtime.files import check_writable
+from detector.runtime.files import replacing
 
-_USUAL_FRAME_RATE = 25.0
-_MAX_FRAME_RATE = 600  # MPEG-4 states a rate as a ratio of 16-bit numbers, here in hundredths
+USUAL_FRAME_RATE = 25.0
+_TICKS = 90_000  # in a second of written video
+_MAX_FRAME_RATE = 1000  # MP4 states its length in milliseconds
+_BT_601 = 6  # FFmpeg's number for the matrix by which it converts RGB
 
 # FFmpeg also follows playlists, whatever they are called, so it is shown only these containers:
 # AVI, Matroska, ASF and MPEG from the first byte; MP4, QuickTime and AVCHD from the fifth.
 _MARKS = (b"RIFF", b"\x1aE\xdf\xa3", b"0&\xb2u", b"\0\0\1", b"G@")
 _LATER_MARKS = (b"ftyp", b"moov", b"mdat", b"wide", b"free", b"G@")
 
-# Faults are reported here, by file name, rather than in FFmpeg's own words.
-os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
-
-
-def is_video(path: str | os.PathLike[str]) -> bool:
-    return Path(path).suffix.lower() in VIDEO_SUFFIXES
-
 
 @dataclass(frozen=True)
 class Video:
+    """Iterate for the frames. A file that is damaged yields what it has, and then raises."""
+
     path: Path
     frame_rate: float
     frame_count: int  # as the file states it: perhaps an estimate, or 0
 
-    def frames(self) -> Iterator[np.ndarray]:
-        """Upright RGB frames. A file that is cut off yields what it has, and then raises."""
-        count, reached = 0, 0.0
-        with _capture(self.path) as capture:
-            while (frame := capture.read()[1]) is not None:
-                count += 1
-                reached = capture.get(cv2.CAP_PROP_POS_MSEC) / 1000 * self.frame_rate + 1
-                yield cv2.cvtColor(frame, cv2.COLOR_BGR2RGB)
-        # A count estimated from the duration runs over if the rate varies or the sound goes on.
-        slack = 1 + min(self.frame_rate, self.frame_count / 10)
-        if not count or max(count, reached) < self.frame_count - slack:
-            raise ImageError(
-                f"Cannot read all of {self.path}: it is damaged or cut off "
-                f"after {count} of {self.frame_count} frames."
-            )
+    def __iter__(self) -> Iterator[Frame]:
+        with _opened(self.path) as container:
+            yield from Decoder(container, str(self.path)).frames()
 
 
 def open_video(path: str | os.PathLike[str]) -> Video:
     """Check the file and read its header."""
-    with _capture(Path(path)) as capture:
-        rate, count = capture.get(cv2.CAP_PROP_FPS), capture.get(cv2.CAP_PROP_FRAME_COUNT)
-    return Video(
-        Path(path),
-        frame_rate=rate if 0 < rate < math.inf else _USUAL_FRAME_RATE,
-        frame_count=int(count) if 0 < count < 2**31 else 0,
-    )
+    with _opened(Path(path)) as container:
+        decoder = Decoder(container, str(path))
+        return Video(Path(path), decoder.frame_rate, decoder.frame_count)
+
+
+class Decoder:
+    """The video in an open file or stream."""
+
+    def __init__(self, container: InputContainer, name: str) -> None:
+        stream = container.streams.best("video")
+        if not isinstance(stream, av.VideoStream) or stream.codec_context is None:
+            raise ImageError(f"Cannot read {name}: it has no video, or one in an unknown codec.")
+        check_size(stream.width or 1, stream.height or 1, name)  # 0 until the first key frame
+        self.container, self._stream, self._name = container, stream, name
+        self._turn: Turn | None = None
+        self._reached, self._is_damaged = 0.0, False
+        self.frame_rate = float(stream.guessed_rate or stream.average_rate or USUAL_FRAME_RATE)
+        self._seconds = (container.duration or 0) / av.time_base
+        if container.format.name == "avi":  # FFmpeg shortens the duration of one that is cut off
+            self._seconds = float(stream.frames * (stream.time_base or 0))
+        self.frame_count = round(self._seconds * (stream.average_rate or self.frame_rate))
+
+    def frames(self) -> Iterator[Frame]:
+        """Every frame of a recording, and then an error if it should have had more."""
+        self._stream.thread_type = "AUTO"
+        count, start, time = 0, None, -1 / self.frame_rate
+        for count, picture in enumerate(self.pictures(), 1):
+            stamp = time if picture.pts is None else picture.time
+            start = stamp if start is None else start
+            # Some containers have no timestamps, and recordings that were joined begin theirs anew.
+            if stamp - start <= time:
+                start = stamp - time - 1 / self.frame_rate
+            time = stamp - start
+            yield Frame(self.pixels(picture), count - 1, time)
+        slack = 1 / self.frame_rate + min(1, self._seconds / 10)
+        if not count or self._is_damaged or self._reached < self._seconds - slack:
+            of = f" of about {self.frame_count}" if count < self.frame_count else ""
+            raise ImageError(
+                f"Cannot read all of {self._name}: it is damaged or cut off, "
+                f"and gave {count}{of} frames."
+            )
+
+    def pictures(self) -> Iterator[av.VideoFrame]:
+        """All that can be decoded, until the data ends or breaks off."""
+        start = (self.container.start_time or 0) / av.time_base
+        if self.container.format.name.startswith(("matroska", "asf")):  # they state their ends
+            start = 0
+        try:
+            for packet in self.container.demux():
+                if packet.pts is not None and packet.time_base:  # sound may outlast the pictures
+                    end = float((packet.pts + (packet.duration or 0)) * packet.time_base)
+                    self._reached = max(self._reached, end - start)
+                if packet.stream is self._stream and packet.size:
+                    self._is_damaged |= packet.is_corrupt
+                    yield from self._decode(packet)
+        except av.FFmpegError:
+            self._is_damaged = True
+        yield from self._decode(None)
+
+    def pixels(self, picture: av.VideoFrame) -> np.ndarray:
+        check_size(picture.width, picture.height, self._name)
+        return (self._turn or UPRIGHT).pixels(picture.to_ndarray(format="rgb24"))
+
+    def _decode(self, packet: av.Packet | None) -> list[av.VideoFrame]:
+        try:
+            pictures = self._stream.codec_context.decode(packet)
+        except av.FFmpegError:
+            # Before the first picture, it has only begun between two key frames.
+            self._is_damaged |= self._turn is not None
+            return []
+        for picture in pictures:
+            picture.time_base = self._stream.time_base
+            self._turn = self._turn or _turn_of(picture)
+        return pictures
+
+
+def _turn_of(picture: av.VideoFrame) -> Turn:
+    """The display matrix takes a stored (x, y) to (ax + cy, bx + dy)."""
+    matrix = picture.side_data.get("DISPLAYMATRIX")
+    if matrix is None:
+        return UPRIGHT
+    a, b, _, c, d, *_ = np.frombuffer(bytes(matrix), np.int32).tolist()
+    return Turn(True, c < 0, b < 0) if abs(b) > abs(a) else Turn(False, a < 0, d < 0)
 
 
 @contextmanager
-def writing_video(
-    path: str | os.PathLike[str], frame_rate: float
-) -> Iterator[Callable[[np.ndarray], None]]:
-    """A function that appends an RGB frame to an .mp4 or .avi file.
-
-    The file appears on leaving the block, with the frames so far even if the block failed.
-    """
-    path = Path(path)
-    check_writable(path)
-    partial = path.absolute().with_name(f".{uuid.uuid4().hex}{path.suffix.lower()}")
-    writer = cv2.VideoWriter()
-    count = 0
-
-    def append(frame: np.ndarray) -> None:
-        nonlocal count
-        height, width = frame.shape[:2]
-        # The codec needs even sides.
-        frame = cv2.copyMakeBorder(frame, 0, height % 2, 0, width % 2, cv2.BORDER_REPLICATE)
-        if not count:
-            codec, size = cv2.VideoWriter.fourcc(*"mp4v"), (frame.shape[1], frame.shape[0])
-            rate = round(min(frame_rate, _MAX_FRAME_RATE), 2)
-            if not writer.open(_for_opencv(partial), cv2.CAP_FFMPEG, codec, rate, size):
-                raise ImageError(f"Cannot write {path} as MPEG-4 video of {width}×{height}.")
-        writer.write(cv2.cvtColor(frame, cv2.COLOR_RGB2BGR))
-        count += 1
-
-    try:
-        yield append
-    finally:
-        writer.release()
-        if count:
-            _publish(partial, path, count)
-
-
-def _publish(partial: Path, path: Path, count: int) -> None:
-    """Only once it reads back whole, since OpenCV's writer says nothing when the disk fills."""
-    with suppress(ImageError):
-        if open_video(partial).frame_count >= count:
-            partial.replace(path)
-            return
-    partial.unlink(missing_ok=True)
-    raise ImageError(f"Cannot write all of {path}. Check that the disk has room.")
-
-
-@contextmanager
-def _capture(path: Path) -> Iterator[cv2.VideoCapture]:
+def _opened(path: Path) -> Iterator[InputContainer]:
     try:
         with path.open("rb") as stream:
             start = stream.read(8)
@@ -122,21 +142,57 @@ def _capture(path: Path) -> Iterator[cv2.VideoCapture]:
         raise ImageError(
             f"Cannot read {path}: it is not an MP4, MOV, AVI, MKV, WebM or MPEG video."
         )
-    capture = cv2.VideoCapture(_for_opencv(path), cv2.CAP_FFMPEG)
     try:
-        if not capture.isOpened():
-            raise ImageError(f"Cannot read {path}: it is damaged, cut off or in an unknown codec.")
-        width, height = map(capture.get, (cv2.CAP_PROP_FRAME_WIDTH, cv2.CAP_PROP_FRAME_HEIGHT))
-        check_size(int(width), int(height), str(path))
-        capture.set(cv2.CAP_PROP_ORIENTATION_AUTO, 1)
-        yield capture
+        # Absolute, so that FFmpeg cannot take it for an address.
+        container = av.open(str(path.absolute()), metadata_errors="replace")
+    except av.FFmpegError as error:
+        raise ImageError(f"Cannot read {path}: it is damaged or cut off.") from error
+    with container:
+        yield container
+
+
+@contextmanager
+def writing_video(
+    path: str | os.PathLike[str], frame_rate: float
+) -> Iterator[Callable[[Frame], None]]:
+    """A function that appends a frame to an MP4 file, in the H.264 that browsers play.
+
+    The file appears on leaving the block, with the frames so far even if the block failed.
+    """
+    stack, encoder = ExitStack(), None
+
+    def append(frame: Frame) -> None:
+        nonlocal encoder
+        if not encoder:
+            encoder = _Encoder(stack.enter_context(replacing(path)), frame_rate, frame)
+            stack.callback(encoder.close)
+        encoder.append(frame)
+
+    try:
+        yield append
     finally:
-        capture.release()
+        stack.close()
 
 
-def _for_opencv(path: Path) -> str:
-    """Absolute, so that FFmpeg cannot take it for an address, and in UTF-8, as OpenCV needs."""
-    try:
-        return str(path.absolute()).encode().decode()
-    except UnicodeEncodeError as error:
-        raise ImageError(f"Cannot use {path}: the path is not valid UTF-8. Rename it.") from error
+class _Encoder:
+    def __init__(self, file: BinaryIO, frame_rate: float, first: Frame) -> None:
+        self._container = av.open(f"file:{file.name}", "w", "mp4", {"movflags": "faststart"})
+        rate = Fraction(min(frame_rate, _MAX_FRAME_RATE)).limit_denominator(1001)
+        self._stream = stream = self._container.add_stream("libx264", rate, {"preset": "veryfast"})
+        stream.height, stream.width = (2 * math.ceil(side / 2) for side in first.pixels.shape[:2])
+        stream.pix_fmt, stream.codec_context.colorspace = "yuv420p", _BT_601
+        stream.codec_context.time_base = Fraction(1, _TICKS)
+        self._start, self._ticks = first.time, -_TICKS
+
+    def append(self, frame: Frame) -> None:
+        height, width = frame.pixels.shape[:2]
+        even = cv2.copyMakeBorder(frame.pixels, 0, height % 2, 0, width % 2, cv2.BORDER_REPLICATE)
+        picture = av.VideoFrame.from_ndarray(np.asarray(even, np.uint8), "rgb24")
+        earliest = self._ticks + _TICKS // _MAX_FRAME_RATE
+        self._ticks = max(round((frame.time - self._start) * _TICKS), earliest)
+        picture.pts, picture.time_base = self._ticks, Fraction(1, _TICKS)
+        self._container.mux(self._stream.encode(picture))
+
+    def close(self) -> None:
+        with self._container:
+            self._container.mux(self._stream.encode())

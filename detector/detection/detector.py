@@ -16,11 +16,11 @@ from detector.data.pixels import is_grey
 from detector.data.wording import span
 from detector.detection.forward import forward
 from detector.detection.suppression import suppress
-from detector.errors import ImageError, SettingsError
+from detector.errors import SettingsError
 from detector.features import GREY_FEATURES
 from detector.features.pyramid import Pyramid
 from detector.geometry.boxes import centres
-from detector.geometry.regions import Points, Region, meets_image
+from detector.geometry.regions import Points, Region, check_meets_image
 from detector.model.file import read_model, write_model
 from detector.model.model import Model
 from detector.model.template import SCREENED_OUT, Template
@@ -106,9 +106,8 @@ class Detector:
         area = None if region is None else Region.of(region)
         with limit_threads(jobs), quiet_opencv:
             pixels = self._read(image)
-            height, width = pixels.shape[:2]
-            if area and not meets_image(area.points, (width, height)):
-                raise ImageError(f"The region lies outside the image, which is {width}×{height}.")
+            if area:
+                check_meets_image(area, pixels)
             if _is_blank(pixels):
                 return Detections.empty(self.model.knows_angles)
             pyramid = Pyramid(pixels)

@@ -7,7 +7,7 @@ from typing import Self, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from detector.errors import SettingsError
+from detector.errors import ImageError, SettingsError
 
 Points: TypeAlias = ArrayLike  # x and y in turn: as text, numbers, or pairs of numbers
 Bounds: TypeAlias = tuple[float, float, float, float]
@@ -76,6 +76,10 @@ class Line:
         """What to call a crossing to its positive side, and one to its negative side."""
         return ("down", "up") if np.abs(self.normal).argmax() else ("right", "left")
 
+    def spaced(self, count: int) -> np.ndarray:
+        """So many points, from end to end."""
+        return np.linspace(self.points[0], self.points[1], count)
+
     def across(self, points: np.ndarray) -> np.ndarray:
         """Signed distances from the line."""
         return (points - self.points[0]) @ self.normal
@@ -86,9 +90,12 @@ class Line:
         return (points - self.points[0]) @ step / (step @ step)
 
 
-def meets_image(points: np.ndarray, size: tuple[int, int]) -> bool:
-    """Whether the box around the points reaches into an image of this size."""
-    return bool((points.max(axis=0) > 0).all() and (points.min(axis=0) < size).all())
+def check_meets_image(shape: Region | Line, pixels: np.ndarray) -> None:
+    """One that was laid over a larger image would otherwise give a count of 0, silently."""
+    height, width = pixels.shape[:2]
+    if (shape.points.max(axis=0) <= 0).any() or (shape.points.min(axis=0) >= (width, height)).any():
+        name = type(shape).__name__.lower()
+        raise ImageError(f"The {name} lies outside the image, which is {width}×{height}.")
 
 
 def _as_points(name: str, given: Points, form: str) -> np.ndarray:

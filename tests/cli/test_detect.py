@@ -1,5 +1,6 @@
 import csv
 import io
+import json
 import shutil
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from pycocotools.cocoeval import COCOeval
 
 from detector.detection.detector import Detector
 from tests.cli.helpers import by_image, contents, corners, save
+from tests.data.helpers import exif
 
 
 def test_every_format_lists_what_the_library_finds(run, box_model, box_model_file, picture):
@@ -222,3 +224,23 @@ def test_swapped_arguments_are_explained(run, box_model_file, picture):
     assert (
         "model comes first" in run("detect", save(picture, "a.png"), box_model_file, status=1).err
     )
+
+
+@pytest.mark.parametrize("stem", ["a" * 250, "猫" * 83 + "a"])
+def test_the_longest_names_are_shortened_and_kept_apart(run, box_model_file, picture, stem):
+    for name in (f"{stem}1.png", f"{stem}2.png", f"{stem}2.bmp"):
+        save(picture, f"in/{name}")
+    run("detect", box_model_file, "in", "--save-crops=crops", "--draw=marked", "--save-voc=voc")
+    assert [len(contents(folder)) for folder in ("crops", "marked", "voc")] == [6, 3, 3]
+
+
+@pytest.mark.parametrize("is_turned", [False, True])
+def test_coco_results_are_at_the_size_that_the_file_states(run, box_model_file, picture, is_turned):
+    save(np.rot90(picture) if is_turned else picture, "a.png", exif=exif(6 if is_turned else 1))
+    width, height = (240, 320) if is_turned else (320, 240)
+    images = [{"id": 7, "file_name": "a.png", "width": width, "height": height}]
+    Path("info.json").write_text(json.dumps({"images": images, "annotations": []}))
+    x1, y1, x2, y2 = corners(run("detect", box_model_file, "a.png", "--format", "json").json[0])
+    box = (y1, 160 - x2, y2 - y1, x2 - x1) if is_turned else (x1, y1, x2 - x1, y2 - y1)
+    first, _ = run("detect", box_model_file, "info.json", "--format", "coco").json
+    assert (first["image_id"], first["bbox"]) == (7, pytest.approx(2 * np.array(box), abs=0.01))

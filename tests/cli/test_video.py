@@ -5,10 +5,11 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pytest
+from PIL import Image
 
 from detector.data.video import open_video
 from tests import scenes
-from tests.cli.helpers import corners, save
+from tests.cli.helpers import contents, corners, save
 from tests.data.helpers import cut_off
 
 FRAMES = 12
@@ -38,11 +39,9 @@ def test_frames_are_numbered_and_marked(run, box_model_file, clip):
 
     marked = open_video("marked/clip.mp4")
     assert marked.frame_rate == 5
-    for before, after, each in zip(
-        open_video(clip).frames(), marked.frames(), records, strict=True
-    ):
+    for before, after, each in zip(open_video(clip), marked, records, strict=True):
         x1, _, x2, y2 = map(round, corners(each))
-        change = np.abs(after.astype(int) - before).mean(axis=2)
+        change = np.abs(after.pixels.astype(int) - before.pixels).mean(axis=2)
         assert change[y2 - 1, x1:x2].mean() > 3 * np.median(change)
 
 
@@ -62,3 +61,24 @@ def test_a_cut_off_video_gives_its_frames_and_is_named(run, box_model_file, clip
 @pytest.mark.parametrize("option", ["--format=coco", "--save-yolo=marks", "--save-voc=marks"])
 def test_formats_for_still_images_refuse_video(run, box_model_file, clip, option):
     assert "clip.avi is a video" in run("detect", box_model_file, clip, option, status=1).err
+
+
+def test_tracking_adds_the_time_and_an_identity(run, box_model_file, clip, picture):
+    detect = ("detect", box_model_file, clip, save(picture, "a.png"), "--track", "--format")
+    *moving, _, still = run(*detect, "json").json
+    assert list(still)[-3:] == ["frame", "time", "track"] and still["track"] is None
+    expected = [(number / 5, 1) for number in range(FRAMES)]
+    assert [(each["time"], each["track"]) for each in moving] == expected
+    assert run(*detect, "csv").out.startswith("image,label,score,x1,y1,x2,y2,frame,time,track\n")
+    assert "no input is one" in run("detect", box_model_file, "a.png", "--track", status=1).err
+
+
+def test_the_pages_of_a_tiff_are_its_frames(run, box_model_file, picture):
+    blank = Image.new("RGB", picture.shape[1::-1])
+    blank.save("a.tif", append_images=[Image.fromarray(picture), blank])
+    outcome = run("detect", box_model_file, "a.tif", "--format", "json", "--draw", "marked")
+    assert [each["frame"] for each in outcome.json] == [1, 1] and "in 1 image" in outcome.err
+    assert set(contents("marked")) == {f"a.frame{number}.png" for number in range(3)}
+    assert (
+        "first are left out of a.tif" in run("detect", box_model_file, "a.tif", "--format=coco").err
+    )

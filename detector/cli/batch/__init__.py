@@ -1,1 +1,1 @@
-"""What `detector detect` does with many files: find, list and save, as the results come."""
+"""What `detect` and `count` do with many files: find, list and save, as the results come."""

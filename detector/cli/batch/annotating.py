@@ -8,10 +8,12 @@ from detector.data.annotations import AnnotationWriter, read_annotations
 from detector.data.images import image_size
 
 
-def listed_images(annotations: Path, images: Path | None, strict: bool) -> tuple[list[Path], int]:
-    """The images that the file lists, and how many of them cannot be used."""
+def listed_images(
+    annotations: Path, images: Path | None, strict: bool
+) -> tuple[list[Path], list[str]]:
+    """The images that the file lists, and those of them that cannot be used."""
     listed = read_annotations(annotations, images=images, strict=strict)
-    return [Path(sample.name) for sample in listed.samples], len(listed.skipped)
+    return [Path(sample.name) for sample in listed.samples], list(listed.skipped)
 
 
 def annotated(
@@ -27,7 +29,7 @@ def annotated(
 
     def saved(result: Result) -> Result:
         for writer in writers:
-            writer.write(result.path, image_size(result.path), result.found)
+            writer.write(Path(result.name), image_size(result.name), result.found)
         return result
 
     return map(saved, results)

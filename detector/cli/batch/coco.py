@@ -4,46 +4,81 @@ import logging
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import count
 from pathlib import Path
 
+import cv2
+import numpy as np
+
 from detector.cli.batch.finding import Result
-from detector.cli.batch.listings import Record, records
+from detector.cli.batch.listings import Record
 from detector.data.annotations import coco
-from detector.data.annotations.entries import Listing
+from detector.data.annotations.entries import Entry, Listing, Mark
 from detector.data.annotations.locating import folded, path_parts
+from detector.data.annotations.placing import place
+from detector.data.detections import CORNERS, TURNED, Detections, outlines, rounded_records
+from detector.data.images import read_header
 from detector.data.wording import first_few
-from detector.errors import AnnotationError
+from detector.errors import AnnotationError, ImageError
+from detector.geometry.boxes import centres, sizes
+from detector.geometry.turned import angles, around_points, corners
 from detector.model.model import Model
 
 log = logging.getLogger(__name__)
 
-Id = int | str | None
-
 
 @dataclass(frozen=True)
 class CocoIds:
-    images: dict[Path, Id]
+    images: dict[Path, Entry]
     categories: dict[str, int]
 
     def results(self, results: Iterable[Result]) -> Iterator[Record]:
-        for record in records(results, has_frames=False):
-            image, label, score, x1, y1, x2, y2, *_ = record.values()
-            yield {
-                "image_id": self.images[Path(image)],
-                "category_id": self.categories[label],
-                "bbox": [x1, y1, round(x2 - x1, 6), round(y2 - y1, 6)],
-                "score": score,
-                "file_name": image,
-            } | dict(list(record.items())[7:])
+        for result in results:
+            entry = self.images[Path(result.name)]
+            for record in rounded_records(_at_stated_size(result.found, entry, result.name)):
+                x1, y1, x2, y2 = (record[key] for key in CORNERS)
+                yield {
+                    "image_id": entry.image_id,
+                    "category_id": self.categories[record["label"]],
+                    "bbox": [x1, y1, round(x2 - x1, 6), round(y2 - y1, 6)],
+                    "score": record["score"],
+                    "file_name": result.name,
+                } | {key: record[key] for key in TURNED if key in record}
+
+
+def _at_stated_size(found: Detections, entry: Entry, name: str) -> Detections:
+    """Undo the scaling and turning that the entry's own boxes would get."""
+    if not (entry.stated_size and len(found)):
+        return found
+    width, height = entry.stated_size
+    stated = Mark.of_polygon([0, 0, width, 0, 0, height], None, name)
+    try:
+        [placed], _ = place(replace(entry, marks=[stated]), read_header(name), name)
+    except ImageError as error:
+        log.warning("%s Its results are in its own pixels.", error)
+        return found
+    start, end = (np.array(each.outline, np.float32) for each in (placed, stated))
+    if np.array_equal(start, end):
+        return found
+    matrix = cv2.getAffineTransform(start, end)
+
+    def moved(points: np.ndarray) -> np.ndarray:
+        return points @ matrix[:, :2].T + matrix[:, 2]
+
+    boxes = np.sort(moved(found.boxes.reshape(-1, 2, 2)), axis=1).reshape(-1, 4)
+    if found.turned_boxes is None:
+        return replace(found, boxes=boxes)
+    turned = np.array([around_points(each) for each in moved(corners(outlines(found)))])
+    rows = np.column_stack([centres(turned), sizes(turned), angles(turned)])
+    return replace(found, boxes=boxes, turned_boxes=rows)
 
 
 def find_ids(paths: Sequence[Path], model: Model, annotations: Path | None) -> CocoIds:
     """From `annotations`, or the one COCO file beside the images, or else by counting."""
     if annotations:
         listing = coco.read_file(annotations)
-        images = _image_ids(paths, listing)
+        images = _entries(paths, listing)
         if unlisted := [path for path in paths if path not in images]:
             raise AnnotationError(
                 f"{annotations} has no id, or several, for {first_few(unlisted)}. "
@@ -54,7 +89,8 @@ def find_ids(paths: Sequence[Path], model: Model, annotations: Path | None) -> C
         log.info("Using the ids of %s.", file)
     else:
         log.info("Numbering the images from 1. For the ids of a COCO file, give --annotations.")
-        return CocoIds(dict(zip(paths, count(1))), _completed(model.category_ids, model.labels))
+        numbered = {path: Entry([], [], image_id=n) for n, path in enumerate(paths, 1)}
+        return CocoIds(numbered, _completed(model.category_ids, model.labels))
     ids, used = listing.category_ids, {m.label for each in listing.entries for m in each.marks}
     used_ids = [number for label, number in ids.items() if label in used]
     if len(model.labels) == len(used_ids) == 1:  # the one object, perhaps by another name
@@ -64,7 +100,7 @@ def find_ids(paths: Sequence[Path], model: Model, annotations: Path | None) -> C
     return CocoIds(images, _completed(ids, model.labels))
 
 
-def _listings_beside(paths: Sequence[Path]) -> Iterator[tuple[Path, Listing, dict[Path, Id]]]:
+def _listings_beside(paths: Sequence[Path]) -> Iterator[tuple[Path, Listing, dict[Path, Entry]]]:
     """The COCO files that list every image: in their folder, or named after it."""
     folders = {path.absolute().parent for path in paths}
     files = {file for folder in folders for file in folder.glob("*.json")}
@@ -72,25 +108,25 @@ def _listings_beside(paths: Sequence[Path]) -> Iterator[tuple[Path, Listing, dic
     for file in filter(Path.is_file, files):
         with suppress(AnnotationError):
             listing = coco.read_file(file)
-            if len(images := _image_ids(paths, listing)) == len(paths):
+            if len(images := _entries(paths, listing)) == len(paths):
                 yield file, listing, images
 
 
-def _image_ids(paths: Sequence[Path], listing: Listing) -> dict[Path, Id]:
-    """Each image takes the id of the entry that shares the longest end of its path, if only one."""
-    by_ending: dict[tuple[str, ...], set[Id]] = defaultdict(set)
-    whole: dict[tuple[str, ...], set[Id]] = defaultdict(set)
+def _entries(paths: Sequence[Path], listing: Listing) -> dict[Path, Entry]:
+    """Each image takes the entry that shares the longest end of its path, if only one id does."""
+    by_ending: dict[tuple[str, ...], dict[object, Entry]] = defaultdict(dict)
+    whole: dict[tuple[str, ...], dict[object, Entry]] = defaultdict(dict)
     for entry in listing.entries:
         endings = _endings(entry.names[0])
         for ending in endings:
-            by_ending[ending].add(entry.image_id)
-        whole[endings[0] if endings else ()].add(entry.image_id)
-    ids = {}
+            by_ending[ending][entry.image_id] = entry
+        whole[endings[0] if endings else ()][entry.image_id] = entry
+    entries = {}
     for path in paths:
         shared = next((end for end in _endings(str(path.absolute())) if end in by_ending), None)
         if shared and len(options := whole.get(shared) or by_ending[shared]) == 1:
-            [ids[path]] = options
-    return ids
+            [entries[path]] = options.values()
+    return entries
 
 
 def _endings(name: str) -> list[tuple[str, ...]]:

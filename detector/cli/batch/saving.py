@@ -1,20 +1,29 @@
 """The pictures made from each input: a marked copy, and a crop of each detection."""
 
 import re
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import cv2
 import numpy as np
 
+from detector.data.depth import PixelRange
 from detector.data.detections import Detections, outlines
 from detector.data.drawing import crop, draw
 from detector.data.images import read_image, write_image
-from detector.data.outputs import output_paths
+from detector.data.outputs import output_paths, with_ending
+from detector.data.sources import Frame
 from detector.errors import DetectorError
+from detector.geometry.regions import Line, Region
+from detector.model.model import Model
 from detector.runtime.files import check_writable
 
 _LONGEST_FOLDER = 60  # letters, each of up to four bytes
+_YELLOW = (255, 230, 0)
+
+Shapes = Sequence[Region | Line | None]
 
 
 @dataclass(frozen=True)
@@ -22,48 +31,78 @@ class Pictures:
     """Where those of one input go."""
 
     labels: Sequence[str]
+    pixel_range: PixelRange | None
+    shapes: Shapes  # drawn on the marked copy
     marked: Path | None
     crop_folders: dict[str, Path]  # by label; empty if no crops are wanted
     crop_stem: Path  # inside each of them
 
     def mark(self, pixels: np.ndarray, found: Detections) -> np.ndarray:
-        return draw(pixels, found, self.labels)
+        picture = draw(pixels, found, self.labels)
+        lines = [np.rint(each.points).astype(np.int32) for each in self.shapes if each]
+        cv2.polylines(picture, lines, True, _YELLOW, max(1, len(picture) // 300), cv2.LINE_AA)
+        return picture
 
-    def save_image(self, path: Path, found: Detections) -> None:
-        if self.marked or (self.crop_folders and len(found)):
-            pixels = read_image(path, colour=True)
-            self.save_crops(pixels, found)
-            if self.marked:
-                write_image(self.marked, self.mark(pixels, found))
+    def pixels_for(self, path: Path, found: Detections) -> np.ndarray | None:
+        """The image, if any picture is to be made from it."""
+        is_needed = self.marked or (self.crop_folders and len(found))
+        return read_image(path, True, self.pixel_range) if is_needed else None
+
+    def save_image(self, pixels: np.ndarray, found: Detections) -> None:
+        self.save_crops(pixels, found)
+        if self.marked:
+            write_image(self.marked, self.mark(pixels, found))
+
+    def save_page(self, page: Frame) -> None:
+        assert self.marked
+        ending = f".frame{page.number}{self.marked.suffix}"
+        write_image(with_ending(self.marked.with_suffix(""), ending), page.pixels)
 
     def save_crops(self, pixels: np.ndarray, found: Detections, ending: str = "") -> None:
         if self.crop_folders:
             for rank, (box, label) in enumerate(zip(outlines(found), found.labels, strict=True), 1):
-                path = self.crop_folders[label] / f"{self.crop_stem}_{rank}{ending}.png"
-                write_image(path, crop(pixels, box))
+                stem = self.crop_folders[label] / self.crop_stem
+                write_image(with_ending(stem, f"_{rank}{ending}.png"), crop(pixels, box))
 
 
-def plan_pictures(
-    paths: Sequence[Path],
-    labels: Sequence[str],
-    marked: Path | None,
-    crops: Path | None,
-    spared: Sequence[Path],
-) -> dict[Path, Pictures]:
-    """Places for the pictures of each input, checked to be writable and clear of the inputs."""
-    marked_paths = output_paths(paths, marked, spared=spared) if marked else {}
-    folders, stems = {}, {}
-    if crops:
-        folders = {label: crops / name for label, name in _folder_names(labels).items()}
-        _check_apart([*paths, *spared], list(folders.values()))
-        named = output_paths(paths, crops, ".crop")
-        stems = {path: name.relative_to(crops).with_suffix("") for path, name in named.items()}
-    for folder in filter(None, (marked, crops)):
-        check_writable(folder / "picture.png")
-    return {
-        path: Pictures(labels, marked_paths.get(path), folders, stems.get(path, Path()))
-        for path in paths
-    }
+@dataclass(frozen=True)
+class PictureFolders:
+    """Where those of all inputs go."""
+
+    model: Model
+    marked: Path | None
+    crops: Path | None
+    shapes: Shapes
+
+    @property
+    def given(self) -> list[Path]:
+        return [folder for folder in (self.marked, self.crops) if folder]
+
+    def plan(
+        self, paths: Sequence[Path], spared: Sequence[Path] = (), root: Path | None = None
+    ) -> dict[Path, Pictures]:
+        """Places for the pictures of each input, checked to be writable and clear of the inputs."""
+        labels, crops = self.model.labels, self.crops
+        marked = output_paths(paths, self.marked, spared=spared, root=root) if self.marked else {}
+        folders, stems = {}, {}
+        if crops:
+            folders = {label: crops / name for label, name in _folder_names(labels).items()}
+            _check_apart([*paths, *spared], list(folders.values()))
+            named = output_paths(paths, crops, ".crop", root=root)
+            stems = {path: name.relative_to(crops).with_suffix("") for path, name in named.items()}
+        for folder in self.given:
+            check_writable(folder / "picture.png")
+        shared = labels, self.model.settings.pixel_range, self.shapes
+        return {
+            path: Pictures(*shared, marked.get(path), folders, stems.get(path, Path()))
+            for path in paths
+        }
+
+    def for_stream(self, name: str) -> Pictures:
+        """Named after the time too, since what was live cannot be marked again."""
+        place = re.sub(r"\W+", "-", name.rpartition("://")[2]).strip("-")
+        [pictures] = self.plan([Path(f"{place}-{time.strftime('%Y%m%d-%H%M%S')}.mp4")]).values()
+        return pictures
 
 
 def _folder_names(labels: Sequence[str]) -> dict[str, str]:

@@ -1,18 +1,28 @@
-"""What a run found and wrote, in a line for standard error."""
+"""What a run found and wrote, in a line for standard error, and its exit status."""
 
 from collections.abc import Sequence
 from pathlib import Path
 
 from detector.cli.batch.finding import Batch
+from detector.cli.exits import FAILED, SOME_SKIPPED
+from detector.cli.messages import say
 from detector.data.wording import counted, span
 from detector.model.model import Model
 
 
-def summary(batch: Batch, folders: Sequence[Path | None]) -> str:
-    kinds = ((len(batch.images), "image"), (len(batch.videos), "video"))
-    read = _listed([counted(count, noun) for count, noun in kinds if count])
+def summary(batch: Batch, objects: int, folders: Sequence[Path | None]) -> str:
+    kinds = [kind for kind in ("image", "video", "stream") if batch.read[kind]]
+    read = _listed([counted(batch.read[kind], kind) for kind in kinds])
     written = _listed([str(folder) for folder in dict.fromkeys(folders) if folder])
-    return f"{counted(batch.objects, 'object')} in {read}" + (written and f"; wrote {written}")
+    return f"{counted(objects, 'object')} in {read}" + (written and f"; wrote {written}")
+
+
+def report_failures(batch: Batch) -> int:
+    """Say how many inputs could not be read, if any. Gives the exit status."""
+    if not batch.failed:
+        return 0
+    say(f"Could not read {batch.failed} of {batch.tried} files.")
+    return SOME_SKIPPED if batch.read else FAILED
 
 
 def advice_on_nothing(model: Model) -> str:

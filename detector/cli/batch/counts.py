@@ -1,0 +1,118 @@
+"""The rows of `detector count`."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain, groupby
+from typing import TYPE_CHECKING
+
+from detector.cli.batch import listings
+from detector.cli.batch.finding import Failure, Result
+from detector.cli.batch.inputs import Inputs
+from detector.cli.batch.listings import Record
+from detector.geometry.regions import Line
+from detector.tracking.expectations import Expectation
+
+if TYPE_CHECKING:
+    from detector.tracking.line_counter import LineCounter
+
+_VERDICTS = {"table": ("FAIL", "pass"), "csv": ("false", "true")}
+
+
+class Counts:
+    """Makes the rows, and keeps the number of verdicts of each kind."""
+
+    def __init__(
+        self,
+        inputs: Inputs,
+        labels: Sequence[str],
+        expectations: Sequence[Expectation],
+        line: Line | None,
+    ) -> None:
+        self._inputs, self._labels = inputs, labels
+        self._expectations, self._line = expectations, line
+        self.passed = self.failed = self.objects = 0
+        has_frames = inputs.is_live or (inputs.has_frames and not line)
+        self._moment = ["frame", "time"] * has_frames
+
+    def print(self, outcomes: Iterable[Result | Failure], style: str) -> None:
+        missing = (Failure(n, f"{n} is missing or unreadable.") for n in self._inputs.missing)
+        outcomes = chain(outcomes, missing)
+        rows = self._crossed(outcomes, self._line) if self._line else map(self._present, outcomes)
+        if style not in _VERDICTS:
+            listings.print_json(rows, style)
+            return
+        directions = self._line.directions if self._line else ()
+        heading = ["image", *self._labels, *["pass"] * bool(self._expectations)]
+        heading += [f"{label} {each}" for label in self._labels for each in directions]
+        cells = (self._cells(row, directions, style) for row in rows)
+        if style == "csv":
+            listings.print_csv(heading + self._moment, cells)
+            return
+        widths = [listings.width_of(["image", *self._inputs.names])]
+        widths += [max(listings.width_of([each]), 4) for each in heading[1:]]
+        widths += [listings.number_width(each, self._inputs) for each in self._moment]
+        listings.print_aligned(heading + self._moment, cells, widths, texts=1)
+
+    def _present(self, outcome: Result | Failure) -> Record:
+        """The objects in an image or a frame."""
+        if isinstance(outcome, Failure):
+            return self._row(outcome.name, None, reason=outcome.reason)
+        return self._row(outcome.name, outcome.found.counts(), outcome)
+
+    def _crossed(self, outcomes: Iterable[Result | Failure], line: Line) -> Iterator[Record]:
+        """The objects that crossed in each video. A stream also gives its totals as they rise."""
+        from detector.tracking.line_counter import LineCounter
+
+        for name, own in groupby(outcomes, lambda each: each.name):
+            counter, last, reason = LineCounter(line.points), None, None
+            for outcome in own:
+                if isinstance(outcome, Failure):
+                    reason = outcome.reason
+                    continue
+                last = outcome
+                if (crossings := counter.update(last.found)) and self._inputs.stream:
+                    row = self._row(name, counter.counts, last, is_final=False)
+                    crossed = [
+                        dict(zip(("track", "label", "direction"), c, strict=True))
+                        for c in crossings
+                    ]
+                    yield row | self._directions(counter) | {"crossings": crossed}
+            counter.finish()
+            row = self._row(name, counter.counts if last else None, last, reason)
+            yield row | (self._directions(counter) if last else {"directions": None})
+
+    def _row(
+        self,
+        name: str,
+        counts: Mapping[str, int] | None,
+        at: Result | None = None,
+        reason: str | None = None,
+        is_final: bool = True,
+    ) -> Record:
+        """Counts that are unknown are None, and never 0."""
+        row: Record = {"image": name, "counts": None if counts is None else self._filled(counts)}
+        if is_final:
+            self.objects += sum((counts or {}).values())
+        if self._expectations:
+            is_right = not reason and all(each.is_met(counts or {}) for each in self._expectations)
+            row["pass"] = is_right if is_final else None
+            self.passed += row["pass"] is True
+            self.failed += row["pass"] is False
+        row |= {key: listings.moment(at)[key] if at else None for key in self._moment}
+        return row | ({"error": reason} if reason else {})
+
+    def _directions(self, counter: "LineCounter") -> Record:
+        return {"directions": {way: self._filled(n) for way, n in counter.directions.items()}}
+
+    def _filled(self, counts: Mapping[str, int]) -> dict[str, int]:
+        return {label: counts.get(label, 0) for label in self._labels}
+
+    def _cells(self, row: Record, directions: Sequence[str], style: str) -> list:
+        values = [(row["counts"] or {}).get(label) for label in self._labels]
+        if self._expectations:
+            values.append(None if row["pass"] is None else _VERDICTS[style][row["pass"]])
+        ways = row.get("directions")
+        values += [ways and ways[each][label] for label in self._labels for each in directions]
+        values += [row[key] for key in self._moment]
+        if style == "csv":
+            return [listings.guarded(row["image"], "image"), *values]
+        return [listings.cell(each, "time") or "–" for each in (row["image"], *values)]

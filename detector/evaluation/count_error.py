@@ -1,0 +1,73 @@
+"""How far the number of detections in an image is from the number of its objects."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from detector.data.sample import Sample
+from detector.evaluation.figures import ratio
+from detector.evaluation.judging import Judged
+from detector.evaluation.matching import IGNORED
+from detector.evaluation.tally import OperatingPoint, Tally
+
+
+@dataclass(frozen=True)
+class CountingPoint(OperatingPoint):
+    count_error: float
+
+
+@dataclass(frozen=True, eq=False)
+class Counted:
+    """For each image and each of some labels: the scores, best first, and the true count."""
+
+    images: list[dict[str, tuple[np.ndarray, int]]]
+
+    @classmethod
+    def of(
+        cls, judged: Sequence[Judged], samples: Sequence[Sample], labels: Mapping[str, int]
+    ) -> Self:
+        """`labels` gives the index of each in `judged`. Ignored regions count on neither side."""
+        return cls(
+            [
+                {
+                    label: (
+                        found.scores[(found.labels == index) & (found.claims != IGNORED)],
+                        sample.labels.count(label),
+                    )
+                    for label, index in labels.items()
+                }
+                for found, sample in zip(judged, samples, strict=True)
+            ]
+        )
+
+    def figures(self, thresholds: Mapping[str, float]) -> dict[str, Any]:
+        errors = np.array(
+            [
+                [
+                    (scores >= thresholds[label]).sum() - true
+                    for label, (scores, true) in each.items()
+                ]
+                for each in self.images
+            ]
+        )
+        return {
+            "count_error": ratio(np.abs(errors).sum(), len(errors)),
+            "count_bias": ratio(errors.sum(), len(errors)),
+            "exact_counts": ratio(sum(not each.any() for each in errors), len(errors)),
+        }
+
+    def errors_at(self, thresholds: np.ndarray) -> np.ndarray:
+        """The mean count error at each threshold, for all labels alike.
+
+        Each detection lowers the error by one until its image has enough, and then raises it.
+        """
+        cells = [cell for image in self.images for cell in image.values()]
+        tally = Tally.of(
+            np.concatenate([scores[:true] for scores, true in cells]),
+            np.concatenate([scores[true:] for scores, true in cells]),
+            sum(true for _, true in cells),
+        )
+        errors = tally.objects - tally.hits + tally.alarms
+        return errors[tally.rows_at(thresholds)] / len(self.images)
