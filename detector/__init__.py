@@ -11,10 +11,14 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from detector.config import Settings
     from detector.data.detections import Detections
+    from detector.data.streams import read_frames
+    from detector.data.watching import watch_folder
     from detector.detection.detector import Detector, load
     from detector.errors import Cancelled, DetectorError
     from detector.evaluation.thresholds import choose_threshold, choose_thresholds
     from detector.reporting.evaluating import evaluate
+    from detector.tracking.line_counter import LineCounter
+    from detector.tracking.tracker import Tracker
     from detector.training.train import train
 
 __version__ = "1.0.0"
@@ -23,12 +27,16 @@ __all__ = [
     "Detections",
     "Detector",
     "DetectorError",
+    "LineCounter",
     "Settings",
+    "Tracker",
     "choose_threshold",
     "choose_thresholds",
     "evaluate",
     "load",
+    "read_frames",
     "train",
+    "watch_folder",
 ]
 
 # Imported on first use, so that `detector --help` loads nothing heavy.
@@ -37,12 +45,16 @@ _HOMES = {
     "Detections": "data.detections",
     "Detector": "detection.detector",
     "DetectorError": "errors",
+    "LineCounter": "tracking.line_counter",
     "Settings": "config",
+    "Tracker": "tracking.tracker",
     "choose_threshold": "evaluation.thresholds",
     "choose_thresholds": "evaluation.thresholds",
     "evaluate": "reporting.evaluating",
     "load": "detection.detector",
+    "read_frames": "data.streams",
     "train": "training.train",
+    "watch_folder": "data.watching",
 }
 
 

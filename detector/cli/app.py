@@ -5,7 +5,18 @@ from typing import Annotated
 import typer
 
 from detector import __version__
-from detector.cli import compare, demo, detect, evaluate, inspect, svm, threshold, train
+from detector.cli import (
+    compare,
+    count,
+    demo,
+    detect,
+    evaluate,
+    inspect,
+    serve,
+    svm,
+    threshold,
+    train,
+)
 from detector.cli.exits import GuardedGroup
 
 app = typer.Typer(
@@ -18,6 +29,8 @@ app = typer.Typer(
 app.command()(demo.demo)
 app.command()(train.train)
 app.command()(detect.detect)
+app.command()(count.count)
+app.command()(serve.serve)
 app.command()(evaluate.evaluate)
 app.command()(inspect.inspect)
 app.command()(threshold.threshold)

@@ -143,7 +143,16 @@ def print_box_evaluation(figures: "BoxEvaluation") -> None:
         rates += map(percent, (each.recall, each.precision))
         aps = (decimal(each[key]) for key in averages.values())
         later = (decimal(each[key], 1 if "angle" in key else 3) for key in turned.values())
-        return [name, each.objects, *aps, *rates, each.missed, each.false_alarms, *later]
+        return [
+            name,
+            each.objects,
+            *aps,
+            *rates,
+            each.missed,
+            each.false_alarms,
+            *later,
+            decimal(each.count_error, 2),
+        ]
 
     heading = [
         "label",
@@ -155,6 +164,7 @@ def print_box_evaluation(figures: "BoxEvaluation") -> None:
         "missed",
         "false alarms",
         *turned,
+        "count error",
     ]
     rows = [row(label, each) for label, each in figures.labels.items()]
     print_table([heading, *rows, row("all", figures)] if len(rows) > 1 else [heading, *rows])
@@ -164,6 +174,8 @@ def print_box_evaluation(figures: "BoxEvaluation") -> None:
         f"{brief(figures.false_alarms_per_image)} false alarms per image, on {figures.images:,}."
         f"\nAverage precision as in {figures.ap_definition}."
         "\nLAMR is the log-average miss rate, from 0.01 to 1 false alarms per image."
+        "\nThe count error is how far an image's count is off, on average. Every count is exact "
+        f"in {percent(figures.exact_counts)} of the images."
     )
     if turned:
         print("Counts go by the turned boxes. The angle error is the median, in degrees.")

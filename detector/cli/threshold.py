@@ -34,6 +34,9 @@ def threshold(
         float | None, Option(metavar="R", help="At least this share of objects is found.")
     ] = None,
     value: Annotated[float | None, Option(metavar="T", help="This very threshold.")] = None,
+    count_error: Annotated[
+        bool, Option("--count-error", help="The least error in each image's counts; needs --boxes.")
+    ] = False,
     output: Annotated[
         Path | None,
         Option("--output", "-o", metavar="FILE", help="Write a copy, and leave MODEL as it is."),
@@ -64,10 +67,11 @@ def threshold(
     """
     from detector.evaluation.thresholds import choose_threshold, choose_thresholds
 
-    if [false_alarm_rate, false_alarms_per_image, precision, recall, value].count(None) != 4:
+    targets = false_alarm_rate, false_alarms_per_image, precision, recall, value
+    if sum(each is not None for each in targets) + count_error != 1:
         raise SettingsError(
             "Give exactly one of --false-alarm-rate, --false-alarms-per-image, --precision, "
-            "--recall and --value."
+            "--recall, --count-error and --value."
         )
     if labels and boxes is None and not per_label:
         raise SettingsError(
@@ -84,6 +88,7 @@ def threshold(
             precision=precision,
             recall=recall,
             value=value,
+            count_error=count_error,
             positives=positives,
             negatives=negatives,
             margin=margin,
@@ -127,4 +132,6 @@ def _facts(point: "OperatingPoint", earlier: Collection[float]) -> dict[str, str
         facts["false alarms per image"] = brief(point.false_alarms_per_image)
     if point.false_alarm_rate is not None:
         facts["false alarms per window"] = brief(point.false_alarm_rate)
+    if "count_error" in point:
+        facts["count error"] = brief(point["count_error"])
     return facts

@@ -29,12 +29,13 @@ def draw(pixels: np.ndarray, found: Detections, labels: Sequence[str] = ()) -> n
     picture = cv2.cvtColor(pixels, cv2.COLOR_GRAY2RGB) if pixels.ndim == 2 else pixels.copy()
     scale = math.sqrt(picture.shape[0] * picture.shape[1])
     thickness = max(2, round(scale / 350))
-    rows = list(zip(outlines(found), found.labels, found.scores, strict=True))[::-1]  # best on top
-    for box, label, _ in rows:
+    tracks = [""] * len(found) if found.track_ids is None else [f" #{n}" for n in found.track_ids]
+    rows = list(zip(outlines(found), found.labels, tracks, found.scores, strict=True))[::-1]
+    for box, label, *_ in rows:  # best on top
         _outline(picture, box, label_colour(label, labels), thickness)
-    for box, label, score in rows:
+    for box, label, track, score in rows:
         left, top, right, _ = _inside(enclosing(box[None])[0], picture)
-        text = _printable(f"{label} {score:.2f}" + "".join(f" {round(a)}°" for a in box[4:]))
+        text = _printable(f"{label}{track} {score:.2f}" + "".join(f" {round(a)}°" for a in box[4:]))
         size = _text_size(text, right - left + thickness, scale)
         caption = _caption(text, size, label_colour(label, labels))
         _paste(picture, caption, left - thickness // 2, top - len(caption))

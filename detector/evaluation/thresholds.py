@@ -12,6 +12,7 @@ from detector.arguments import as_number
 from detector.data.wording import counted, first_few, percent
 from detector.detection.detector import Detector, load
 from detector.errors import SettingsError
+from detector.evaluation.count_error import Counted, CountingPoint
 from detector.evaluation.held_out import tally_of_detections, tally_of_windows
 from detector.evaluation.sets import EvaluationSet, File
 from detector.evaluation.tally import OperatingPoint, Tally
@@ -21,7 +22,14 @@ from detector.runtime.threads import limit_threads
 
 log = logging.getLogger(__name__)
 
-TARGETS = ("false_alarm_rate", "false_alarms_per_image", "precision", "recall", "value")
+TARGETS = (
+    "false_alarm_rate",
+    "false_alarms_per_image",
+    "precision",
+    "recall",
+    "value",
+    "count_error",
+)
 _SLACK = 1e-12  # 9 right of 10 must count as a precision of 0.9
 _POOR_RECALL = 0.1
 
@@ -34,6 +42,7 @@ def choose_threshold(
     precision: float | None = None,
     recall: float | None = None,
     value: float | None = None,
+    count_error: bool = False,
     jobs: int | None = None,
     **data: Any,
 ) -> OperatingPoint:
@@ -48,18 +57,22 @@ def choose_threshold(
         precision: at least this share of the detections is right.
         recall: at least this share of the objects is found.
         value: this very threshold.
+        count_error: the counts in annotated images are as near to the true ones as can be.
         jobs: threads; by default every core.
         data: folders or annotations, named as for `evaluate`. Without them, the target is met on
             the held-out scores that the model stores.
     """
-    targets = false_alarm_rate, false_alarms_per_image, precision, recall, value
+    targets = false_alarm_rate, false_alarms_per_image, precision, recall, value, count_error
     source = EvaluationSet(**data)
     name, target = _one_target(dict(zip(TARGETS, targets, strict=True)), source)
     detector = model if isinstance(model, Detector) else load(model)
     with limit_threads(jobs):
         scored = None if source.is_empty else source.score(detector)
     tally = scored.tally if scored else _stored(detector.model.held_out, name, target)
-    point = meet_target(tally, name, target)
+    if isinstance(scored, JudgedImages) and name == "count_error":
+        point = least_count_error(tally, scored.counted(scored.evaluator.labels))
+    else:
+        point = meet_target(tally, name, target)
     if len(detector.labels) > 1:
         measured = scored.tallies if isinstance(scored, JudgedImages) else {}
         _warn_of_labels(detector.model, measured, point.threshold)
@@ -100,13 +113,17 @@ def choose_thresholds(
             scored = replace(source, labels=wanted).score(detector)
         assert isinstance(scored, JudgedImages)
         tallies = scored.tallies
-    points = {}
+        counts = {label: scored.counted([label]) for label in tallies}
+    points: dict[str, OperatingPoint] = {}
     for label, tally in tallies.items():
         if not (tally.objects or wanted or name == "value"):
             log.warning("The data has no %s, so its threshold stays as it is.", label)
             continue
         try:
-            points[label] = meet_target(tally, name, target)
+            if name == "count_error":
+                points[label] = least_count_error(tally, counts[label])
+            else:
+                points[label] = meet_target(tally, name, target)
         except SettingsError as error:
             raise SettingsError(f"{label}: {error}") from None
     return points
@@ -141,12 +158,25 @@ def meet_target(tally: Tally, name: str, target: float) -> OperatingPoint:
     return tally.at(_between(tally, row))
 
 
+def least_count_error(tally: Tally, counts: Counted) -> OperatingPoint:
+    """Of thresholds that count equally well, the one that relies least on mistakes that cancel."""
+    errors = counts.errors_at(tally.thresholds)
+    rows = np.flatnonzero((tally.hits > 0) & (errors < errors[0]))
+    if not len(rows):
+        raise SettingsError("No threshold counts better than finding nothing. Improve the model.")
+    row = rows[np.lexsort(((tally.alarms - tally.hits)[rows], errors[rows]))[0]]
+    return CountingPoint(**tally.at(_between(tally, row)), count_error=float(errors[row]))
+
+
 def _one_target(targets: Mapping[str, float | None], source: EvaluationSet) -> tuple[str, float]:
-    given = [(name, target) for name, target in targets.items() if target is not None]
+    given = [(name, t) for name, t in targets.items() if t is not None and t is not False]
     if len(given) != 1:
         raise SettingsError(f"Give exactly one target, of: {', '.join(targets)}.")
     name, target = given[0][0], as_number(*given[0])
-    if name == "false_alarms_per_image":
+    if name == "count_error":
+        if source.boxes is None:
+            raise SettingsError("The count error is measured on annotations. Give `--boxes`.")
+    elif name == "false_alarms_per_image":
         if not 0 <= target < math.inf:
             raise SettingsError(f"{name} is {target}; give a number, 0 or more.")
         if source.positives is not None:

@@ -14,6 +14,7 @@ from detector.data.sample import Dataset, Sample
 from detector.detection.detector import Detector
 from detector.errors import SettingsError
 from detector.evaluation.average_precision import IOU_THRESHOLDS, average_precision
+from detector.evaluation.count_error import Counted
 from detector.evaluation.figures import Comparable, Figures
 from detector.evaluation.judging import CORRECT, Judged, judge
 from detector.evaluation.matching import FALSE_ALARM, IGNORED
@@ -45,6 +46,9 @@ class LabelFigures(Figures):
     oriented_ap75: float | None
     oriented_ap: float | None
     median_angle_error: float | None
+    count_error: float | None
+    count_bias: float | None
+    exact_counts: float | None
 
 
 @dataclass(frozen=True)
@@ -119,6 +123,10 @@ class JudgedImages:
     def tallies(self) -> dict[str, Tally]:
         return {label: self._tally([label], self._of(label)) for label in self.evaluator.labels}
 
+    def counted(self, labels: Sequence[str]) -> Counted:
+        indices = {label: self.evaluator.labels.index(label) for label in labels}
+        return Counted.of(self.judged, self.truth.samples, indices)
+
     def figures(self) -> BoxEvaluation:
         labels = {label: self._label_figures(label) for label in self.evaluator.labels}
         names = ("ap50", "ap75", "ap", "ap_at_iou", "log_average_miss_rate", *_ORIENTED)
@@ -127,6 +135,7 @@ class JudgedImages:
         pooled.update({name: _mean(each[name] for each in labels.values()) for name in names})
         return BoxEvaluation(
             **pooled,
+            **self.counted(self.evaluator.labels).figures(self.evaluator.thresholds),
             median_angle_error=self._angle_error(self._all),
             threshold=min(self.evaluator.thresholds.values()),
             iou=self.evaluator.iou,
@@ -164,6 +173,7 @@ class JudgedImages:
             oriented_ap75=oriented[_AT_75],
             oriented_ap=_mean(oriented),
             median_angle_error=self._angle_error(own),
+            **self.counted([label]).figures(self.evaluator.thresholds),
         )
 
     def _angle_error(self, judged: Judged) -> float | None:

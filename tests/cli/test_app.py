@@ -7,6 +7,7 @@ import detector
 from tests.cli.helpers import PROGRAM, save
 
 COMMANDS = ("demo", "train", "detect", "evaluate", "inspect", "threshold", "compare", "svm")
+COMMANDS += ("count", "serve")
 
 
 def imported_by(*arguments):
@@ -45,5 +46,13 @@ def test_help_imports_nothing_heavy():
 def test_detection_imports_nothing_that_only_other_commands_need(box_model_file, picture, tmp_path):
     loaded = imported_by("detect", box_model_file, save(picture, tmp_path / "a.png"))
     assert "numba" in loaded
-    unneeded = {"matplotlib", "skimage", "sklearn", "jinja2", "rich.console", "scipy.optimize"}
+    unneeded = {
+        "matplotlib",
+        "skimage",
+        "sklearn",
+        "jinja2",
+        "rich.console",
+        "scipy.optimize",
+        "av",
+    }
     assert not loaded & {*unneeded, "detector.training", "detector.data.annotations"}

@@ -1,0 +1,123 @@
+"""Commands that run until a signal stops them, each in a process of its own."""
+
+import json
+import signal
+import subprocess
+import sys
+from contextlib import contextmanager
+from itertools import chain, repeat
+from pathlib import Path
+from urllib.request import urlopen
+
+import pytest
+
+from detector.data.video import open_video
+from tests.cli.helpers import PROGRAM, contents, save
+from tests.streaming import belt, http_camera, save_video
+
+pytestmark = pytest.mark.usefixtures("run")  # for its working directory
+
+
+@contextmanager
+def started(*arguments):
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen([*PROGRAM, *map(str, arguments)], **pipes) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def stop(process, number=signal.SIGTERM):
+    process.send_signal(number)
+    out, err = process.stdout.read(), process.stderr.read()
+    return process.wait(), out, err
+
+
+def test_a_stream_gives_its_crossings_at_once_and_a_verdict_at_the_end(box_model_file):
+    frames = list(belt(range(60, 140, 2)))
+    with http_camera(lambda: chain(frames[:1] * 40, frames, repeat(frames[-1])), rate=25) as place:
+        options = ("--line", "120,0,120,58", "--expect", "target=1", "--draw", "marked")
+        with started("count", box_model_file, f"http://me:secret@{place}/a", *options) as process:
+            running = json.loads(process.stdout.readline())
+            status, out, err = stop(process, signal.SIGINT)
+    assert [(each["label"], each["direction"]) for each in running["crossings"]] == [
+        ("target", "right")
+    ]
+    final = json.loads(out)
+    assert (status, final["pass"], final["counts"]) == (0, True, {"target": 1, "flag": 0})
+    [marked] = Path("marked").iterdir()
+    assert final["image"] == f"http://{place}/a" and "secret" not in out + err + marked.name
+    assert len(list(open_video(marked))) > 1
+
+
+def test_a_watched_folder_gives_lines_and_leaves_out_its_own_pictures(box_model_file, picture):
+    save(picture, "in/1.png")
+    with started("detect", box_model_file, "in", "--watch", "--draw", "in/marked") as process:
+        lines = [process.stdout.readline() for _ in range(2)]
+        save(picture, "in/late/1.bmp")
+        lines += [process.stdout.readline() for _ in range(2)]
+        status, out, err = stop(process)
+    assert [json.loads(each)["image"] for each in lines[::2]] == ["in/1.png", "in/late/1.bmp"]
+    assert (status, out) == (0, "") and "4 objects in 2 images" in err
+    assert set(contents("in/marked")) == {"1.png", "late/1.bmp.png"}
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (("MODEL", "rtsp://me:secret@127.0.0.1/a", "a.png"), "only input"),
+        (("MODEL", "rtsp://me:secret@127.0.0.1/a", "--watch"), "needs a folder"),
+        (("MODEL", "rtsp://me:secret@127.0.0.1/a", "--format=coco"), "live"),
+        (("rtsp://me:secret@127.0.0.1/a", "MODEL"), "model comes first"),
+        (("MODEL", ".", "--watch", "--draw", "."), "holds the watched folder"),
+    ],
+)
+def test_mistakes_with_live_input(run, box_model_file, arguments, message):
+    err = run("detect", *(box_model_file if a == "MODEL" else a for a in arguments), status=1).err
+    assert message in err and "secret" not in err
+
+
+def test_sigterm_leaves_closed_json_and_a_whole_video(box_model_file, picture):
+    save_video("a.mp4", [picture] * 1000)  # more rows than the pipe holds, so it cannot finish
+    with started("detect", box_model_file, "a.mp4", "--format=json", "--draw=marked") as process:
+        start = process.stdout.readline() + process.stdout.readline()
+        status, out, err = stop(process)
+    assert (status, err) == (143, "") and 0 < len(json.loads(start + out)) < 2000
+    assert list(open_video("marked/a.mp4"))
+
+
+@pytest.mark.parametrize("module", ["typer", "numpy"])
+@pytest.mark.parametrize("how", ["interrupt()", "convert()", "Finalised()"])
+def test_ctrl_c_during_an_import_is_quiet(module, how):
+    program = f"""
+import signal, sys, time
+def interrupt(*_): signal.raise_signal(signal.SIGINT)
+def convert():
+    try: interrupt()
+    except BaseException: raise ImportError("as an extension module does")
+class Finalised:
+    __del__ = interrupt
+class Finder:
+    def find_spec(name, *_):
+        if name == {module!r}: {how}; [time.sleep(0.01) for _ in range(6000)]
+sys.meta_path.insert(0, Finder)
+from detector.cli import main
+main()"""
+    ended = subprocess.run([sys.executable, "-c", program, "detect", "a", "b"], capture_output=True)
+    assert ended.returncode == 130 and ended.stderr in (b"", b"Interrupted.\n")
+
+
+def test_the_service_answers_and_stops_cleanly(box_model_file, picture):
+    with started("serve", box_model_file, "--port", 0) as process:
+        url = process.stderr.readline().split()[-1]
+        assert url.startswith("http://127.0.0.1:")
+        with urlopen(f"{url}/detect", save(picture, "a.png").read_bytes()) as answer:
+            assert json.load(answer)["counts"] == {"target": 1, "flag": 1}
+        assert stop(process) == (0, "", "")
+
+
+def test_the_service_needs_a_token_beyond_loopback(run, monkeypatch):
+    monkeypatch.delenv("DETECTOR_TOKEN", raising=False)
+    assert "needs a token" in run("serve", "absent.npz", "--host", "0.0.0.0", status=1).err
+    assert "A token is" in run("serve", "absent.npz", "--token", "", status=1).err
