@@ -10,6 +10,7 @@ from typing import NamedTuple
 from detector.features.extractor import Extractor, extractors
 from detector.features.scales import ScaleRange
 from detector.geometry.regions import Bounds
+from detector.runtime.products import SPARE_COLUMNS
 from detector.runtime.threads import thread_count
 
 BAND_PIXELS = 4_000_000  # of a level, described at once
@@ -119,8 +120,7 @@ def _split(
     wanted = extractors({name for window in windows.values() for name in window.features})
     columns = range(
         min(each.columns.start for each in corners),
-        # The screen reads cells in pairs.
-        max(each.columns[-1] + -(-windows[each.which].columns // 2) * 2 for each in corners),
+        max(each.columns[-1] + windows[each.which].columns for each in corners) + SPARE_COLUMNS,
     )
     top, bottom = min(each.rows.start for each in corners), max(each.rows.stop for each in corners)
     # Neighbouring bands repeat a window's height of cells, so none is made much thinner than that.

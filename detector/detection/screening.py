@@ -127,10 +127,7 @@ def slide(template: Template, level: Level, corners: Corners) -> list[np.ndarray
         ]
         return [np.concatenate(sums).reshape(height, width)]
     cells = level.maps[window.blocks[0].map][top:, left:]
-    return [
-        correlate(cells[y : y + height + len(grid) - 1, x : x + width + grid.shape[1] - 1], grid)
-        for grid, y, x, _ in template.filters
-    ]
+    return [correlate(cells[y:, x:], grid, (height, width)) for grid, y, x, _ in template.filters]
 
 
 @compiled

@@ -10,7 +10,6 @@ from msgspec.structs import replace
 from detector.features.window import Window
 from detector.geometry.boxes import centres, moved, sizes
 from detector.geometry.turned import rotations
-from detector.runtime.products import aligned
 
 Period = Literal[90, 180, 360]
 Stretch = Annotated[float, Meta(ge=0.1, le=10)]
@@ -67,7 +66,7 @@ class Poses(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         gain = max(float(np.abs(each).max()) for each in posed) / 127 or 1.0
         return [
             Filter(
-                aligned(np.round(each / gain).astype(np.int8)),
+                np.round(each / gain).astype(np.int8),
                 (whole.rows - each.shape[0]) // 2,
                 (whole.columns - each.shape[1]) // 2,
                 gain,

@@ -86,12 +86,6 @@ class Window(msgspec.Struct, frozen=True, forbid_unknown_fields=True, dict=True)
         """Whether a screen can be correlated with one map, or each window must be cut out."""
         return len(self.blocks) == 1 and not (self.blocks[0].map.normalise or self.network)
 
-    def sliding(self, weights: np.ndarray) -> np.ndarray:
-        [(only, grid)] = self.grids(weights).items()
-        even = aligned_zeros((self.rows, self.columns + self.columns % 2, only.depth), np.int8)
-        even[:, : self.columns] = grid  # the product reads cells in pairs
-        return even
-
     def cut(self, level: Level, corners: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
         """The vector of the window at each (row, column) of `corners`, which index the maps."""
         if out is None:

@@ -100,4 +100,4 @@ class KernelMachine(Record, frozen=True, tag="kernel"):
 
     @cached_property
     def _expansion(self) -> Expansion:
-        return Expansion(self.kernel, self.vectors, self.coefficients, self.bias)
+        return Expansion(self.kernel, self.vectors, self.coefficients, self.bias, np.float32)

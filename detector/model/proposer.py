@@ -94,4 +94,5 @@ class Proposer(Record, frozen=True):
 
     @cached_property
     def _expansion(self) -> Expansion:
-        return Expansion(Kernel("gaussian", self.gamma), self.vectors, self.coefficients, 0.0)
+        kernel = Kernel("gaussian", self.gamma)
+        return Expansion(kernel, self.vectors, self.coefficients, 0.0, np.float32)

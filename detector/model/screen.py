@@ -10,7 +10,7 @@ from msgspec import Meta
 from detector.features.poses import Filter, Poses
 from detector.features.window import Window
 from detector.model.record import Count, Number, Record
-from detector.runtime.products import aligned_zeros, dot_products
+from detector.runtime.products import aligned_zeros, dot_products, paired
 
 CROWD_FACTOR = 8  # a crowded image may take this many times the budget
 
@@ -35,11 +35,9 @@ class Screen(Record, frozen=True):
 
     def filters(self, window: Window, poses: Poses | None) -> list[Filter]:
         if (window, poses) not in self._filters and window.slides:
-            self._filters[window, poses] = (
-                poses.filters(window, self.weights)
-                if poses
-                else [Filter(window.sliding(self.weights), 0, 0)]
-            )
+            [grid] = window.grids(self.weights).values()
+            posed = poses.filters(window, self.weights) if poses else [Filter(grid, 0, 0)]
+            self._filters[window, poses] = [f._replace(weights=paired(f.weights)) for f in posed]
         return self._filters.get((window, poses), [])
 
     def check(self, length: int) -> None:

@@ -14,9 +14,10 @@ from numpy.typing import DTypeLike
 
 from detector.errors import SettingsError
 from detector.runtime.compiled import compiled, helper
-from detector.runtime.tiles import FORMS, tile_sums
+from detector.runtime.tiles import FORMS, multiply_tile
 
 VECTOR = 64  # bytes in the widest register, and in a cache line
+SPARE_COLUMNS = 2  # of cells, which `correlate` may read past its last window
 _BLOCK_BYTES = 192 << 10  # this much of the second operand stays in the level-2 cache
 
 
@@ -61,17 +62,13 @@ def chosen_form() -> str:
     return form
 
 
-def dot_products(
-    a: np.ndarray, b: np.ndarray, out: np.ndarray | None = None, form: str | None = None
-) -> np.ndarray:
+def dot_products(a: np.ndarray, b: np.ndarray, form: str | None = None) -> np.ndarray:
     """`a @ b.T` in int32, for rows of bytes in 0–127. Runs on the calling thread."""
-    shape = (len(a), len(b))
-    if out is None:
-        out = np.empty(shape, np.int32)
-    if a.shape[1] != b.shape[1] or out.shape != shape or not a.itemsize == b.itemsize == 1:
+    if a.shape[1] != b.shape[1] or not a.itemsize == b.itemsize == 1:
         raise ValueError(f"cannot multiply bytes of shapes {a.shape} and {b.shape}")
+    out = np.empty((len(a), max(len(b), 4)), np.int32)  # a tile writes four columns
     _all_pairs(form or chosen_form())(_whole_vectors(a), _whole_vectors(b).view(np.int8), out)
-    return out
+    return np.ascontiguousarray(out[:, : len(b)])
 
 
 def _whole_vectors(rows: np.ndarray) -> np.ndarray:
@@ -85,20 +82,20 @@ def _whole_vectors(rows: np.ndarray) -> np.ndarray:
 
 @cache
 def _all_pairs(form: str) -> Callable[[np.ndarray, np.ndarray, np.ndarray], None]:
-    height = 4 if FORMS[form].step == VECTOR else 2  # 32 registers hold a 4×4 tile, 16 a 2×4
+    height = FORMS[form].lanes // 4
 
     @compiled
     def all_pairs(a: np.ndarray, b: np.ndarray, out: np.ndarray) -> None:
-        width, a_start, b_start = a.shape[1], _address(a), _address(b)
+        width, columns = a.shape[1], out.shape[1]
         block = max(4, _BLOCK_BYTES // max(width, 1) // 4 * 4)
         for first in range(0, len(b), block):
             for i in range(0, len(a), height):
-                left = _four(a_start, width, i, len(a))[:height]
+                left = _four(_address(a), width, i, len(a))[:height]
                 for j in range(first, min(first + block, len(b)), 4):
-                    sums = tile_sums(form, left, _four(b_start, width, j, len(b)), 1, width, 0)
-                    for row in range(min(height, len(a) - i)):
-                        for column in range(min(4, len(b) - j)):
-                            out[i + row, j + column] = sums[4 * row + column]
+                    at = min(j, columns - 4)  # the last tile overlaps the one before
+                    right = _four(_address(b), width, at, len(b))
+                    targets = _four(_address(out) + 4 * at, 4 * columns, i, len(a))[:height]
+                    multiply_tile(form, left, right, 1, width, 0, targets)
 
     return all_pairs
 
@@ -106,36 +103,50 @@ def _all_pairs(form: str) -> Callable[[np.ndarray, np.ndarray, np.ndarray], None
 @helper
 def _four(start: int, stride: int, first: int, count: int) -> tuple[int, int, int, int]:
     """Addresses of four of `count` vectors. Past the end, the last one stands in."""
-    at, last = start + first * stride, start + (count - 1) * stride
+    last = start + (count - 1) * stride
+    at = min(start + first * stride, last)
     return at, min(at + stride, last), min(at + 2 * stride, last), min(at + 3 * stride, last)
 
 
-def correlate(cells: np.ndarray, weights: np.ndarray, form: str | None = None) -> np.ndarray:
-    """The dot product of int8 `weights` with every window of `cells` that has their shape.
+def paired(weights: np.ndarray) -> np.ndarray:
+    """Weights of (rows, columns, 32) as they are, and one column along.
 
-    Both are (rows, columns, channels). A row of `weights` is a whole number of vectors long.
+    With both, each load of cells serves two windows.
     """
-    shape = (cells.shape[0] - weights.shape[0] + 1, cells.shape[1] - weights.shape[1] + 1)
-    depth = weights.shape[2]
-    packed = cells.strides[1:] == (depth, 1) and weights.flags.c_contiguous
-    if not packed or cells.shape[2] != depth or weights.shape[1] * depth % VECTOR:
-        raise ValueError(f"cannot slide weights of shape {weights.shape} over {cells.shape}")
-    out = np.empty((max(shape[0], 0), max(shape[1], 0)), np.int32)
-    _all_windows(form or chosen_form())(cells, weights, out)
-    return out
+    rows, columns, depth = weights.shape
+    both = aligned_zeros((2, rows, columns // 2 * 2 + 2, depth), np.int8)
+    both[0, :, :columns] = both[1, :, 1 : columns + 1] = weights
+    return both
+
+
+def correlate(
+    cells: np.ndarray, both: np.ndarray, shape: tuple[int, int], form: str | None = None
+) -> np.ndarray:
+    """The dot product of `paired` weights with the first rows and columns of windows in `cells`."""
+    (_, rows, columns, depth), (height, width) = both.shape, shape
+    has_room = len(cells) >= height - 1 + rows and cells.shape[1] >= (width - 1) // 2 * 2 + columns
+    if not has_room or cells.strides[1:] != (depth, 1) or 2 * depth != VECTOR:
+        raise ValueError(f"cannot slide weights of shape {both.shape} over {cells.shape}")
+    out = np.empty(height * width + 16, np.int32)  # a tile may run over the end of its row
+    _all_windows(form or chosen_form())(cells, both, height, width, out)
+    return out[: height * width].reshape(shape)
 
 
 @cache
-def _all_windows(form: str) -> Callable[[np.ndarray, np.ndarray, np.ndarray], None]:
+def _all_windows(form: str) -> Callable[..., None]:
+    pairs = FORMS[form].lanes // 2
+
     @compiled
-    def all_windows(cells: np.ndarray, weights: np.ndarray, out: np.ndarray) -> None:
-        lines, depth, stride = weights.shape[0], weights.shape[2], cells.strides[0]
-        template, length = (_address(weights),), weights.shape[1] * depth
-        for row in range(out.shape[0]):
-            for column in range(0, out.shape[1], 4):
-                four = _four(_address(cells) + row * stride, depth, column, out.shape[1])
-                sums = tile_sums(form, four, template, lines, length, stride)
-                for k in range(min(4, out.shape[1] - column)):
-                    out[row, column + k] = sums[k]
+    def all_windows(
+        cells: np.ndarray, both: np.ndarray, height: int, width: int, out: np.ndarray
+    ) -> None:
+        lines, length, stride = both.shape[1], both.strides[1], cells.strides[0]
+        weights, count = (_address(both), _address(both) + both.strides[0]), (width + 1) // 2
+        for row in range(height):
+            start = _address(cells) + row * stride
+            for pair in range(0, count, pairs):
+                eight = _four(start, VECTOR, pair, count) + _four(start, VECTOR, pair + 4, count)
+                target = _address(out) + 4 * (row * width + 2 * pair)
+                multiply_tile(form, eight[:pairs], weights, lines, length, stride, (target,))
 
     return all_windows

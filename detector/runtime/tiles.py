@@ -4,7 +4,7 @@ One operand is in 0–127 and the other in −127–127, so the 16-bit pair sums
 saturate and every form gives the same integers.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from llvmlite import ir
@@ -40,10 +40,7 @@ def _widened(builder: Any, sums: ir.Value, a: ir.Value, b: ir.Value) -> ir.Value
     """Plain arithmetic, which LLVM turns into whatever the processor has."""
     wide = ir.VectorType(I32, a.type.count)
     products = builder.mul(builder.zext(a, wide), builder.sext(b, wide))
-    even, odd = (
-        builder.shuffle_vector(products, products, sums.type(list(range(first, wide.count, 2))))
-        for first in (0, 1)
-    )
+    even, odd = (_shuffled(builder, products, products, range(n, wide.count, 2)) for n in (0, 1))
     return builder.add(sums, builder.add(even, odd))
 
 
@@ -63,25 +60,43 @@ FORMS = {  # fastest first
 }
 
 
+def _shuffled(builder: Any, first: ir.Value, second: ir.Value, lanes: Sequence[int]) -> ir.Value:
+    return builder.shuffle_vector(first, second, ir.VectorType(I32, len(lanes))(list(lanes)))
+
+
+def _totals(builder: Any, sums: list[ir.Value]) -> ir.Value:
+    """One vector of each one's total. Adding them up together takes a third of the work."""
+    count, bit = len(sums), 1
+    while len(sums) > 1:
+        own = [lane + count * bool(lane & bit) for lane in range(count)]
+        other = [lane ^ bit for lane in own]
+        sums = [
+            builder.add(_shuffled(builder, *pair, own), _shuffled(builder, *pair, other))
+            for pair in zip(sums[::2], sums[1::2], strict=True)
+        ]
+        bit *= 2
+    return sums[0]
+
+
 @intrinsic(prefer_literal=True)
-def tile_sums(
-    typing: Any, form: Any, a: Any, b: Any, lines: Any, length: Any, a_stride: Any
+def multiply_tile(
+    typing: Any, form: Any, a: Any, b: Any, lines: Any, length: Any, a_stride: Any, out: Any
 ) -> Any:
-    """The dot product of each address in the tuple `a` with each in `b`, as a flat tuple.
+    """The dot product of each address in the tuple `a` with each in `b`: as many as it has lanes.
 
     A vector is `lines` runs of `length` bytes, a multiple of 64. The runs of `a` start `a_stride`
-    apart and those of `b` follow each other. Every sum stays in a register.
+    apart and those of `b` follow each other. Every sum stays in a register. The int32 results are
+    written in equal runs to the addresses in the tuple `out`.
     """
     if not isinstance(form, types.StringLiteral):
         return None
     _, step, lanes, accumulate = FORMS[form.literal_value]
-    result = types.UniTuple(types.int32, a.count * b.count)
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> ir.Value:
-        _, a_starts, b_starts, lines, length, a_stride = arguments
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        _, a_starts, b_starts, lines, length, a_stride, targets = arguments
         pointer = ir.VectorType(I8, step).as_pointer()
         zero = ir.VectorType(I32, lanes)(None)
-        sums = [cgutils.alloca_once_value(builder, zero) for _ in range(result.count)]
+        sums = [cgutils.alloca_once_value(builder, zero) for _ in range(lanes)]
 
         def load(starts: ir.Value, line_start: ir.Value, offset: ir.Value) -> list[ir.Value]:
             at = builder.add(line_start, offset)
@@ -97,9 +112,10 @@ def tile_sums(
                 pairs = [(left, right) for left in lefts for right in rights]
                 for total, pair in zip(sums, pairs, strict=True):
                     builder.store(accumulate(builder, builder.load(total), *pair), total)
-        reduce = f"llvm.vector.reduce.add.v{lanes}i32"
-        totals = [_call(builder, reduce, I32, builder.load(total)) for total in sums]
-        return context.make_tuple(builder, result, totals)
+        totals, each = _totals(builder, [builder.load(total) for total in sums]), lanes // out.count
+        for index, target in enumerate(cgutils.unpack_tuple(builder, targets)):
+            part = _shuffled(builder, totals, totals, range(index * each, (index + 1) * each))
+            builder.store(part, builder.inttoptr(target, part.type.as_pointer()), align=4)
 
-    addresses = [types.UniTuple(types.intp, operand.count) for operand in (a, b)]
-    return result(form, *addresses, types.intp, types.intp, types.intp), generate
+    lefts, rights, targets = (types.UniTuple(types.intp, each.count) for each in (a, b, out))
+    return types.void(form, lefts, rights, types.intp, types.intp, types.intp, targets), generate

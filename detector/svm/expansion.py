@@ -29,12 +29,14 @@ class Expansion:
         vectors: the support vectors, (count, width).
         coefficients: (count,), or (functions, count) where several functions share the vectors.
         bias: added to every sum.
+        precision: of the kernel's values. float32 is quicker.
     """
 
     kernel: Kernel
     vectors: Matrix
     coefficients: np.ndarray
     bias: float
+    precision: type = np.float64
 
     def __post_init__(self) -> None:
         shape = np.shape(self.coefficients)
@@ -44,7 +46,7 @@ class Expansion:
             )
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.kernel, self.vectors, self.coefficients, self.bias)
+        return type(self), (self.kernel, self.vectors, self.coefficients, self.bias, self.precision)
 
     def decide(self, rows: Matrix, jobs: int | None = 1) -> np.ndarray:
         """f for each row: float64 (rows,), or (rows, functions).
@@ -65,7 +67,7 @@ class Expansion:
 
     def _add_kernel_sums(self, rows: Points, sums: np.ndarray, jobs: int | None) -> None:
         form = common_form(self.kernel, self._points, rows)
-        dtype = np.float32 if form is Form.SINGLE else np.float64
+        dtype = np.float32 if form is Form.SINGLE else self.precision
         on_bytes = self.vectors.dtype == np.uint8
 
         def weigh(tile: Tile, run: tuple[slice, np.ndarray]) -> np.ndarray:

@@ -21,6 +21,8 @@ _LOWEST_EXPONENT = -60.0  # as good as −∞, and clear of the slow subnormal n
 _LN2 = math.log(2)
 _SERIES = tuple((1 / math.factorial(n), 1 / math.factorial(n + 1)) for n in range(10, -1, -2))
 
+_SINGLE_SERIES = tuple(np.float32(_LN2**n / math.factorial(n)) for n in range(6, -1, -1))
+
 
 @dataclass(frozen=True)
 class Kernel:
@@ -56,7 +58,8 @@ class Kernel:
         """K for every pair, given their products and squared norms."""
         values: np.ndarray = np.empty(products.shape, dtype)
         if self.name == "gaussian":
-            _gaussians(products, row_norms, column_norms, float(self.gamma), values)
+            gaussians = _single_gaussians if dtype is np.float32 else _gaussians
+            gaussians(products, row_norms, column_norms, float(self.gamma), values)
             return values
         if self.name == "linear":
             _powers(products, 1.0, 0.0, 1, values)
@@ -90,6 +93,28 @@ def _gaussians(
         for j in range(len(row)):
             distance = norm + column_norms[j] - 2.0 * row[j]
             target[j] = _exp(max(-gamma * max(distance, 0.0), _LOWEST_EXPONENT))
+
+
+@compiled_sums
+def _single_gaussians(
+    products: np.ndarray,
+    row_norms: np.ndarray,
+    column_norms: np.ndarray,
+    gamma: float,
+    out: np.ndarray,
+) -> None:
+    """The same to 7 digits, in half the time."""
+    scale, lowest = -gamma / _LN2, np.float32(_LOWEST_EXPONENT / _LN2)
+    for i in range(len(products)):
+        row, norm, target = products[i], row_norms[i], out[i]
+        for j in range(len(row)):
+            target[j] = scale * (norm + column_norms[j] - 2.0 * row[j])
+        for j in range(len(row)):  # free of float64, a loop takes twice as many at once
+            power = max(min(target[j], np.float32(0)), lowest)
+            whole, series = np.rint(power), np.float32(0)
+            for term in _SINGLE_SERIES:
+                series = series * (power - whole) + term
+            target[j] = series * np.int32((np.int32(whole) + 127) << 23).view(np.float32)
 
 
 @compiled

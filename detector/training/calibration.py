@@ -135,8 +135,8 @@ def _budget(needed: _Needed, result: ValidationResult, screen_threshold: float) 
         float(np.percentile(cutoffs, 90, method="nearest")) if cutoffs else -np.inf,
         screen_threshold,
     )
-    if result.spec.aligns and len(needed.screened):  # each window is dear, and its screen rough
-        crowd = max(crowd, float(np.median(needed.screened)))
+    if len(needed.screened):  # a rough screen would take every image for a crowd
+        crowd = max(crowd, float(np.percentile(needed.screened, 50 if result.spec.aligns else 25)))
     return Budget(windows, float(np.clip(windows / max(scanned, 1), _LEAST_SHARE, 1)), crowd)
 
 

@@ -29,7 +29,7 @@ from detector.training.collages import make_collages
 from detector.training.mosaics import make_mosaics
 from detector.training.orientation import Orientation, advice_on_rotation, orient
 from detector.training.template_spec import TemplateSpec
-from detector.training.windows import box_specs, crop_specs, rival_iou
+from detector.training.windows import box_specs, crop_specs, rival_iou, sharing_levels
 
 log = logging.getLogger(__name__)
 
@@ -199,9 +199,9 @@ def from_boxes(
     elif advice := advice_on_rotation(samples, kept):
         log.info("%s To find objects at any angle, and report it, add `--rotation any`.", advice)
     sliding = settings.without_deep() or Settings()
-    specs = [
-        s for label in kept for s in box_specs(label, samples, sliding, orientations.get(label))
-    ]
+    specs = sharing_levels(
+        [s for label in kept for s in box_specs(label, samples, sliding, orientations.get(label))]
+    )
     ids = {label: number for label, number in dataset.category_ids.items() if label in kept}
     samples = _scannable(samples, specs, 0, strict)
     _warn_of_unused_boxes(samples, specs)

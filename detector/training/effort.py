@@ -19,6 +19,7 @@ class Effort(NamedTuple):
     mined_windows: int  # a round takes more than its share, up to this many windows
     held_out_objects: int  # further folds are held out until they have this many of a label
     rival_loss: float  # a recipe is validated if its loss is under this many times the default's
+    loss_for_speed: float  # of the held-out score, that scanning fewer levels may cost
 
     @staticmethod
     def of(settings: Settings) -> "Effort":
@@ -26,9 +27,9 @@ class Effort(NamedTuple):
 
 
 _EFFORTS = {
-    "quick": Effort(1_500_000, 600, 0.15, 3_000_000, 20, 0.0),
-    "normal": Effort(6_000_000, 2000, 0.5, 20_000_000, 80, 0.95),
-    "thorough": Effort(18_000_000, 3000, 1.0, 10**9, 1000, math.inf),
+    "quick": Effort(1_500_000, 600, 0.15, 3_000_000, 20, 0.0, 0.02),
+    "normal": Effort(6_000_000, 2000, 0.5, 20_000_000, 80, 0.95, 0.01),
+    "thorough": Effort(18_000_000, 3000, 1.0, 10**9, 1000, math.inf, 0.0),
 }
 
 

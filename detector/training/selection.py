@@ -15,6 +15,7 @@ from detector.evaluation.held_out import held_out_precision
 from detector.features import GREY_FEATURES
 from detector.model.template import Template
 from detector.runtime.threads import map_on_threads
+from detector.svm.points import Form, Points
 from detector.svm.tuning import search
 from detector.training.calibration import score
 from detector.training.dataset import FOLDS, Source, TrainingSet
@@ -29,6 +30,7 @@ from detector.training.fit import (
     kernel_for,
     table,
 )
+from detector.training.levels import with_fewest_levels
 from detector.training.mining import Hardest
 from detector.training.validation import (
     Attempt,
@@ -75,18 +77,11 @@ def _first_recipe(cache: ExampleCache) -> Recipe:
 def _attempts(cache: ExampleCache, default: Recipe, data: TrainingSet) -> list[Attempt]:
     """The default recipe, then each change to it that shows promise with a linear classifier."""
     settings, rivals = cache.settings, []
-    sliding = None if cache.spec.window.network else settings.without_deep()
-    if (
-        sliding
-        and not sliding.features
-        and default.features != GREY_FEATURES
-        and not data.from_crops
-    ):
+    # A network's map is nearly the same for a mirror image, and a mirrored crop is no negative.
+    sliding = None if cache.spec.window.network or data.from_crops else settings.without_deep()
+    if sliding and not sliding.features and default.features != GREY_FEATURES:
         rivals.append(default._replace(features=GREY_FEATURES))
-    # A network's map is nearly the same for a mirror image.
-    if (
-        sliding and settings.mirror is None and not data.from_crops
-    ):  # a mirrored crop is never a negative
+    if sliding and settings.mirror is None:
         rivals.append(default._replace(mirror=False))
     most = Effort.of(settings).rival_loss
     if rivals and 0 < most < math.inf:
@@ -105,14 +100,16 @@ def _attempts(cache: ExampleCache, default: Recipe, data: TrainingSet) -> list[A
 def _turned_look_alike(cache: ExampleCache) -> bool:
     """Whether a turned object is about as near to those of other folds as one that is not."""
     fold = np.bincount(cache.positives.folds).argmax()
-    others = cache.positives.vectors[cache.positives.folds != fold][:2000].astype(np.float32)
+    others = cache.positives.vectors[cache.positives.folds != fold][:2000]
     distances = []
     for part in (cache.positives, cache.turned):
-        own = part.vectors[part.folds == fold][:200].astype(np.float32)
+        own = part.vectors[part.folds == fold][:200]
         if not len(own) or not len(others):
             return False
-        nearest = ((others**2).sum(axis=1) - 2 * own @ others.T).min(axis=1)
-        distances.append(np.median(nearest + (own**2).sum(axis=1)))
+        left, right = (Points.of(each).tile(Form.BYTES) for each in (own, others))
+        distances.append(
+            np.median(left.norms + (right.norms - 2 * left.products(right)).min(axis=1))
+        )
     return bool(distances[1] < _ALIKE * distances[0])
 
 
@@ -179,7 +176,8 @@ def _best(attempts: Sequence[Attempt], template: Template | None, data: Training
         best = better(best.without_regression())
     if settings.classifier is None and not data.from_crops and not best.spec.aligns:
         best = better(best.as_linear())
-    return default._replace(result=best)
+    chosen = default._replace(result=best)
+    return chosen if data.from_crops else with_fewest_levels(chosen, template)
 
 
 def tuned(cache: ExampleCache, recipe: Recipe) -> Recipe:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
+from msgspec import structs
 
 from detector.config import Settings
 from detector.data.sample import Sample
@@ -67,6 +68,10 @@ class TemplateSpec:
         if self.poses:
             return 0.15  # aligning brings neighbours to the same place
         return 0.6 if self.is_crowded else 0.3
+
+    def with_cell(self, cell: int) -> Self:
+        window = structs.replace(self.window, cell=cell)
+        return replace(self, scales=structs.replace(self.scales, window=window))
 
     def turning(self, aspects: np.ndarray, orientation: Orientation, settings: Settings) -> Self:
         scales = with_poses(self.scales, aspects / np.median(aspects), orientation, settings)

@@ -15,7 +15,8 @@ from detector.detection.plan import count_windows
 from detector.detection.suppression import merge, suppress
 from detector.detection.windows import crop_candidates
 from detector.evaluation.matching import FALSE_ALARM, IGNORED, match
-from detector.geometry.boxes import as_boxes, centres, clipped
+from detector.features.scales import ScaleRange
+from detector.geometry.boxes import as_boxes, centres, clipped, sizes
 from detector.model.model import HeldOut
 from detector.model.screen import Budget
 from detector.model.template import Candidates, Template
@@ -71,14 +72,24 @@ class ValidationResult:
         found = tuple(replace(each, boxes=each.windows) for each in self.found)
         return replace(self, recipe=self.recipe._replace(fit_boxes=False), found=found)
 
+    def within(self, scales: ScaleRange) -> Self:
+        """What a scan of only some of the levels would have found."""
+        height, found = scales.window.object_height, []
+        for source, each in zip(self.sources, self.found, strict=True):
+            levels = scales.strides(*source.sample.size)
+            on_level = np.isclose(sizes(each.windows)[:, 1:] / height, levels)
+            found.append(each[np.flatnonzero(on_level.any(axis=1))])
+        return replace(self, spec=replace(self.spec, scales=scales), found=tuple(found))
+
     def judged(self, template: Template, *least_ious: float) -> list[Judgement]:
         """At each IoU, with the last stages of `template`. Other templates' objects are ignored."""
         found, (truth, ignored) = self.stacked(template), self._truth
         best = merge(found, template.overlap, 0, (2**40, 2**40))
         uncounted, judgements = [IGNORED, *np.flatnonzero(~self._is_own)], []
+        boxes, is_known = self.comparable(best.boxes, template), self._is_known(best)
         for least in least_ious:
-            claims = match(self.comparable(best.boxes, template), truth, ignored, least)
-            counts = ~np.isin(claims, uncounted) & ((claims >= 0) | self._is_known(best))
+            claims = match(boxes, truth, ignored, least)
+            counts = ~np.isin(claims, uncounted) & ((claims >= 0) | is_known)
             judgements.append(Judgement(best.decisions[counts], claims[counts] != FALSE_ALARM))
         return judgements
 

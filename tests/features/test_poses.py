@@ -6,7 +6,7 @@ from detector.features.placed import place
 from detector.features.poses import Poses
 from detector.features.pyramid import Pyramid
 from detector.features.window import Window
-from detector.runtime.products import correlate
+from detector.runtime.products import correlate, paired
 from tests import parts
 
 WINDOW = Window(("colour", "hog"), 4, 12, 6, 10, 4)
@@ -28,7 +28,7 @@ def test_the_filter_of_the_true_angle_answers_most_and_at_the_true_place(pose):
     cells = range(0, 22)
     level = make_level(key_at(POSES.angles[pose])[0], WINDOW.extractors, 4, 8, cells, cells)
     filters = POSES.filters(WINDOW, weights)
-    sums = [correlate(*level.maps.values(), each.weights) for each in filters]
+    sums = [correlate(*level.maps.values(), paired(each.weights), (9, 9)) for each in filters]
     assert np.argmax([each.max() for each in sums]) == pose
     corner = np.unravel_index(sums[pose].argmax(), sums[pose].shape)
     assert (corner + np.array(filters[pose].weights.shape[:2]) / 2).tolist() == [10, 10]

@@ -20,27 +20,33 @@ def test_products_are_exact(form):
 @each_form
 @pytest.mark.parametrize("weight", [127, -127])
 def test_the_largest_values_do_not_saturate(form, weight):
-    cells, weights = np.full((64, 64, 32), 127, np.uint8), np.full((64, 64, 32), weight, np.int8)
-    assert products.correlate(cells, weights, form).tolist() == [[127 * weight * cells.size]]
+    cells, weights = np.full((64, 66, 32), 127, np.uint8), np.full((64, 64, 32), weight, np.int8)
+    assert (
+        products.correlate(cells, products.paired(weights), (1, 1), form)
+        == 127 * weight * weights.size
+    )
 
 
 @each_form
 def test_sliding_equals_cutting_each_window(form):
     random = np.random.default_rng(0)
     for _ in range(20):
-        shape = (random.integers(1, 5), 2 * random.integers(1, 4), 32)
+        shape = (random.integers(1, 5), random.integers(1, 8), 32)
         weights = random.integers(-127, 128, shape, np.int8)
-        larger = (shape[0] + random.integers(4), shape[1] + random.integers(9) + 1, 32)
+        larger = (shape[0] + random.integers(4), shape[1] + random.integers(40) + 3, 32)
         cells = random.integers(0, 128, larger, np.uint8)[:, 1:]
         expected = (sliding_window_view(cells, shape).astype(int) * weights).sum(axis=(2, 3, 4, 5))
-        assert np.array_equal(products.correlate(cells, weights, form), expected)
+        expected = expected[:, : -products.SPARE_COLUMNS]
+        assert np.array_equal(
+            products.correlate(cells, products.paired(weights), expected.shape, form), expected
+        )
 
 
 def test_mismatched_shapes_never_reach_compiled_code():
     with pytest.raises(ValueError, match="shapes"):
         products.dot_products(np.zeros((1, 64), np.uint8), np.zeros((1, 128), np.uint8))
     with pytest.raises(ValueError, match="slide"):
-        products.correlate(np.zeros((4, 4, 32), np.uint8), np.zeros((1, 1, 32), np.int8))
+        products.correlate(np.zeros((4, 4, 32), np.uint8), np.zeros((2, 1, 2, 32), np.int8), (4, 5))
 
 
 def test_the_environment_names_a_form(monkeypatch):
