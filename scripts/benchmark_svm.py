@@ -22,8 +22,8 @@ from scipy.sparse import csr_matrix
 from scipy.stats import gmean
 
 from detector.data.images import read_image
-from detector.features.hog import border, hog
-from detector.features.pixels import cut_patches
+from detector.features.hog import CHANNELS, border, hog
+from detector.features.pixels import standardise
 from detector.svm import SVC
 from detector.svm.libsvm.data import read_data
 from detector.svm.libsvm.text import widened
@@ -64,7 +64,9 @@ def people(data: Path) -> Problem:
     size = COLUMNS * CELL + 2 * border(CELL), ROWS * CELL + 2 * border(CELL)
 
     def describe(crop: np.ndarray) -> np.ndarray:
-        return hog(cv2.resize(crop, size, interpolation=cv2.INTER_AREA), CELL).ravel()
+        cells = np.zeros((ROWS, COLUMNS, CHANNELS), np.uint8)
+        hog(cv2.resize(crop, size, interpolation=cv2.INTER_AREA), CELL, cells)
+        return cells.ravel()
 
     def background(folder: Path, count: int) -> list[np.ndarray]:
         scenes, windows = grey_images(folder), []
@@ -88,10 +90,8 @@ def patches(data: Path) -> Problem:
     """MIT CBCL's 19×19 faces and non-faces, normalised for contrast."""
 
     def normalised(folder: str) -> list[np.ndarray]:
-        images = grey_images(data / "patches" / folder)
-        corners = np.array([(19 * number, 0) for number in range(len(images))])
-        rows = np.zeros((len(images), 19 * 19), np.uint8)
-        cut_patches(np.vstack(images), corners, 19, 19, rows, 0)
+        rows = np.array([each.ravel() for each in grey_images(data / "patches" / folder)])
+        standardise(rows)
         return list(rows)
 
     held_out = normalised("test/pos") + normalised("test/neg")

@@ -2,9 +2,6 @@
 
 import re
 import sys
-import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -12,6 +9,7 @@ import typer
 from typer import Argument, Option
 from typer.core import TyperCommand
 
+from detector.cli.messages import reporting, say
 from detector.errors import DetectorError, SettingsError
 from detector.runtime.files import check_writable, replacing
 
@@ -63,6 +61,9 @@ def train(
     ] = None,
     quiet: Quiet = False,
     jobs: Jobs = None,
+    max_iter: Annotated[
+        int, Option(help="SMO steps for each pair of classes.", show_default="until it stalls")
+    ] = -1,
 ) -> None:
     """Train a classifier, as svm-train does."""
     if svm_type:
@@ -85,7 +86,7 @@ def train(
     if labels.min() == labels.max():
         raise DetectorError(f"{data} has only one class, {labels[0]:.0f}; it needs two or more.")
     for label in sorted(set(class_weight) - set(labels)):
-        _say(f"Warning: -w{label} has no effect, since {data} has no such class.")
+        say(f"Warning: -w{label} has no effect, since {data} has no such class.")
     settings = SVC(
         C=cost,
         kernel=_KERNELS[kernel],
@@ -96,10 +97,11 @@ def train(
         tol=tolerance,
         cache_size=cache,
         shrinking=bool(shrinking),
+        max_iter=max_iter,
         probability=bool(probability),
         n_jobs=jobs,
     )
-    with _plain_warnings():
+    with reporting(quiet):
         if folds is not None:
             accuracy = tools.cross_validate(settings, rows, labels, folds)
             typer.echo(f"Cross Validation Accuracy = {100 * accuracy:g}%")
@@ -108,8 +110,8 @@ def train(
     write_model(machine, model)
     if not quiet:
         for steps, dual, bias in zip(svc.n_iter_, svc.dual_objective_, machine.biases, strict=True):
-            _say(f"#iter = {steps}, obj = {-dual:f}, rho = {-bias:f}")
-        _say(f"Total nSV = {len(svc.support_)}")
+            say(f"#iter = {steps}, obj = {-dual:f}, rho = {-bias:f}")
+        say(f"Total nSV = {len(svc.support_)}")
 
 
 @app.command()
@@ -164,12 +166,12 @@ def scale(
     if save:
         ranges.write(save)
     if restore and len(dropped := ranges.unlisted(rows)):
-        _say(
+        say(
             f"Warning: {restore} has no range for {len(dropped)} of the features in {data}, "
             f"first of all {dropped[0]}. They are left out."
         )
     if ranges.lower and rows.nnz < rows.shape[0] * len(ranges.indices) / 2:
-        _say("Warning: scaling fills in this sparse data's zeros. With -l 0 they can stay.")
+        say("Warning: scaling fills in this sparse data's zeros. With -l 0 they can stay.")
     sys.stdout.writelines(ranges.scaled_lines(rows, labels))
 
 
@@ -188,14 +190,3 @@ def _check_output(output: Path, *inputs: Path) -> None:
         raise DetectorError(f"{output} is also an input. Give the output another name.")
     if not output.is_char_device() and not output.is_fifo():
         check_writable(output)
-
-
-@contextmanager
-def _plain_warnings() -> Iterator[None]:
-    with warnings.catch_warnings():
-        warnings.showwarning = lambda message, *_, **__: _say(f"Warning: {message}")
-        yield
-
-
-def _say(message: str) -> None:
-    typer.echo(message, err=True)

@@ -68,11 +68,11 @@ class Expansion:
     def _add_kernel_sums(self, rows: Points, sums: np.ndarray, jobs: int | None) -> None:
         form = common_form(self.kernel, self._points, rows)
         dtype = np.float32 if form is Form.SINGLE else self.precision
-        on_bytes = self.vectors.dtype == np.uint8
+        on_bytes = form is Form.BYTES
 
         def weigh(tile: Tile, run: tuple[slice, np.ndarray]) -> np.ndarray:
             part, weights = run
-            vectors = self._bytes[part] if form is Form.BYTES else self._points[part].tile(form)
+            vectors = self._bytes[part] if on_bytes else self._points[part].tile(form)
             totals = np.zeros((len(tile.norms), len(weights)))
             _add_weighted(tile.kernel(self.kernel, vectors, dtype), weights, totals)
             return totals
@@ -82,7 +82,7 @@ class Expansion:
             for part in map_on_threads(partial(weigh, rows[span].tile(form)), self._parts, jobs):
                 sums[span] += part
 
-        with nullcontext() if form is Form.BYTES else quiet_blas:
+        with nullcontext() if on_bytes else quiet_blas:
             map_on_threads(
                 add, spans(len(rows), _BYTE_ROWS_AT_ONCE if on_bytes else _ROWS_AT_ONCE), jobs
             )

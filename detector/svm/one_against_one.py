@@ -34,6 +34,7 @@ class Problem:
     kernel: Kernel
     tolerance: float
     max_steps: int
+    patience: float
     cache_bytes: int
     shrinking: bool
     jobs: int | None
@@ -46,7 +47,7 @@ class Problem:
         gram = CachedGram(self.kernel, self.points[rows], memory, self.jobs)
         start = None if self.initial_alpha is None else self.initial_alpha[rows]
         limits = self.tolerance, self.max_steps
-        return solve(gram, signs, self.costs[rows], *limits, start, self.shrinking)
+        return solve(gram, signs, self.costs[rows], *limits, start, self.shrinking, self.patience)
 
     def sigmoid(self, rows: np.ndarray, signs: np.ndarray, seed: int) -> tuple[float, float]:
         """Fitted to held-out decisions, since those on the training rows crowd at ±1."""

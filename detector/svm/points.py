@@ -42,19 +42,14 @@ class Points:
     matrix: Matrix
     members: np.ndarray
     norms: np.ndarray
-    small_bytes: bool
+    small_bytes: np.ndarray | None  # the matrix again, if it holds only whole numbers up to 127
 
     @classmethod
     def of(cls, matrix: Matrix) -> Self:
         sparse = is_sparse(matrix)
         norms = _sparse_norms(matrix.indptr, matrix.data) if sparse else _dense_norms(matrix)
-        small_bytes = (
-            not sparse
-            and matrix.dtype == np.uint8
-            and matrix.shape[1] <= _WIDEST_BYTES
-            and matrix.max(initial=0) <= _LARGEST_BYTE
-        )
-        if not small_bytes and norms.max(initial=0) > _LARGEST_NORM:
+        small_bytes = _as_small_bytes(matrix)
+        if small_bytes is None and norms.max(initial=0) > _LARGEST_NORM:
             raise DetectorError("Some values are too large to multiply. Scale the features.")
         return cls(matrix, np.arange(len(norms)), norms, small_bytes)
 
@@ -68,20 +63,15 @@ class Points:
         """These rows, ready to multiply."""
         if form is Form.SPARSE:
             return Tile(self.matrix[self.members], self.norms)
-        count, width = len(self), self.matrix.shape[1]
-        dtype = _DTYPES[form]
-        if is_sparse(self.matrix):
-            values = np.zeros((count, width), dtype)
-            _scatter(
-                self.matrix.indptr, self.matrix.indices, self.matrix.data, self.members, values
-            )
-        elif form is Form.BYTES and width != padded(width):
-            values = aligned_zeros((count, padded(width)), dtype)
-            _gather(self.matrix, self.members, values)
+        matrix: Matrix = self.small_bytes if form is Form.BYTES else self.matrix
+        count, dtype = len(self), _DTYPES[form]
+        if is_sparse(matrix):
+            values = np.zeros((count, matrix.shape[1]), dtype)
+            _scatter(matrix.indptr, matrix.indices, matrix.data, self.members, values)
         elif count and _is_run(self.members):
-            values = self.matrix[self.members[0] :][:count].astype(dtype, copy=False)
+            values = matrix[self.members[0] :][:count].astype(dtype, copy=False)
         else:
-            values = self.matrix[self.members].astype(dtype, copy=False)
+            values = matrix[self.members].astype(dtype, copy=False)
         return Tile(values, self.norms)
 
 
@@ -115,14 +105,34 @@ def is_sparse(matrix: object) -> bool:
     return hasattr(matrix, "tocsr")
 
 
+def _is_mostly_empty(matrix: Matrix) -> bool:
+    return is_sparse(matrix) and matrix.nnz <= _DENSE_SHARE * matrix.shape[0] * matrix.shape[1]
+
+
+def _as_small_bytes(matrix: Matrix) -> np.ndarray | None:
+    """With rows of whole vectors. Binary features and counts multiply four times as fast so."""
+    (count, width), values = matrix.shape, matrix.data if is_sparse(matrix) else matrix
+    if width > _WIDEST_BYTES or _is_mostly_empty(matrix):
+        return None
+    if values.min(initial=0) < 0 or values.max(initial=0) > _LARGEST_BYTE:
+        return None
+    if matrix.dtype == np.uint8 and width == padded(width):
+        return matrix
+    if matrix.dtype != np.uint8 and any(
+        (part != part.astype(np.uint8)).any() for part in (values[:8], values)
+    ):
+        return None
+    copy = aligned_zeros((count, padded(width)))
+    copy[:, :width] = matrix.astype(np.uint8).toarray() if is_sparse(matrix) else matrix
+    return copy
+
+
 def common_form(kernel: Kernel, *sides: Points) -> Form:
     """The fastest form in which all these points give accurate kernel values."""
     matrices = [side.matrix for side in sides]
-    if all(side.small_bytes for side in sides):
+    if all(side.small_bytes is not None for side in sides):
         return Form.BYTES
-    if all(map(is_sparse, matrices)) and any(
-        matrix.nnz <= _DENSE_SHARE * matrix.shape[0] * matrix.shape[1] for matrix in matrices
-    ):
+    if all(map(is_sparse, matrices)) and any(map(_is_mostly_empty, matrices)):
         return Form.SPARSE
     if any(matrix.dtype != np.float32 for matrix in matrices):
         return Form.DOUBLE
@@ -169,15 +179,7 @@ def _match(
 
 
 def _is_run(members: np.ndarray) -> bool:
-    return members[-1] - members[0] == len(members) - 1 and bool((np.diff(members) == 1).all())
-
-
-@compiled
-def _gather(matrix: np.ndarray, members: np.ndarray, out: np.ndarray) -> None:
-    for row in range(len(members)):
-        source, target = matrix[members[row]], out[row]
-        for feature in range(len(source)):
-            target[feature] = source[feature]
+    return members[-1] - members[0] == len(members) - 1 and bool((members[1:] > members[:-1]).all())
 
 
 @compiled

@@ -12,7 +12,10 @@ Each round takes a block of the worst offenders, improves it by SMO (`pairs.py`)
 every residual up to date in one matrix product. docs/method.md has the derivation.
 """
 
+import logging
+import math
 from dataclasses import dataclass
+from time import monotonic
 
 import numpy as np
 
@@ -21,12 +24,16 @@ from detector.svm.checks import NotSeparableError
 from detector.svm.gram import Gram
 from detector.svm.pairs import MAX_BLOCK, extremes, solve_block
 
+log = logging.getLogger(__name__)
+
 _LEAST_BLOCK = 512
 _MEMBERS_PER_MOVER = 3  # a block grows while this share of it moves, and shrinks otherwise
 _ROWS_PER_MEMBER = 8  # a larger block would cost more than the rounds that it saves
 _RECOMPUTING = 3  # shrink after this many kernel rows for each support vector
 _REDUCTION = 0.1  # a block is solved only this far, since the rest of the problem will shift it
 _STEPS_PER_MEMBER = 50  # keeps a round short, so that Ctrl-C is heard
+_STEPS_PER_ROUND = 200  # about what a round costs, however few it takes
+_SECONDS_OF_SILENCE = 5
 _THINNEST_MARGIN = 1e-3  # of the data's radius; float32 kernel values resolve no less
 
 
@@ -49,24 +56,51 @@ def solve(
     max_steps: int,
     initial_alpha: np.ndarray | None = None,
     shrinking: bool = True,
+    patience: float = math.inf,
 ) -> Solution:
-    """Solve for labels `signs` and one cost per row, until the gap is within `tolerance`."""
+    """Solve for labels `signs` and one cost per row, until the gap is within `tolerance`.
+
+    It gives up where the gap has not halved in `patience` steps: see `_Progress`.
+    """
     dual = _Dual(gram, signs, costs)
     if initial_alpha is not None:
         dual.move(np.arange(len(signs)), signs * _feasible(initial_alpha, signs, costs))
-    return dual.solution(_ascend(dual, tolerance, max_steps, shrinking))
+    progress = _Progress(max_steps, patience)
+    _ascend(dual, tolerance, shrinking, progress)
+    return dual.solution(progress.steps)
 
 
-def _ascend(dual: "_Dual", tolerance: float, max_steps: int, shrinking: bool) -> int:
-    """Improve the dual round by round. Counts the steps."""
-    steps, moved, computed = 0, 0, dual.gram.computed
-    while (gap := dual.gap()) > tolerance and steps < max_steps:
+class _Progress:
+    """Counts the steps, tells of a long solution, and notices one that has stalled."""
+
+    def __init__(self, max_steps: int, patience: float) -> None:
+        self.steps, self._max_steps, self._patience = 0, max_steps, patience
+        self._work, self._deadline, self._gap, self._told = 0, patience, math.inf, monotonic()
+
+    @property
+    def steps_left(self) -> int:
+        return self._max_steps - self.steps if self._work < self._deadline else 0
+
+    def add_round(self, steps: int, gap: float) -> None:
+        self.steps += steps
+        self._work += max(steps, _STEPS_PER_ROUND)
+        if gap <= self._gap / 2:  # each halving is slower than the last
+            self._gap, self._deadline = gap, max(self._work + self._patience, 4 * self._work)
+        if monotonic() - self._told > _SECONDS_OF_SILENCE:
+            log.info("Solving: a gap of %.3g after %s steps.", gap, f"{self.steps:,}")
+            self._told = monotonic()
+
+
+def _ascend(dual: "_Dual", tolerance: float, shrinking: bool, progress: _Progress) -> None:
+    """Improve the dual round by round."""
+    moved, computed = 0, dual.gram.computed
+    while (gap := dual.gap()) > tolerance and progress.steps_left:
         if shrinking and dual.gram.computed - computed > _RECOMPUTING * np.count_nonzero(dual.beta):
             # The cache is too small. Without the settled rows it holds more, and each costs less.
             members = dual.unsettled()
             if 2 * len(members) <= len(dual.beta):
                 part = dual.part(members)
-                steps += _ascend(part, tolerance, max_steps - steps, shrinking)
+                _ascend(part, tolerance, shrinking, progress)
                 dual.move(members, part.beta)
                 computed = dual.gram.computed
                 continue
@@ -74,16 +108,16 @@ def _ascend(dual: "_Dual", tolerance: float, max_steps: int, shrinking: bool) ->
         members = dual.choose_block(max(size, _LEAST_BLOCK))
         beta, bounds = dual.beta[members], (dual.low[members], dual.high[members])
         reduction = max(_REDUCTION, 0.9 * tolerance / gap)
-        allowed = min(max_steps - steps, _STEPS_PER_MEMBER * max(len(members), 100))
+        allowed = min(progress.steps_left, _STEPS_PER_MEMBER * max(len(members), 100))
         kernel = dual.gram.block(members)
-        steps += solve_block(kernel, dual.residuals[members], beta, *bounds, reduction, allowed)
+        steps = solve_block(kernel, dual.residuals[members], beta, *bounds, reduction, allowed)
+        progress.add_round(steps, gap)
         squared_radius = kernel.diagonal().max()
         del kernel  # or two blocks would be in memory at once
         if not (moved := dual.move(members, beta)):
             break  # the steps have become too small for the arithmetic
         if np.isinf(dual.costs).all():
             dual.stretch(squared_radius)
-    return steps
 
 
 def _feasible(alpha: np.ndarray, signs: np.ndarray, costs: np.ndarray) -> np.ndarray:

@@ -40,7 +40,7 @@ class SVC(Classifier):
         tol: the largest violation of the KKT conditions that may remain.
         cache_size: megabytes of kernel rows.
         shrinking: set aside the multipliers that stay at a bound, to save time.
-        max_iter: SMO steps for each pair of classes; −1 is 100 a row, at least 10 million.
+        max_iter: SMO steps for each pair of classes; with −1 it stops when it stalls.
         probability: also fit the curves that `predict_proba` needs.
         decision_function_shape: past two classes, "ovr" has a column per class, "ovo" per pair.
         random_state: for the folds behind probabilities; None is 0.
@@ -83,6 +83,7 @@ class SVC(Classifier):
         weighed = np.bincount(codes, scales) > 0  # a class with no weight is as good as absent
         if initial_alpha is not None:
             initial_alpha = as_per_row("initial_alpha", initial_alpha, count)
+        usual_limit = max(10**7, 100 * count)
         problem = Problem(
             points=points,
             codes=np.cumsum(weighed)[codes] - 1,
@@ -91,7 +92,9 @@ class SVC(Classifier):
             initial_alpha=initial_alpha,
             kernel=self._kernel(points, weights),
             tolerance=self.tol,
-            max_steps=max(10**7, 100 * count) if self.max_iter == -1 else self.max_iter,
+            max_steps=usual_limit if self.max_iter == -1 else self.max_iter,
+            # The first halving of the gap takes under a tenth of the steps to the end.
+            patience=usual_limit // 8 if self.max_iter == -1 else np.inf,
             cache_bytes=int(self.cache_size * 2**20),
             shrinking=self.shrinking,
             jobs=self.n_jobs,
@@ -157,7 +160,8 @@ class SVC(Classifier):
             warnings.warn(
                 f"The solver stopped after {self.n_iter_.max():,} steps with a gap of {gap:.3g}, "
                 f"above the tolerance of {self.tol:g}. "
-                "Scale the features, lower C or raise max_iter.",
+                "Scale the features (`detector svm scale`), or lower C (-c). "
+                "To let it run on, give a larger max_iter (--max-iter).",
                 ConvergenceWarning,
                 stacklevel=3,
             )

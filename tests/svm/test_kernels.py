@@ -16,12 +16,13 @@ def test_values_follow_the_formula(kernel, dtype, error):
     np.testing.assert_allclose(values, kernel_matrix(kernel, left, right), rtol=error)
 
 
-def test_the_exponential_is_accurate_over_its_whole_range():
+@pytest.mark.parametrize(("dtype", "error"), [(np.float32, 4e-6), (np.float64, 1e-13)])
+def test_the_exponential_is_accurate_over_its_whole_range(dtype, error):
     distances = np.append(np.linspace(0, 60, 100_001), [61, 1e3, 1e300])
     products = np.zeros((1, len(distances)))
-    values = Kernel("gaussian").from_products(products, np.zeros(1), distances, np.float64)[0]
+    values = Kernel("gaussian").from_products(products, np.zeros(1), distances, dtype)[0]
     assert values[0] == 1
-    np.testing.assert_allclose(values, np.exp(-distances), rtol=1e-13, atol=1e-26)
+    np.testing.assert_allclose(values, np.exp(-distances), rtol=error, atol=1e-26)
 
 
 @pytest.mark.parametrize(

@@ -55,3 +55,14 @@ def test_with_no_free_vector_the_bias_is_midway():
     found = solve(gram, np.array([-1.0, 1.0]), np.full(2, 0.1), 1e-6, 100)
     assert found.beta.tolist() == [-0.1, 0.1]
     assert found.bias == pytest.approx(-0.4)  # w is 0.2, and the boundary lies at 2
+
+
+def test_patience_ends_a_stall_but_not_steady_progress(caplog, monkeypatch):
+    rows, _ = blobs(300)
+    signs, gram = np.random.default_rng(0).choice([-1.0, 1.0], 300), gram_of(Kernel("linear"), rows)
+    monkeypatch.setattr("detector.svm.smo._SECONDS_OF_SILENCE", -1)
+    with caplog.at_level("INFO", "detector"):
+        stalled = solve(gram, signs, np.full(300, 1e6), 1e-3, 10**7, patience=30_000)
+    assert stalled.gap > 1 and 30_000 <= stalled.steps <= 60_000
+    assert "Solving: a gap of" in caplog.text
+    assert solve(gram, signs, np.ones(300), 1e-3, 10**7, patience=30_000).gap <= 1e-3

@@ -137,6 +137,14 @@ def test_the_iteration_limit_warns_with_the_gap():
     assert f"gap of {svc.kkt_violation_[0]:.3g}" in str(caught[0].message)
 
 
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_stalled_solver_stops_soon_with_advice(sign):
+    rows, labels = [[7], [6], [5], [99999], [8], [1]], sign * np.array([-1, 1, -1, 1, -1, 1])
+    with pytest.warns(ConvergenceWarning, match="Scale the features.*--max-iter"):
+        svc = SVC(kernel="poly", gamma=1.0).fit(rows, labels)
+    assert svc.n_iter_[0] < 2_000_000
+
+
 def test_memory_stays_within_the_cache():
     rows, labels = blobs(12_000, distance=3)  # the kernel matrix would take 550 MB
     SVC().fit(rows[:600], labels[:600])  # compiling allocates too
