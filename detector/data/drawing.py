@@ -1,44 +1,56 @@
-"""Pictures of detections."""
+"""Pictures of detections and annotations."""
 
 import colorsys
 import math
 import zlib
 from collections.abc import Sequence
-from functools import cache
-from importlib.util import find_spec
-from pathlib import Path
 
 import cv2
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont
 
+from detector.data.captions import Colour, caption, text_width
 from detector.data.detections import Detections, outlines
+from detector.data.sample import Sample
 from detector.features.pyramid import Octaves
 from detector.geometry.boxes import centres, is_turned, sizes
 from detector.geometry.turned import corners, enclosing, rotations
 
-Colour = tuple[int, int, int]
-
 _GOLDEN_RATIO = (1 + math.sqrt(5)) / 2  # steps of it keep any number of hues far apart
 _SMALLEST_TEXT = 9
 _MEASURED_TEXT = 40
+_GREY = (190, 190, 190)
 
 
 def draw(pixels: np.ndarray, found: Detections, labels: Sequence[str] = ()) -> np.ndarray:
     """An RGB copy with boxes and captions. Given a model's `labels`, their colours differ most."""
+    tracks = [""] * len(found) if found.track_ids is None else [f" #{n}" for n in found.track_ids]
+    rows = zip(outlines(found), found.labels, tracks, found.scores, strict=True)
+    items = [
+        (box, f"{label}{track} {score:.2f}", label_colour(label, labels))
+        for box, label, track, score in rows
+    ]
+    return _drawn(pixels, items[::-1])  # best on top
+
+
+def draw_sample(sample: Sample, labels: Sequence[str]) -> np.ndarray:
+    """Its image with its objects, and with its ignored regions in grey."""
+    items = [(box, "ignored", _GREY) for box in sample.ignored]
+    for label, box, turned in zip(sample.labels, sample.boxes, sample.outlines, strict=True):
+        items.append((turned if turned[4].round(3) else box, label, label_colour(label, labels)))
+    return _drawn(sample.pixels(colour=True), items)
+
+
+def _drawn(pixels: np.ndarray, items: Sequence[tuple[np.ndarray, str, Colour]]) -> np.ndarray:
     picture = cv2.cvtColor(pixels, cv2.COLOR_GRAY2RGB) if pixels.ndim == 2 else pixels.copy()
     scale = math.sqrt(picture.shape[0] * picture.shape[1])
     thickness = max(2, round(scale / 350))
-    tracks = [""] * len(found) if found.track_ids is None else [f" #{n}" for n in found.track_ids]
-    rows = list(zip(outlines(found), found.labels, tracks, found.scores, strict=True))[::-1]
-    for box, label, *_ in rows:  # best on top
-        _outline(picture, box, label_colour(label, labels), thickness)
-    for box, label, track, score in rows:
+    for box, _, colour in items:
+        _outline(picture, box, colour, thickness)
+    for box, name, colour in items:
         left, top, right, _ = _inside(enclosing(box[None])[0], picture)
-        text = _printable(f"{label}{track} {score:.2f}" + "".join(f" {round(a)}°" for a in box[4:]))
-        size = _text_size(text, right - left + thickness, scale)
-        caption = _caption(text, size, label_colour(label, labels))
-        _paste(picture, caption, left - thickness // 2, top - len(caption))
+        text = _printable(name + "".join(f" {round(angle)}°" for angle in box[4:]))
+        patch = caption(text, _text_size(text, right - left + thickness, scale), colour)
+        _paste(picture, patch, left - thickness // 2, top - len(patch))
     return picture
 
 
@@ -83,15 +95,8 @@ def _printable(text: str) -> str:
 
 def _text_size(text: str, width: int, scale: float) -> int:
     """As wide as its box, so as to spare the neighbours, but legible with the picture in view."""
-    fitting = width / (_font(_MEASURED_TEXT).getlength(text) / _MEASURED_TEXT + 0.4)  # and margins
+    fitting = width / (text_width(text, _MEASURED_TEXT) / _MEASURED_TEXT + 0.4)  # and margins
     return max(_SMALLEST_TEXT, int(np.clip(fitting, scale / 150, scale / 45)))
-
-
-def _caption(text: str, size: int, colour: Colour) -> np.ndarray:
-    font, margin = _font(size), size // 5
-    patch = Image.new("RGB", (round(font.getlength(text)) + 2 * margin, size + margin), colour)
-    ImageDraw.Draw(patch).text((margin, patch.height / 2), text, "black", font, anchor="lm")
-    return np.asarray(patch)
 
 
 def _paste(picture: np.ndarray, patch: np.ndarray, left: int, top: int) -> None:
@@ -99,12 +104,3 @@ def _paste(picture: np.ndarray, patch: np.ndarray, left: int, top: int) -> None:
     left, top = max(0, min(left, picture.shape[1] - patch.shape[1])), max(0, top)
     area = picture[top : top + patch.shape[0], left : left + patch.shape[1]]
     area[:] = patch[: area.shape[0], : area.shape[1]]
-
-
-@cache
-def _font(size: int) -> ImageFont.FreeTypeFont:
-    """Matplotlib's DejaVu has accents, Greek and Cyrillic. Finding it takes no slow import."""
-    package = find_spec("matplotlib")
-    assert package and package.origin
-    fonts = Path(package.origin).parent / "mpl-data" / "fonts" / "ttf"
-    return ImageFont.truetype(fonts / "DejaVuSans.ttf", size)

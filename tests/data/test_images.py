@@ -175,3 +175,39 @@ def test_writing(tmp_path):
 def test_importing_is_light():
     check = "import sys, detector.data.images; print({'scipy', 'skimage', 'yaml'} & {*sys.modules})"
     assert subprocess.check_output([sys.executable, "-c", check], text=True).strip() == "set()"
+
+
+@pytest.mark.parametrize("progressive", [False, True])
+def test_a_jpeg_may_lack_its_end_marker_but_nothing_more(tmp_path, progressive):
+    path = save_image(tmp_path / "a.jpg", progressive=progressive, exif=exif(6))
+    whole, content = read_image(path, colour=True), path.read_bytes()
+    for missing in (1, 2):
+        path.write_bytes(content[:-missing])
+        assert np.array_equal(read_image(path, colour=True), whole)
+        check_decodes(path)
+    with pytest.raises(ImageError, match="cut off"):
+        read_image(content[:-30], colour=True)
+
+
+@pytest.mark.parametrize("ink", [0, 255])
+@pytest.mark.parametrize(
+    ("mode", "suffix"), [("RGBA", "png"), ("LA", "png"), ("P", "png"), ("RGBA", "tif")]
+)
+def test_ink_in_alpha_is_shown_on_a_ground(tmp_path, mode, suffix, ink):
+    image, options = Image.new(mode.replace("P", "LA"), (40, 30), "white" if ink else "black"), {}
+    image.putalpha(Image.fromarray(GREY))
+    if mode == "P":
+        image, options = Image.fromarray(GREY), {"transparency": bytes(range(256))}
+        image.putpalette([ink] * 768)
+    image.save(tmp_path / f"a.{suffix}", **options)
+    assert np.array_equal(read_image(tmp_path / f"a.{suffix}", False), GREY if ink else 255 - GREY)
+
+
+def test_ink_in_the_alpha_of_16_bits(tmp_path):
+    cv2.imwrite(str(tmp_path / "a.png"), np.dstack([0 * RGB, GREY]) * np.uint16(257))
+    assert np.array_equal(read_image(tmp_path / "a.png", False), 255 - GREY)
+
+
+@pytest.mark.parametrize("alpha", [0, 255])
+def test_an_even_alpha_changes_nothing(alpha):
+    assert np.array_equal(read_image(np.dstack([RGB, np.full_like(GREY, alpha)]), True), RGB)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from detector.data.annotations.entries import Entry, Listing
+from detector.data.annotations.entries import NO_LABEL_FILE, Entry, Listing, Note
 from detector.data.annotations.locating import Locator, folded, is_named
 from detector.data.annotations.placing import place
 from detector.data.images import read_header
@@ -24,17 +24,18 @@ log = logging.getLogger(__name__)
 
 _THINNEST = 0.01  # pixels: rounding gives a polygon on one line about this much
 
-# The places that each warning concerns, by its text and by what it counts.
-Notes = defaultdict[tuple[str, str], list[str]]
+Notes = defaultdict[Note, list[str]]  # the places that each warning concerns
 
 
 def assemble(listing: Listing, images: Path | None, strict: bool) -> Dataset:
     notes: Notes = defaultdict(list)
+    for note, place_of_note in listing.notes:
+        notes[note].append(place_of_note)
     locator = Locator(images)
     located, skipped = _locate(listing.entries, locator)
     for path in _unclaimed(listing.background, located, skipped, images):
         located[path] = []
-        notes["No label file, so taken as background", "image"].append(str(path))
+        notes[NO_LABEL_FILE].append(str(path))
     samples = []
     for path, entries in located.items():
         try:
@@ -46,6 +47,11 @@ def assemble(listing: Listing, images: Path | None, strict: bool) -> Dataset:
     for (text, noun), places in notes.items():
         log.warning("%s (%s): %s", text, counted(len(places), noun), first_few(places, "; "))
     used = dict.fromkeys(label for sample in samples for label in sample.labels)
+    if not used and any(mark.ignored for entry in listing.entries for mark in entry.marks):
+        log.warning(
+            "Every annotation is marked as a crowd, as difficult or to be ignored, so there are "
+            "no objects. If they are objects, clear that flag."
+        )
     labels = tuple(label for label in listing.category_ids | used if label in used)
     spellings = Counter(map(_bare, labels))
     if alike := [label for label in labels if spellings[_bare(label)] > 1]:

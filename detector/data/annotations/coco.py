@@ -8,8 +8,10 @@ from typing import Annotated, Any, TypeAlias
 
 import msgspec
 
+from detector.data.annotations.document import Format
 from detector.data.annotations.entries import Entry, Listing, Mark
 from detector.data.annotations.locating import folders_for
+from detector.data.annotations.masks import box_of_mask
 from detector.data.annotations.parsing import read_json
 from detector.data.annotations.values import MAX_COORDINATE, flag, label_text, number, stated_size
 from detector.data.wording import counted, first_few
@@ -19,6 +21,12 @@ log = logging.getLogger(__name__)
 
 Id: TypeAlias = int | str
 _Coordinate = Annotated[float, msgspec.Meta(ge=-MAX_COORDINATE, le=MAX_COORDINATE)]
+_CVAT_MASKS = ("CVAT marks every mask as a crowd; they are taken as objects", "mask")
+
+
+class _Mask(msgspec.Struct):
+    counts: list[Annotated[int, msgspec.Meta(ge=0, le=2**62)]] | str
+    size: tuple[Annotated[int, msgspec.Meta(ge=1, le=int(MAX_COORDINATE))], int]  # height first
 
 
 class _Image(msgspec.Struct):
@@ -28,6 +36,7 @@ class _Image(msgspec.Struct):
     height: float | None = None
     # Our own, which other tools pass over:
     partial: bool = False
+    split: str | int | None = None
     rejected: list[tuple[_Coordinate, _Coordinate, _Coordinate, _Coordinate]] = []
 
 
@@ -55,9 +64,13 @@ class _File(msgspec.Struct):
 def read_file(path: Path) -> Listing:
     content: _File = read_json(path, _File, "COCO annotations")
     names = _category_names(content, path)
+    notes = []
     marks = defaultdict(list)  # by image id as text, since scripts mix 7 and "7"
     for index, item in enumerate(content.annotations):
         where = f"{path}, annotations[{index}]"
+        if _is_cvat_mask(item):
+            item.iscrowd = flag(item.attributes.get("is_crowd"), "is_crowd", where)
+            notes.append((_CVAT_MASKS, where))
         marks[str(item.image_id)].append(_mark(item, names.get(str(item.category_id)), where))
 
     files = defaultdict(set)
@@ -76,12 +89,12 @@ def read_file(path: Path) -> Listing:
             for x, y, width, height in image.rejected
         ]
         entry = Entry([name.strip()], folders, marks[key] + rejected, size, image_id=image.id)
-        entry.is_partial = image.partial
+        entry.is_partial, entry.split = image.partial, label_text(image.split)
         if len(files[key]) > 1:
             entry.fault = f"{name} shares the id {key} with another image in {path}. Renumber it."
         entries.append(entry)
     ids = {name: int(key) for key, name in names.items() if key.isdecimal() and len(key) < 20}
-    return Listing(entries, ids)
+    return Listing(entries, ids, notes=notes)
 
 
 def _category_names(content: _File, path: Path) -> dict[str, str]:
@@ -99,6 +112,26 @@ def _category_names(content: _File, path: Path) -> dict[str, str]:
     return names
 
 
+def _is_cvat_mask(item: _Annotation) -> bool:
+    is_cvat = isinstance(item.attributes, dict) and "occluded" in item.attributes
+    return is_cvat and item.iscrowd == 1 and _has_mask(item)
+
+
+def _has_mask(item: _Annotation) -> bool:
+    return memoryview(item.segmentation)[:1] == b"{"
+
+
+def _mask_corners(item: _Annotation, where: str) -> list[float]:
+    if not _has_mask(item):
+        raise AnnotationError(f"{where} has neither a bbox, a polygon nor a mask.")
+    try:
+        mask = msgspec.json.decode(item.segmentation, type=_Mask)
+        corners = box_of_mask(mask.counts, mask.size[0])
+    except ValueError as error:
+        raise AnnotationError(f"{where}: its mask cannot be read: {error}.") from error
+    return [number(value, "a corner of its mask", where) for value in corners]
+
+
 def _mark(item: _Annotation, label: str | None, where: str) -> Mark:
     ignored = flag(item.iscrowd, "iscrowd", where) or flag(item.ignore, "ignore", where)
     try:
@@ -110,20 +143,20 @@ def _mark(item: _Annotation, label: str | None, where: str) -> Mark:
         None if not points or len(points) % 2 else Mark.of_polygon(points, label, where, ignored)
     )
     if not item.bbox:
-        if not polygon:
-            raise AnnotationError(f"{where} has neither a bbox nor a polygon.")
-        return polygon
+        return polygon or Mark(_mask_corners(item, where), label, where, ignored)
     if len(item.bbox) != 4:
         raise AnnotationError(f"{where}: bbox must be [x, y, width, height].")
     x, y, width, height = (number(value, "bbox", where) for value in item.bbox)
     mark = Mark((x, y, x + width, y + height), label, where, ignored)
     # A polygon that is not the box's own, such as one of two points, says nothing of its angle.
-    if (
-        polygon
-        and len(points) > 4
-        and math.dist(polygon.corners, mark.corners) < 2 + width / 10 + height / 10
-    ):
-        mark = mark._replace(outline=polygon.outline)
+    if polygon and len(points) > 4:
+        is_close = math.dist(polygon.corners, mark.corners) < 2 + width / 10 + height / 10
+        is_around = len(points) == 8 and polygon.tightened(mark.corners) is not polygon
+        if is_close or is_around:
+            mark = mark._replace(outline=polygon.outline)
     return mark.turned(
         item.attributes.get("rotation") if isinstance(item.attributes, dict) else None
     )
+
+
+FORMAT = Format("COCO", (".json",), lambda f: "images" in f.keys, lambda f: read_file(f.path))

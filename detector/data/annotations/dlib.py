@@ -1,15 +1,16 @@
 """dlib's imglab XML: one file, with <box top left width height> inside each <image file>."""
 
-from pathlib import Path
 from xml.etree.ElementTree import Element
 
+from detector.data.annotations.document import Document, Format
 from detector.data.annotations.entries import Entry, Frame, Listing, Mark
 from detector.data.annotations.locating import folders_for
 from detector.data.annotations.values import flag, label_text, number, stated_size
 from detector.errors import AnnotationError
 
 
-def read_tree(root: Element, path: Path) -> Listing:
+def _read(document: Document) -> Listing:
+    root, path = document.xml, document.path
     folders = folders_for(path)
     # Labels are optional, since dlib's own detector knows only one kind of object.
     default = None if any(map(_label, root.iter("box"))) else "object"
@@ -44,3 +45,6 @@ def _mark(box: Element, default: str | None, where: str) -> Mark:
     )
     ignored = any(flag(box.get(key), key, where) for key in ("ignore", "difficult"))
     return Mark((left, top, left + width, top + height), _label(box) or default, where, ignored)
+
+
+FORMAT = Format("dlib XML", (".xml",), lambda file: file.xml.tag == "dataset", _read)

@@ -1,7 +1,8 @@
 """What a reader hands on: annotations as written, before any image has been looked at."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from pathlib import Path
 from typing import NamedTuple
@@ -11,6 +12,12 @@ import numpy as np
 from detector.data.annotations.values import number
 from detector.errors import AnnotationError
 from detector.geometry.turned import corners, turned
+
+# What a note says, and what it counts.
+Note = tuple[str, str]
+NOT_BOXES = ("Points and lines are not boxes", "shape")
+NO_LABEL_FILE = ("No label file, so taken as background", "image")
+GROUPED = ("Shapes that share a label and a group are taken as one object", "object")
 
 
 class Frame(Enum):
@@ -40,6 +47,38 @@ class Mark(NamedTuple):
         points = np.reshape(values, (-1, 2))
         return cls((*points.min(axis=0), *points.max(axis=0)), label, where, ignored, points)
 
+    @classmethod
+    def of_centre(
+        cls, x: float, y: float, width: float, height: float, label: str | None, where: str
+    ) -> "Mark":
+        return cls((x - width / 2, y - height / 2, x + width / 2, y + height / 2), label, where)
+
+    @classmethod
+    def of_ellipse(cls, values: Sequence[float], degrees: float, label: str, where: str) -> "Mark":
+        """From its centre and two radii. Turned, it needs less room than its rectangle."""
+        x, y, a, b = values
+        cos, sin = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
+        width, height = 2 * math.hypot(a * cos, b * sin), 2 * math.hypot(a * sin, b * cos)
+        outline = cls.of_centre(x, y, 2 * a, 2 * b, label, where).turned(degrees).outline
+        return cls.of_centre(x, y, width, height, label, where)._replace(outline=outline)
+
+    @classmethod
+    def of_parts(cls, parts: Sequence["Mark"]) -> "Mark":
+        """One object that was drawn in pieces, since something hides its middle."""
+        points = [
+            np.take(p.corners, [0, 1, 2, 1, 2, 3, 0, 3]) if p.outline is None else p.outline.ravel()
+            for p in parts
+        ]
+        whole = cls.of_polygon(np.concatenate(points).tolist(), *parts[0][1:4])
+        return whole._replace(outline=None) if all(p.outline is None for p in parts) else whole
+
+    def tightened(self, box: Sequence[float]) -> "Mark":
+        """With `box` as the upright one, if that lies inside its own and shows the same object."""
+        own, given = np.reshape(self.corners, (2, 2)), np.reshape(box, (2, 2))
+        margins = (given - own) * [[1], [-1]]
+        is_same = (margins > -1).all() and (margins < np.diff(own, axis=0) / 2).all()
+        return self._replace(corners=box) if is_same and self.outline is not None else self
+
     def turned(self, angle: str | float | None, unit: float = 1.0, decimal: str = "") -> "Mark":
         """Clockwise about its centre, by an angle as written, in a `unit` of so many degrees."""
         if angle is None or not str(angle).strip():
@@ -66,6 +105,7 @@ class Entry:
     image_id: int | str | None = None
     fault: str | None = None  # why it has to be skipped
     is_partial: bool = False
+    split: str | None = None  # where one file holds several
 
 
 @dataclass
@@ -75,3 +115,27 @@ class Listing:
     entries: list[Entry]
     category_ids: dict[str, int] = field(default_factory=dict)
     background: list[Path] = field(default_factory=list)  # negatives, unless an entry claims them
+    notes: list[tuple[Note, str]] = field(default_factory=list)  # each with its place
+    name: str = ""  # of its format
+
+    def called(self, name: str) -> "Listing":
+        return replace(self, name=name)
+
+    def grouped(self, marks: Iterable[tuple[object, Mark]]) -> list[Mark]:
+        """Marks with the same label and group become one, unless that group is None."""
+        groups: dict[object, list[Mark]] = {}
+        for index, (group, mark) in enumerate(marks):
+            groups.setdefault(index if group is None else (group, mark.label), []).append(mark)
+        self.notes += [(GROUPED, parts[0].where) for parts in groups.values() if len(parts) > 1]
+        return [Mark.of_parts(parts) if len(parts) > 1 else parts[0] for parts in groups.values()]
+
+
+def joined(listings: Iterable[Listing]) -> Listing:
+    whole = Listing([])
+    for each in listings:
+        whole.entries += each.entries
+        whole.background += each.background
+        whole.notes += each.notes
+        whole.category_ids = whole.category_ids or each.category_ids
+        whole.name = whole.name or each.name
+    return whole

@@ -2,13 +2,17 @@
 
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
-from detector.data.annotations import voc, yolo_labels
-from detector.data.detections import Detections
+from detector.data.annotations import voc
+from detector.data.annotations.yolo_classes import as_yaml, read_settings
+from detector.data.annotations.yolo_rows import as_rows
+from detector.data.detections import Detections, outlines
 from detector.data.outputs import output_paths
+from detector.data.sample import Sample
 from detector.errors import DetectorError
 from detector.runtime.files import check_writable, replacing
 
@@ -29,7 +33,7 @@ class AnnotationWriter:
         self._paths = output_paths(images, folder, suffix, reserved=["classes.txt"])
         lists = self._class_lists(Path(folder)) if self._is_yolo else {}
         for path in [*self._paths.values(), *lists]:
-            if os.path.lexists(path) and not (path in lists and path.read_bytes() == lists[path]):
+            if os.path.lexists(path) and not (path in lists and self._agrees(path, lists[path])):
                 raise DetectorError(
                     f"{path} exists, and may hold corrections. Remove it, or give a new folder."
                 )
@@ -42,15 +46,29 @@ class AnnotationWriter:
         # Labelling tools expect boxes inside the image.
         found = replace(found, boxes=found.boxes.clip(0, (*size, *size)))
         if self._is_yolo:
-            _save(self._paths[image], yolo_labels.as_rows(size, found, self._labels))
+            numbers = [self._labels.index(label) for label in found.labels]
+            _save(self._paths[image], as_rows(size, outlines(found), numbers))
         else:
-            _save(self._paths[image], voc.as_xml(image, size, found))
+            sample = Sample(image, str(image), size, found.boxes, tuple(found.labels))
+            _save(self._paths[image], voc.as_xml(image, sample))
+
+    def _agrees(self, path: Path, content: bytes) -> bool:
+        """A data.yaml that has only these names loses nothing by being replaced."""
+        with suppress(DetectorError):
+            if path.suffix == ".yaml" and set(settings := read_settings(path)) == {"names", "nc"}:
+                return settings["names"] == self._labels
+        return path.read_bytes() == content
 
     def _class_lists(self, folder: Path) -> dict[Path, bytes]:
         """labelImg looks for classes.txt beside each label file."""
         names = "".join(f"{label}\n" for label in self._labels).encode()
         lists = {path.with_name("classes.txt"): names for path in self._paths.values()}
-        return lists | {folder / "data.yaml": yolo_labels.as_yaml(self._labels)}
+        # YOLO finds a label file beside its image, or in the `labels` twin of `images`.
+        is_twin = (
+            folder.resolve().name == "labels" and folder.resolve().with_name("images").is_dir()
+        )
+        splits = dict.fromkeys(("train", "val"), "../images" if is_twin else ".")
+        return lists | {folder / "data.yaml": as_yaml(self._labels, splits)}
 
 
 def _save(path: Path, content: bytes) -> None:

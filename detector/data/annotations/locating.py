@@ -14,6 +14,7 @@ from detector.data.wording import first_few
 from detector.errors import ImageError
 
 _IMAGE_FOLDERS = ("images", "JPEGImages", "Images", "imgs", "img")
+_LABELS = re.compile("[Ll]abel|[Aa]nnotation")
 _MAX_PATH_PARTS = 32
 
 Index = dict[str, list[Path]]
@@ -21,9 +22,15 @@ Index = dict[str, list[Path]]
 
 def folders_near(folder: Path) -> list[Path]:
     """Where tools put the images for annotations that lie in `folder`."""
-    above = parent_of(folder)
-    usual = [parent / name for parent in (folder, above) for name in _IMAGE_FOLDERS]
-    return [folder, *filter(Path.is_dir, [*usual, parent_of(above) / "images" / folder.name])]
+    above, name = parent_of(folder), folder.resolve().name
+    usual = [parent / each for parent in (folder, above) for each in _IMAGE_FOLDERS]
+    # label_2 goes with image_2, and train_labels with train_images or train.
+    twins = [_LABELS.sub("image", name), re.sub(rf"[-_ ]?({_LABELS.pattern})s?", "", name)]
+    usual += [above / twin for twin in twins if twin not in ("", ".", "..", name)]
+    usual += [parent_of(above) / each / name for each in _IMAGE_FOLDERS]
+    if _LABELS.match(above.name):  # Annotations/train, with all the images in one folder
+        usual += [parent_of(above) / each for each in _IMAGE_FOLDERS]
+    return list(dict.fromkeys([folder, *filter(Path.is_dir, usual)]))
 
 
 def folders_for(file: Path) -> list[Path]:
@@ -36,8 +43,11 @@ def folders_for(file: Path) -> list[Path]:
 
 def child_named(folder: Path, *names: str) -> Path | None:
     """The file or subfolder with the first of these lower-case names, in any letter case."""
-    children = {child.name.lower(): child for child in sorted(folder.glob("*"))}
-    return next((children[name] for name in names if name in children), None)
+    try:
+        children = {name.lower(): name for name in sorted(os.listdir(folder))}  # noqa: PTH208
+    except (OSError, ValueError):
+        return None
+    return next((folder / children[name] for name in names if name in children), None)
 
 
 def parent_of(folder: Path) -> Path:
@@ -49,6 +59,10 @@ def path_parts(name: str) -> list[str]:
     """Of a path written on any system."""
     parts = [part for part in re.split(r"[\\/]", name) if part not in ("", ".")]
     return parts[-_MAX_PATH_PARTS:]
+
+
+def is_image_name(name: str) -> bool:
+    return "." + name.rpartition(".")[2].lower() in IMAGE_SUFFIXES and "." in name
 
 
 def folded(name: str) -> str:

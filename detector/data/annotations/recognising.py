@@ -1,158 +1,227 @@
-"""Which reader a path calls for."""
+"""From a path to its format and its splits."""
 
+import os
 import re
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import chain, islice
 from pathlib import Path
 
-import msgspec
-
-from detector.data.annotations import (
-    coco,
-    cvat,
-    dlib,
-    dota,
-    label_studio,
-    labelme,
-    table,
-    voc,
-    yolo,
-)
-from detector.data.annotations.entries import Listing
-from detector.data.annotations.locating import child_named, parent_of
-from detector.data.annotations.parsing import read_json, read_xml
-from detector.data.annotations.splits import USUAL_NAMES, Split
-from detector.data.annotations.yolo_labels import YAML_NAMES
+from detector.data.annotations import darknet, image_sets, table, yolo
+from detector.data.annotations.archives import unpacked
+from detector.data.annotations.document import Document, Format
+from detector.data.annotations.entries import Listing, joined
+from detector.data.annotations.formats import FORMATS, SUFFIXES, format_of, formats_for
+from detector.data.annotations.locating import child_named, folders_for, parent_of
+from detector.data.annotations.splits import USUAL_NAMES, WHOLE, Parts, are_several, split_in
+from detector.data.annotations.yolo_classes import YAML_NAMES
 from detector.data.folders import files_under
 from detector.data.wording import first_few
 from detector.errors import AnnotationError
 
-_FORMATS = "Pascal VOC, COCO, YOLO, DOTA, CVAT, Label Studio, dlib, LabelMe or CSV"
-_TABLES = (".csv", ".tsv")
-_SUFFIXES = (".xml", ".json", ".txt", *_TABLES)
-_TELLING_FILES = 200  # of a folder, that are tried as DOTA's
+_YAML = (".yaml", ".yml")
+_TELLING_FILES = 200  # of each kind in a folder, that are looked at to learn its format
+_READ_ME = re.compile("readme|licen[sc]e", re.IGNORECASE)
 
 
-class _Keys(msgspec.Struct):
-    """The keys that tell the JSON formats apart, with their values left unparsed."""
-
-    shapes: msgspec.Raw = msgspec.Raw()
-    images: msgspec.Raw = msgspec.Raw()
-    data: msgspec.Raw = msgspec.Raw()
-
-
-def read_listing(path: Path, split: Split, images: Path | None) -> Listing:
-    if path.is_dir():
-        return _read_folder(path, split, images)
-    if path.suffix.lower() in (".yaml", ".yml"):
-        if yolo.lists_splits(path):
-            return yolo.read_dataset(path, split, images)
-        if path.name.lower() not in YAML_NAMES:
-            raise AnnotationError(f"{path} lists no splits. Add `train:` and its folder of images.")
-        return _read_folder(path.parent, split, images)
-    split.refuse_if_named(path)
-    return _read_file(path)
-
-
-def _read_file(path: Path) -> Listing:
+def find_parts(path: Path, images: Path | None, wanted: str | None = None) -> Parts:
+    """Splits with unusual names are offered only where they cannot be mistaken, or are `wanted`."""
     suffix = path.suffix.lower()
-    if suffix in _TABLES:
-        return table.read_file(path)
-    if suffix == ".json":
-        if (kind := _kind(path)) == "labelme":
-            return labelme.read_files([path], path.parent)
-        return (label_studio if kind == "label_studio" else coco).read_file(path)
-    if suffix == ".xml":
-        root = read_xml(path)
-        if root.tag in ("dataset", "annotations"):
-            return (dlib if root.tag == "dataset" else cvat).read_tree(root, path)
-        if root.tag == "annotation":
-            return voc.read_files([path], path.parent)
-        raise AnnotationError(
-            f"{path} is neither Pascal VOC, CVAT nor dlib XML: its root is <{root.tag}>."
-        )
+    if path.is_dir():
+        return _of_folder(path, images, wanted)
+    if suffix == ".zip":
+        parts = _of_folder(unpacked(path), images, wanted)
+        beside = {read: partial(_also_beside, read, path) for read in parts.values()}
+        return {name: beside[read] for name, read in parts.items()}
+    if suffix == darknet.SUFFIX:
+        return darknet.parts_of(path, images)
+    if suffix not in _YAML:
+        return _of_file(path, images)
+    if parts := yolo.parts_of(path, images, wanted):
+        return parts
+    if path.name.lower() not in YAML_NAMES:
+        raise AnnotationError(f"{path} lists no splits. Add `train:` and its folder of images.")
+    return _of_folder(path.parent, images, wanted)
+
+
+def _of_file(path: Path, images: Path | None) -> Parts:
+    for folder in (path.parent, parent_of(path.parent)):
+        if path.suffix.lower() == ".txt" and folder.resolve().name.lower() == "imagesets":
+            return {WHOLE: partial(_read_image_set, path, parent_of(folder))}
+    document = Document(path, path.parent)
+    if not (form := format_of(document)):
+        return {WHOLE: partial(_read_unrecognised, document, images)}
+    listing = form.read(document).called(form.name)
+    names = list(dict.fromkeys(entry.split for entry in listing.entries if entry.split))
+    parts: Parts = {name: partial(_only, listing, name) for name in names}
+    return parts if are_several(names) else {WHOLE: lambda: listing} | parts
+
+
+def _read_image_set(path: Path, folder: Path) -> Listing:
+    files = files_under(folder, SUFFIXES)
+    if not (parts := _of_image_files(folder, files, {WHOLE: path})):
+        raise AnnotationError(f"There is no file for each image in {folder}, as {path} needs.")
+    return parts[WHOLE]()
+
+
+def _only(listing: Listing, split: str) -> Listing:
+    return replace(listing, entries=[entry for entry in listing.entries if entry.split == split])
+
+
+def _read_unrecognised(document: Document, images: Path | None) -> Listing:
+    """A list of images, or else the error that says most."""
+    path, suffix = document.path, document.path.suffix.lower()
     if suffix == ".txt":
-        for folder in (path.parent, parent_of(path.parent)):
-            if folder.resolve().name.lower() == "imagesets":
-                root_folder = parent_of(folder)
-                return voc.read_split(path, child_named(root_folder, "annotations") or root_folder)
-        return dota.read_files([path]) if dota.is_label_file(path) else yolo.read_list(path)
-    raise AnnotationError(f"{path} is not a known kind of annotation file. Give {_FORMATS}.")
+        return yolo.read_list(path, images)
+    if suffix in table.SUFFIXES:
+        return table.FORMAT.read(document)
+    if suffix in (".json", ".xml"):
+        names = _names(sorted(formats_for(suffix), key=lambda form: form.is_per_image))
+        raise AnnotationError(f"{path} is not {names}. Export it as one of these.")
+    raise AnnotationError(f"{path} is not a known kind of annotation file. Give {_names()}.")
 
 
-def _read_folder(folder: Path, split: Split, images: Path | None) -> Listing:
-    if (settings := child_named(folder, *YAML_NAMES)) and yolo.lists_splits(settings):
-        return yolo.read_dataset(settings, split, images)
-    if split.name and (lists := child_named(folder, "imagesets")):
-        offered = {
-            file.stem: file for file in files_under(child_named(lists, "main") or lists, {".txt"})
-        }
-        return _read_file(offered[split.choose(offered, folder)])
-    if part := _split_folder(folder, split, images):
-        return _read_folder(part, Split(None, split.purpose), images)
-
-    files = files_under(folder, _SUFFIXES)
-    xml, json = ([f for f in files if f.suffix.lower() == end] for end in (".xml", ".json"))
-    for kind, candidates, reader in (("voc", xml, voc), ("labelme", json, labelme)):
-        if any(_kind(file) == kind for file in candidates):
-            split.refuse_if_named(folder)
-            inner = child_named(folder, "annotations")
-            root = inner if inner and all(inner in f.parents for f in candidates) else folder
-            return reader.read_files(candidates, root)
-    # Of the files that each hold a whole set, a table is the likeliest to be something else.
-    whole_sets = [file for file in xml + json if _kind(file)]
-    texts = [file for file in files if file.suffix.lower() == ".txt"]
-    if not whole_sets and any(map(dota.is_label_file, texts[:_TELLING_FILES])):
-        split.refuse_if_named(folder)
-        return dota.read_files(texts)
-    has_yolo = yolo.has_labels(folder)
-    if not whole_sets and not has_yolo:
-        whole_sets = [file for file in files if file.suffix.lower() in _TABLES]
-    if whole_sets:
-        return _read_file(_choose_file(whole_sets, split, folder))
-    if has_yolo:
-        split.refuse_if_named(folder)
-        return yolo.read_folder(folder, images)
-    raise AnnotationError(f"There are no annotations in {folder}. Give {_FORMATS}.")
+def _of_folder(folder: Path, images: Path | None, wanted: str | None) -> Parts:
+    everything = files_under(folder, {*SUFFIXES, *_YAML, darknet.SUFFIX})
+    everything = [file for file in everything if not _READ_ME.match(file.name)]
+    # An export is often unpacked into a folder of its own.
+    inner = Path(os.path.commonpath([file.parent for file in everything] or [folder]))
+    files = [file for file in everything if file.suffix.lower() in SUFFIXES]
+    for top in dict.fromkeys([folder, inner]):
+        settings = yolo.settings_in(top)
+        parts = yolo.parts_of(settings, images, wanted) if settings else {}
+        if parts := parts or darknet.parts_in(top, images):
+            return parts
+    lists = image_sets.lists_in(inner, wanted)
+    return (
+        (_of_image_files(inner, files, lists) if lists else {})
+        or _of_split_folders(folder, files, images, wanted)
+        or _of_contents(folder, files, images, wanted)
+    )
 
 
-def _split_folder(folder: Path, split: Split, images: Path | None) -> Path | None:
-    """The subfolder of a set laid out as train/ and val/, or labels/train/ and labels/val/."""
-    parent = child_named(folder, "labels") or folder
-    offered = {child.name: child for child in sorted(parent.glob("*")) if child.is_dir()}
-    is_laid_out = sum(name.lower() in USUAL_NAMES for name in offered) > 1 and not images
-    if split.name not in offered and not is_laid_out:
-        return None
-    part = offered[split.choose(offered, folder)]
-    return part if files_under(part, _SUFFIXES) else None
+def _of_split_folders(
+    folder: Path, files: Sequence[Path], images: Path | None, wanted: str | None
+) -> Parts:
+    """Of a set laid out as train/ and val/, or labels/train/ and labels/val/, at any depth."""
+    places = defaultdict(list)
+    for parent in dict.fromkeys(file.parent for file in files):
+        steps = parent.relative_to(folder).parts
+        for depth, step in enumerate(steps, start=1):
+            if name := wanted if step == wanted else split_in(step):
+                places[name].append(folder.joinpath(*steps[:depth]))
+                break
+    # A split without annotations still shows that the others are not the whole set.
+    beside = {child for each in places.values() for child in each[0].parent.glob("*/")}
+    names = {split_in(child.name) or "" for child in beside} | set(places)
+    if wanted not in places and not are_several(names):
+        return {}
+    parts: Parts = {
+        name: partial(_read_folders, list(dict.fromkeys(folders)), images)
+        for name, folders in places.items()
+    }
+    if images:  # as our own exports are, in subfolders that mirror those of any images
+        parts[WHOLE] = lambda: _whole(_of_contents(folder, files, images, None), folder)
+    return parts
 
 
-def _choose_file(files: list[Path], split: Split, folder: Path) -> Path:
-    """The only file, or the only one with the split in its path: instances_train2017.json."""
-    if len(files) == 1 and split.name is None:
-        return files[0]
-    offered: dict[str, list[Path]] = {}
+def _read_folders(folders: Sequence[Path], images: Path | None) -> Listing:
+    return joined(
+        _whole(_of_contents(each, files_under(each, SUFFIXES), images, None), each)
+        for each in folders
+    )
+
+
+def _whole(parts: Parts, source: Path) -> Listing:
+    if WHOLE not in parts:
+        raise AnnotationError(f"{source} holds several sets. Give one of its files.")
+    return parts[WHOLE]()
+
+
+def _of_image_files(folder: Path, files: Sequence[Path], lists: dict[str, Path]) -> Parts:
+    """If the folder has a file for each image: all of them, and those of each list."""
+    found = _formats_among(files, {s for f in FORMATS if f.is_per_image for s in f.suffixes})
+    if not (form := next((each for each in FORMATS if each.is_per_image and each in found), None)):
+        return {}
+    own = [file for file in files if file.suffix.lower() in form.suffixes]
+    root = child_named(folder, "annotations") or folder
+    root = root if all(root in file.parents for file in own) else folder
+    # Other folders may have files of the same names, such as KITTI's calibrations.
+    homes = {file.parent for file in found[form]}
+    listed = [file for file in own if file.parent in homes]
+    return {WHOLE: partial(image_sets.read_each, form, own, root)} | {
+        name: partial(image_sets.read_listed, form, path, listed, root)
+        for name, path in lists.items()
+    }
+
+
+def _of_contents(
+    folder: Path, files: Sequence[Path], images: Path | None, wanted: str | None
+) -> Parts:
+    if parts := _of_image_files(folder, files, {}):
+        return parts
+    sets = list(chain(*_formats_among(files, SUFFIXES - set(table.SUFFIXES)).values()))
+    if not sets and yolo.has_labels(folder):
+        return {WHOLE: partial(yolo.read_folder, folder, images)}
+    if not sets:  # a table is the likeliest file to be something else
+        sets = list(chain(*_formats_among(files, table.SUFFIXES).values()))
+        sets = sets or [file for file in files if file.suffix.lower() in table.SUFFIXES]
+    if not sets:
+        zipped = [f" Give the archive itself: {each}." for each in files_under(folder, {".zip"})]
+        remedy = zipped[0] if zipped else f" Give {_names()}."
+        raise AnnotationError(f"There are no annotations in {folder}.{remedy}")
+    return _of_files(sets, folder, images, wanted)
+
+
+def _of_files(files: list[Path], folder: Path, images: Path | None, wanted: str | None) -> Parts:
+    """Each holds a whole set, and may have its split in its path: instances_train2017.json."""
+    offered = defaultdict(list)
     for file in files:
         for word in set(re.findall("[a-z]+", str(file.relative_to(folder)).lower())):
-            if word in (*USUAL_NAMES, split.name):
-                offered.setdefault(word, []).append(file)
-    chosen = offered[split.choose(offered, folder)] if offered else files
-    if len(chosen) > 1:
-        raise AnnotationError(f"{folder} holds several sets. Give one: {first_few(chosen)}.")
-    if not offered:
-        split.refuse_if_named(folder)
-    return chosen[0]
+            if word in (*USUAL_NAMES, wanted):
+                offered[word].append(file)
+
+    def read(chosen: list[Path]) -> Listing:
+        if len(chosen) > 1:
+            raise AnnotationError(f"{folder} holds several sets. Give one: {first_few(chosen)}.")
+        return _whole(_of_file(chosen[0], images), chosen[0])
+
+    if len(files) == 1:
+        parts = _of_file(files[0], images)
+        return dict.fromkeys(offered, parts[WHOLE]) | parts if WHOLE in parts else parts
+    return {name: partial(read, each) for name, each in (offered or {WHOLE: files}).items()}
 
 
-def _kind(file: Path) -> str | None:
-    if file.suffix.lower() == ".xml":
-        return {"annotation": "voc", "dataset": "dlib", "annotations": "cvat"}.get(
-            read_xml(file).tag
-        )
-    keys = read_json(file, _Keys | list[msgspec.Raw], "annotations")
-    if not isinstance(keys, _Keys):
-        is_task = (
-            keys
-            and bytes(keys[0]).startswith(b"{")
-            and msgspec.json.decode(keys[0], type=_Keys).data
-        )
-        return "label_studio" if is_task else None
-    return "labelme" if keys.shapes else "coco" if keys.images else None
+def _formats_among(files: Sequence[Path], suffixes: Collection[str]) -> dict[Format, list[Path]]:
+    """The files of each format, among the first of each folder and kind that are not empty."""
+    groups = defaultdict(list)
+    for file in files:
+        if file.suffix.lower() in suffixes:
+            groups[file.parent, file.suffix.lower()].append(file)
+    found = defaultdict(list)
+    for group in groups.values():
+        for file in islice(filter(_has_content, group), max(20, _TELLING_FILES // len(groups))):
+            if form := format_of(Document(file, file.parent)):
+                found[form].append(file)
+                if form.is_per_image:
+                    break
+    return found
+
+
+def _has_content(file: Path) -> bool:
+    return file.suffix.lower() != ".txt" or (file.is_file() and file.stat().st_size > 0)
+
+
+def _also_beside(read: Callable[[], Listing], archive: Path) -> Listing:
+    """An export without its images may have them next to it."""
+    listing, folders = read(), folders_for(archive)
+    entries = [replace(each, folders=[*each.folders, *folders]) for each in listing.entries]
+    return replace(listing, entries=entries)
+
+
+def _names(formats: Iterable[Format] | None = None) -> str:
+    names = ["YOLO"] * (formats is None) + [each.name for each in formats or FORMATS]
+    *most, last = dict.fromkeys(names)
+    return f"{', '.join(most)} or {last}"

@@ -1,22 +1,52 @@
-"""Choosing among the parts of a data set: train, val and test."""
+"""The parts of a data set, such as train, val and test, and the choice among them."""
 
 import logging
-from collections.abc import Collection
+import re
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from detector.data.annotations.entries import Listing
 from detector.data.wording import first_few
 from detector.errors import AnnotationError
 
 log = logging.getLogger(__name__)
 
 Purpose = Literal["train", "evaluate"]
+Parts = dict[str, Callable[[], Listing]]  # a way to read each split
+WHOLE = ""  # among parts: what is read when no split is named, whatever the purpose
 
 _TRAINING = ("train", "training")
 _VALIDATION = ("val", "valid", "validation")
 _TEST = ("test", "testing")
 USUAL_NAMES = _TRAINING + _VALIDATION + _TEST
+
+_FILLERS = re.compile(r"(data|set|split|obj|label|image|img|ann(otation)?|xml|json|txt|list)s?")
+
+
+def split_in(name: str) -> str | None:
+    """The usual split that a folder or list is named after: Train, val2017, test_labels."""
+    rest = "".join(re.findall(r"[^\W\d_]+", _FILLERS.sub("", name.lower())))
+    return rest if rest in USUAL_NAMES else None
+
+
+def are_several(names: Iterable[str]) -> bool:
+    """Whether they name more than one of train, val and test."""
+    names = {name.lower() for name in names}
+    return sum(not names.isdisjoint(same) for same in (_TRAINING, _VALIDATION, _TEST)) > 1
+
+
+def distinct_names(parts: Parts) -> list[str]:
+    """The splits, or only WHOLE if they are not several or are all the same."""
+    named = _named(parts)
+    are_distinct = are_several(named) and len({parts[name] for name in named}) > 1
+    return [WHOLE] if WHOLE in parts and not are_distinct else named
+
+
+def _named(parts: Parts) -> list[str]:
+    order = {name: place for place, name in enumerate(USUAL_NAMES)}
+    return sorted(filter(None, parts), key=lambda name: order.get(name.lower(), len(order)))
 
 
 @dataclass(frozen=True)
@@ -26,7 +56,20 @@ class Split:
     name: str | None
     purpose: Purpose
 
-    def choose(self, offered: Collection[str], source: Path) -> str:
+    def read(self, parts: Parts, source: Path) -> Listing:
+        named = _named(parts)
+        if self.name is None and WHOLE in parts:
+            if distinct_names(parts) != [WHOLE]:
+                log.warning(
+                    "All of %s is used, though it has the splits %s. Choose one with `--split`.",
+                    *(source, first_few(named)),
+                )
+            return parts[WHOLE]()
+        if not named:
+            raise AnnotationError(f"{source} has no splits. Leave `--split` out.")
+        return parts[self._choose(named, source)]()
+
+    def _choose(self, offered: Collection[str], source: Path) -> str:
         by_lower_case = {name.lower(): name for name in offered}
         for name in self._wanted():
             if name in by_lower_case:
@@ -36,10 +79,6 @@ class Split:
             f"{source} has no split {self._wanted()[0]!r}. "
             f"Set `--split` to one of: {first_few(offered)}."
         )
-
-    def refuse_if_named(self, source: Path) -> None:
-        if self.name is not None:
-            raise AnnotationError(f"{source} has no splits. Leave `--split` out.")
 
     def _wanted(self) -> tuple[str, ...]:
         if self.name is None:

@@ -6,9 +6,11 @@ import logging
 import math
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
+from detector.data.annotations.document import Document, Format
 from detector.data.annotations.entries import Entry, Listing, Mark
 from detector.data.annotations.locating import folders_for
 from detector.data.annotations.parsing import read_text
@@ -17,8 +19,9 @@ from detector.errors import AnnotationError
 
 log = logging.getLogger(__name__)
 
-_SEPARATORS = ",;\t|"
-_MAX_TITLE_ROWS = 50
+SUFFIXES = (".csv", ".tsv")
+SEPARATORS = ",;\t|"
+MAX_TITLE_ROWS = 50
 
 # The headings of each column, best first, in lower case and without punctuation.
 _HEADINGS = {
@@ -37,9 +40,11 @@ _HEADINGS = {
     "angle": "angle angledeg angledegrees rotation rotationdeg rotationdegrees",
     "radians": "anglerad angleradians rotationrad rotationradians",
     "ignored": "ignore difficult iscrowd isgroupof",
+    "split": "split subset set",
 }
+_CORNERS = ("x1", "y1", "x2", "y2")
 _LAYOUTS = (
-    ("x1", "y1", "x2", "y2"),
+    _CORNERS,
     ("centre_x", "centre_y", "box_width", "box_height"),
     ("x1", "y1", "box_width", "box_height"),
 )
@@ -48,9 +53,26 @@ _ANGLES = ("angle", "radians")
 Row = tuple[str, list[str]]  # its place for messages, and its cells
 
 
-def read_file(path: Path) -> Listing:
-    separator, header, columns, rows = _find_header(read_text(path), path)
+def _recognises(document: Document) -> bool:
+    with suppress(AnnotationError):
+        return bool(_find_header(document.path))
+    return False
+
+
+def _read(document: Document) -> Listing:
+    if not (found := _find_header(document.path)):
+        raise AnnotationError(
+            f"{document.path} has no header that names an image and a box. "
+            "Begin it with a row such as: image,label,x1,y1,x2,y2"
+        )
+    return read_rows(document.path, *found)
+
+
+def read_rows(path: Path, separator: str, header: list[str], rows: Iterator[Row]) -> Listing:
+    columns = _columns(header, str(path))
     layout = next(layout for layout in _LAYOUTS if set(layout) <= set(columns))
+    if "centre_x" in layout and set(_CORNERS) <= set(header):
+        columns |= {f"upright {key}": header.index(key) for key in _CORNERS}
     if "label" not in columns and len(list(filter(None, header))) > len(columns):
         log.warning("%s has no column called label or class, so every box is an 'object'.", path)
     if "x2" not in layout and "x1" in layout and set(_ANGLES) & set(columns):
@@ -64,17 +86,23 @@ def read_file(path: Path) -> Listing:
     decimal = decimal_mark(row[key] for _, row in records for key in layout)
     decimal = decimal or ("" if separator == "," else "?")
     folders = folders_for(path)
-    entries: dict[tuple[str, object], Entry] = {}
+    entries: dict[tuple[object, ...], Entry] = {}
     for where, row in records:
         size = stated_size(row.get("image_width"), row.get("image_height"), where, decimal)
-        entry = entries.setdefault((row["image"], size), Entry([row["image"]], folders, [], size))
+        entry = Entry([row["image"]], folders, [], size, split=row.get("split", "").lower())
+        entry = entries.setdefault((row["image"], size, entry.split), entry)
         if any(row[key] for key in layout):  # else the row lists an image without objects
             values = [number(row[key], header[columns[key]], where, decimal) for key in layout]
             ignored = flag(row.get("ignored"), "the flag to ignore it", where)
             label = label_text(row.get("label", "object"))
             mark = Mark(_corners(layout, *values), label, where, ignored)
             mark = mark.turned(row.get("angle"), 1, decimal)
-            entry.marks.append(mark.turned(row.get("radians"), math.degrees(1), decimal))
+            mark = mark.turned(row.get("radians"), math.degrees(1), decimal)
+            if all(upright := [row.get(f"upright {key}") for key in _CORNERS]):
+                mark = mark.tightened(
+                    [number(each, "a corner", where, decimal) for each in upright]
+                )
+            entry.marks.append(mark)
     return Listing(list(entries.values()))
 
 
@@ -87,7 +115,7 @@ def _records(
                 f"{where} has more cells than the header. Quote any that holds the separator."
             )
         row = {key: cells[index] if index < len(cells) else "" for key, index in columns.items()}
-        if row["image"] and _plain([row["image"]]) != [header[columns["image"]]]:
+        if row["image"] and plain([row["image"]]) != [header[columns["image"]]]:
             # An apostrophe keeps a spreadsheet from taking a name for a formula.
             yield where, {key: re.sub(r"^'(?=[-+=@])", "", cell) for key, cell in row.items()}
         elif any(cell[:1].isdigit() for cell in row.values()):  # else units, or a second header
@@ -102,20 +130,18 @@ def _corners(layout: tuple[str, ...], x: float, y: float, a: float, b: float) ->
     return [x, y, x + a, y + b]
 
 
-def _find_header(text: str, path: Path) -> tuple[str, list[str], dict[str, int], Iterator[Row]]:
+def _find_header(path: Path) -> tuple[str, list[str], Iterator[Row]] | None:
     """The separator is the one under which an early row names an image and a box."""
-    for separator in _SEPARATORS:
-        rows = _rows(text, separator, path)
-        for where, cells in islice(rows, _MAX_TITLE_ROWS):
-            if columns := _columns(_plain(cells), where):
-                return separator, _plain(cells), columns, rows
-    raise AnnotationError(
-        f"{path} has no header that names an image and a box. "
-        "Begin it with a row such as: image,label,x1,y1,x2,y2"
-    )
+    text = read_text(path)
+    for separator in SEPARATORS:
+        rows = rows_of(text, separator, path)
+        for where, cells in islice(rows, MAX_TITLE_ROWS):
+            if _columns(plain(cells), where):
+                return separator, plain(cells), rows
+    return None
 
 
-def _rows(text: str, separator: str, path: Path) -> Iterator[Row]:
+def rows_of(text: str, separator: str, path: Path) -> Iterator[Row]:
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
     try:
         for cells in reader:
@@ -125,12 +151,12 @@ def _rows(text: str, separator: str, path: Path) -> Iterator[Row]:
         raise AnnotationError(f"{path}, line {reader.line_num}: {error}.") from error
 
 
-def _plain(cells: list[str]) -> list[str]:
+def plain(cells: list[str]) -> list[str]:
     """Headings without case, punctuation or a unit in brackets."""
     return [re.sub(r"[(\[](px|pixels?)[)\]]|[\W_]", "", cell.lower()) for cell in cells]
 
 
-def _columns(header: list[str], where: str) -> dict[str, int] | None:
+def _columns(header: list[str], where: str) -> dict[str, int]:
     """Where each column that matters is, if this row is a header."""
     angle = next((key for key in _ANGLES if set(_HEADINGS[key].split()) & set(header)), None)
     # Beside a centre and an angle, corners are those of the upright box around the turned one.
@@ -144,6 +170,7 @@ def _columns(header: list[str], where: str) -> dict[str, int] | None:
             "image_width",
             "image_height",
             "ignored",
+            "split",
             angle or "angle",
         ):
             taken = [header[index] for index in columns.values()]
@@ -155,4 +182,7 @@ def _columns(header: list[str], where: str) -> dict[str, int] | None:
             if twice := [header[i] for i in columns.values() if header.count(header[i]) > 1]:
                 raise AnnotationError(f"{where}: two columns are called {twice[0]}. Rename one.")
             return columns
-    return None
+    return {}
+
+
+FORMAT = Format("CSV", SUFFIXES, _recognises, _read)

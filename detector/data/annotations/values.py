@@ -39,6 +39,20 @@ def number(written: str | float | None, what: str, where: str, decimal: str = ""
     return value
 
 
+def is_number(text: str) -> bool:
+    try:
+        number(text, "", "", ".")
+    except AnnotationError:
+        return False
+    return True
+
+
+def fields_of(line: str) -> list[str]:
+    """Of a row of a text file. A comma is a decimal mark if something else separates them."""
+    fields = [field.rstrip(",") for field in line.replace(";", " ").split()]
+    return fields[0].split(",") if len(fields) == 1 else fields
+
+
 def decimal_mark(numbers: Iterable[str]) -> str | None:
     """The point or comma of the first number that leaves no doubt about it."""
     for text in numbers:
@@ -59,7 +73,7 @@ def stated_size(
 
 def flag(written: str | float | None, what: str, where: str) -> bool:
     text = str(written or "").strip().lower()
-    if text in ("", "0", "0.0", "false", "no", "unspecified"):
+    if text in ("", "0", "0.0", "false", "no", "unspecified", "-1", "-1.0"):  # -1: not known
         return False
     if text in ("1", "1.0", "true", "yes"):
         return True

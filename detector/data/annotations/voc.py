@@ -1,4 +1,4 @@
-"""Pascal VOC: one XML file for each image, and lists of names in ImageSets/Main.
+"""Pascal VOC: one XML file for each image.
 
 Corners are taken as written, which is how labelImg and most other tools mean them. The original
 challenge counted from 1, so its boxes begin one pixel late here.
@@ -6,58 +6,53 @@ challenge counted from 1, so its boxes begin one pixel late here.
 
 import math
 import re
-from collections.abc import Iterable
-from pathlib import Path, PurePosixPath
+from collections.abc import Sequence
+from pathlib import Path
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
+import numpy as np
+
+from detector.data.annotations.document import Document, Format
 from detector.data.annotations.entries import Entry, Listing, Mark
-from detector.data.annotations.locating import folded, folders_near, parent_of, path_parts
-from detector.data.annotations.parsing import read_lines, read_xml
+from detector.data.annotations.locating import parent_of, path_parts
 from detector.data.annotations.values import flag, label_text, number, stated_size
-from detector.data.detections import Detections
-from detector.data.folders import IMAGE_SUFFIXES, files_under
+from detector.data.sample import Sample
 from detector.errors import AnnotationError
+from detector.geometry.boxes import centres, sizes
 
 _CORNERS = ("xmin", "ymin", "xmax", "ymax")
+_TURNED = ("cx", "cy", "w", "h", "angle")
 _NOT_IN_XML = re.compile(r"[\x00-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
-def read_files(files: Iterable[Path], folder: Path) -> Listing:
-    """The XML files under `folder`. Those of other kinds, such as a project's, are passed over."""
-    near = folders_near(folder)
-    trees = ((file, read_xml(file)) for file in files)
-    return Listing(
-        [_entry(root, file, folder, near) for file, root in trees if root.tag == "annotation"]
+def _read(document: Document) -> Listing:
+    root, where = document.xml, str(document.path)
+    items = enumerate(root.iter("object"), start=1)
+    marks = [_mark(item, f"{where}, object {index}") for index, item in items]
+    names = document.image_names(path_parts(root.findtext("filename", "").strip())[-1:])
+    entry = Entry(
+        names=[*names, root.findtext("path", "").strip()],
+        folders=[*document.image_folders(), parent_of(document.root)],
+        marks=marks,
+        stated_size=stated_size(root.findtext("size/width"), root.findtext("size/height"), where),
     )
+    return Listing([entry])
 
 
-def read_split(path: Path, folder: Path) -> Listing:
-    """The images named in a list such as ImageSets/Main/train.txt, with their XML in `folder`."""
-    files = {
-        _key(file.relative_to(folder).as_posix()): file for file in files_under(folder, {".xml"})
-    }
-    chosen, absent = [], []
-    for where, line in read_lines(path):
-        # Lists for one class end each line with 1, 0 or -1.
-        keys = [_key(line), _key(line.rsplit(maxsplit=1)[0]), _key(line).rpartition("/")[2]]
-        if file := next((files[key] for key in keys if key in files), None):
-            chosen.append(file)
-        else:
-            absent.append(Entry([line], [], fault=f"{where}: {line} has no XML file in {folder}."))
-    return Listing(read_files(dict.fromkeys(chosen), folder).entries + absent)
-
-
-def as_xml(image: Path, size: tuple[int, int], found: Detections) -> bytes:
-    """One image's annotation, in whole pixels as labelImg needs."""
-    root = Element("annotation")
-    image = image.absolute()
+def as_xml(image: Path, sample: Sample) -> bytes:
+    """One image's annotation, in whole pixels as labelImg needs. Angles are as roLabelImg's."""
+    root, image, size = Element("annotation"), image.absolute(), sample.size
     _add(root, folder=image.parent.name, filename=image.name, path=image)
     _add(SubElement(root, "size"), width=size[0], height=size[1], depth=3)
-    for box, label in zip(found.boxes, found.labels, strict=True):
-        item = SubElement(root, "object")
-        truncated = box.min() <= 0 or box[2] >= size[0] or box[3] >= size[1]
-        _add(item, name=label, pose="Unspecified", truncated=int(truncated), difficult=0)
+    boxes, labels = [*sample.boxes, *sample.ignored], [*sample.labels, *sample.ignored_labels]
+    for index, (box, label) in enumerate(zip(boxes, labels, strict=True)):
+        item, difficult = SubElement(root, "object"), int(index >= len(sample.boxes))
+        truncated = int(box.min() <= 0 or box[2] >= size[0] or box[3] >= size[1])
+        _add(item, name=label or "", pose="Unspecified", truncated=truncated, difficult=difficult)
         _add(SubElement(item, "bndbox"), **dict(zip(_CORNERS, map(round, box), strict=True)))
+        if not difficult and (turned := sample.outlines[index])[4]:
+            values = np.round([*centres(turned), *sizes(turned), math.radians(turned[4])], 6)
+            _add(SubElement(item, "robndbox"), **dict(zip(_TURNED, values, strict=True)))
     indent(root)
     return tostring(root, encoding="utf-8") + b"\n"
 
@@ -67,43 +62,24 @@ def _add(parent: Element, **children: object) -> None:
         SubElement(parent, tag).text = _NOT_IN_XML.sub("?", str(value))
 
 
-def _key(name: str) -> str:
-    path = PurePosixPath(*path_parts(folded(name)))
-    return str(path.with_suffix("") if path.suffix in {".xml", *IMAGE_SUFFIXES} else path)
-
-
-def _entry(root: Element, file: Path, folder: Path, near: list[Path]) -> Entry:
-    marks = [
-        _mark(item, f"{file}, object {index}")
-        for index, item in enumerate(root.iter("object"), start=1)
-    ]
-    size = stated_size(root.findtext("size/width"), root.findtext("size/height"), str(file))
-    # Files get renamed in pairs, so the XML's own name outranks the <filename> inside it.
-    own = file.relative_to(folder).with_suffix("")
-    written = own.parent.joinpath(*path_parts(root.findtext("filename", "").strip())[-1:])
-    names = [written] if written.stem == own.name else [own, written]
-    if file.parent != folder:
-        near = [*near, *folders_near(file.parent)]
-    return Entry(
-        names=[*(name.as_posix() for name in names), root.findtext("path", "").strip()],
-        folders=[*near, parent_of(folder)],
-        marks=marks,
-        stated_size=size,
-    )
-
-
 def _mark(item: Element, where: str) -> Mark:
-    label = label_text(item.findtext("name"))
+    def numbers(box: Element, tags: Sequence[str]) -> list[float]:
+        return [number(box.findtext(tag), f"<{tag}>", where) for tag in tags]
+
+    label, box = label_text(item.findtext("name")), item.find("bndbox")
     difficult = flag(item.findtext("difficult"), "<difficult>", where)
-    if (box := item.find("robndbox")) is not None:  # roLabelImg's, in radians
-        x, y, w, h = (number(box.findtext(t), f"<{t}>", where) for t in ("cx", "cy", "w", "h"))
-        mark = Mark((x - w / 2, y - h / 2, x + w / 2, y + h / 2), label, where, difficult)
-        return mark.turned(box.findtext("angle"), math.degrees(1))
-    if (box := item.find("bndbox")) is None:
+    if (turned := item.find("robndbox")) is not None:  # roLabelImg's, in radians
+        x, y, width, height = numbers(turned, _TURNED[:4])
+        mark = Mark.of_centre(x, y, width, height, label, where)._replace(ignored=difficult)
+        mark = mark.turned(turned.findtext("angle"), math.degrees(1))
+        return mark if box is None else mark.tightened(numbers(box, _CORNERS))
+    if box is None:
         raise AnnotationError(f"{where}: <bndbox> is missing.")
-    corners = [number(box.findtext(tag), f"<{tag}>", where) for tag in _CORNERS]
     attributes = {
         each.findtext("name", "").strip().lower(): each.findtext("value")
         for each in item.findall("attributes/attribute")
     }
-    return Mark(corners, label, where, difficult).turned(attributes.get("rotation"))
+    return Mark(numbers(box, _CORNERS), label, where, difficult).turned(attributes.get("rotation"))
+
+
+FORMAT = Format("Pascal VOC", (".xml",), lambda f: f.xml.tag == "annotation", _read, True)

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from pycocotools import mask as masks
 from pycocotools.coco import COCO
 
 from detector.data.annotations import read_annotations
@@ -103,3 +104,28 @@ def test_a_list_of_images_alone_gives_their_ids(folder):
     content = {"images": [{"id": 7, "file_name": "a.jpg"}], "categories": [{"id": 2, "name": "x"}]}
     dataset = read_annotations(save_text(folder / "image_info.json", content))
     assert [each.image_id for each in dataset.samples] == [7] and dataset.category_ids == {"x": 2}
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_mask_without_a_bbox_has_the_box_of_its_pixels(folder, content, seed):
+    rng, mask = np.random.default_rng(seed), np.zeros((60, 80), np.uint8, order="F")
+    (top, bottom), (left, right) = (np.sort(rng.choice(n + 1, 2, False)) for n in mask.shape)
+    mask[top * (seed % 2) : bottom if seed % 4 else 60, left:right] = 1
+    mask[rng.random(mask.shape) < seed / 100] = 0
+    rows, columns = np.nonzero(mask)
+    changes = np.flatnonzero(np.diff([0, *mask.ravel("F").tolist(), 2]))
+    for counts in (masks.encode(mask)["counts"].decode(), np.diff([0, *changes]).tolist()):
+        content["annotations"][0] |= {
+            "bbox": None,
+            "segmentation": {"size": [60, 80], "counts": counts},
+        }
+        expected = ("cat", columns.min(), rows.min(), columns.max() + 1, rows.max() + 1)
+        assert by_file(read(folder, content))["a.jpg"] == [expected]
+
+
+def test_cvats_masks_are_objects_and_other_crowds_are_named(folder, content, caplog):
+    content["annotations"][0] |= {"iscrowd": 1, "segmentation": {"size": [60, 80], "counts": [1]}}
+    assert by_file(read(folder, content))["a.jpg"] == []
+    assert "Every annotation is marked as a crowd" in caplog.text
+    content["annotations"][0]["attributes"] = {"occluded": False}
+    assert by_file(read(folder, content))["a.jpg"] == [CAT]

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+import yaml
 
 from detector.data.annotations import AnnotationWriter, read_annotations
 from detector.data.detections import Detections
@@ -52,3 +53,15 @@ def test_corrections_are_never_overwritten(folder, kind):
         AnnotationWriter(folder, kind, [image], LABELS).write(image, (80, 60), Detections.empty())
     with pytest.raises(DetectorError, match="may hold corrections"):
         AnnotationWriter(folder, kind, [first], LABELS)
+
+
+@pytest.mark.parametrize(("out", "place"), [("corrected", "."), ("labels", "../images")])
+def test_data_yaml_says_where_yolo_will_find_the_images(tmp_path, out, place):
+    image = save_image(tmp_path / "images" / "a.jpg")
+    found = Detections(as_boxes([1, 2, 30, 40]), np.ones(1), np.array(["007"]))
+    AnnotationWriter(tmp_path / out, "yolo", [image], LABELS).write(image, (80, 60), found)
+    settings = yaml.safe_load((tmp_path / out / "data.yaml").read_bytes())
+    assert settings == {"train": place, "val": place, "nc": 3, "names": LABELS}
+    for purpose in ("train", "evaluate"):
+        [sample] = read_annotations(tmp_path / out, purpose=purpose).samples
+        assert objects(sample) == objects(found)

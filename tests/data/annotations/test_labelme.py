@@ -47,3 +47,15 @@ def test_points_and_ignored_regions(folder, caplog):
 def test_a_fault_names_the_shape(folder, points):
     with pytest.raises(AnnotationError, match=r"a\.json.*shapes\[0\]"):
         read_annotations(save(folder / "a.json", ("cat", "polygon", points)))
+
+
+def test_the_pieces_of_a_group_are_one_object(folder):
+    pieces = [("cat", 0, 10), ("dog", 0, 1), ("cat", 0, 25), ("cat", None, 40), ("cat", None, 50)]
+    shapes = [
+        {"label": label, "group_id": group, "points": [[x, 20], [x + 5, 20], [x + 5, 40], [x, 40]]}
+        for label, group, x in pieces
+    ]
+    dataset = read_annotations(save_text(folder / "a.json", {"shapes": shapes}))
+    assert [row[:2] + row[3:4] for row in by_file(dataset)["a.jpg"]] == [
+        ("cat", 10, 30), ("dog", 1, 6), ("cat", 40, 45), ("cat", 50, 55)
+    ]  # fmt: skip

@@ -29,7 +29,7 @@ def test_split_files_follow_the_purpose(folder):
         ({}, "absent", {}, "no file or folder"),
         ({"README.txt": "Photos."}, "", {}, "no annotations in"),
         ({}, "a.jpg", {}, "not a known kind"),
-        ({"a.xml": "<svg/>"}, "a.xml", {}, "neither Pascal VOC, CVAT nor dlib"),
+        ({"a.xml": "<svg/>"}, "a.xml", {}, "not CVAT XML, dlib XML or Pascal VOC"),
         ({"a.json": "[]"}, "a.json", {}, "not COCO"),
         ({"a.txt": "0 .5 .5 .1 .1"}, "a.txt", {}, "give their folder"),
         ({"a.csv": "image,x1,y1,x2,y2"}, "", {}, "lists no images"),
@@ -45,3 +45,79 @@ def test_refusals_say_why(folder, files, given, options, message):
         save_text(folder / name, content)
     with pytest.raises(AnnotationError, match=message):
         read_annotations(folder / given, **options)
+
+
+def per_image(kind, name):
+    return {
+        "xml": voc_xml(("cat", 1, 2, 30, 40)),
+        "json": {"shapes": [], "imagePath": f"{name}.jpg"},
+        "txt": "0 .5 .5 .2 .2",
+    }[kind]
+
+
+@pytest.mark.parametrize("kind", ["xml", "json", "txt"])
+@pytest.mark.parametrize(
+    ("images", "labels"),
+    [
+        ("export/{}", "export/{}"),
+        ("one/two/{}/images", "one/two/{}/labels"),
+        ("export/images/{}", "export/labels/{}"),
+        ("JPEGImages/{}", "Annotations/{}"),
+        ("{}_images", "{}_labels"),
+        ("{}2017", "{}2017"),
+    ],
+)
+def test_splits_are_never_pooled(tmp_path, images, labels, kind):
+    save_text(tmp_path / "README.txt", "Made in May.")
+    for split in ("Train", "valid", "test"):
+        save_image(tmp_path / images.format(split) / f"{split}.jpg")
+        save_text(tmp_path / labels.format(split) / f"{split}.{kind}", per_image(kind, split))
+    assert list(by_file(read_annotations(tmp_path))) == ["Train.jpg"]
+    assert list(by_file(read_annotations(tmp_path, purpose="evaluate"))) == ["valid.jpg"]
+    assert list(by_file(read_annotations(tmp_path, split="test"))) == ["test.jpg"]
+
+
+def test_a_test_split_without_annotations_is_not_replaced_by_the_training_one(tmp_path):
+    save_image(tmp_path / "test" / "b.jpg")
+    save_image(tmp_path / "train" / "a.jpg")
+    save_text(tmp_path / "train" / "a.xml", voc_xml())
+    with pytest.raises(AnnotationError, match="no split 'val'"):
+        read_annotations(tmp_path, purpose="evaluate")
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("all.csv", "image,x1,y1,x2,y2,Split\na.jpg,1,2,3,4,TRAIN\nb.jpg,1,2,3,4,TEST"),
+        (
+            "all.xml",
+            '<annotations><image name="a.jpg" subset="Train"/><image name="b.jpg" subset="Test"/>'
+            "</annotations>",
+        ),
+    ],
+)
+def test_splits_inside_one_file(folder, name, content):
+    for source in (save_text(folder / name, content), folder):
+        assert list(by_file(read_annotations(source))) == ["a.jpg"]
+        assert list(by_file(read_annotations(source, purpose="evaluate"))) == ["b.jpg"]
+
+
+@pytest.mark.parametrize(
+    ("files", "given"),
+    [
+        ({"obj.data": "train = data/one.txt\r\nValid=data/two.txt\nnames = data/obj.names"}, ""),
+        ({"obj.data": "train = /gone/one.txt\nvalid = two.txt"}, "data/obj.data"),
+        ({"train.txt": "data/JPEGImages/a.jpg", "test.txt": "data/JPEGImages/b.jpg"}, "data"),
+        ({"pets.yaml": "train: one.txt\nval: two.txt\nnames: [cat]"}, ""),
+    ],
+)
+def test_lists_of_images_are_splits(tmp_path, files, given):
+    lists = {"one.txt": "data/JPEGImages/a.jpg", "two.txt": "data\\JPEGImages\\b.jpg"}
+    labels = {"labels/a.txt": "0 .5 .5 .5 .5", "labels/b.txt": "0 .5 .5 1 1", "obj.names": "cat"}
+    for name, content in (files | lists | labels).items():
+        save_text(tmp_path / "data" / name, content)
+    for name in ("a.jpg", "b.jpg"):
+        save_image(tmp_path / "data" / "JPEGImages" / name)
+    assert by_file(read_annotations(tmp_path / given)) == {"a.jpg": [("cat", 20, 15, 60, 45)]}
+    test = read_annotations(tmp_path / given, split="test" if "test.txt" in files else "val")
+    assert by_file(test) == {"b.jpg": [("cat", 0, 0, 80, 60)]}

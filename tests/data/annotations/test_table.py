@@ -78,7 +78,7 @@ def test_negatives_ignored_rows_and_no_label_column(folder):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("a.jpg,10,20,30,40,cat", "no header"),
+        ("photo,a,b,c,d,kind\na.jpg,10,20,30,40,cat", "no header"),
         (HEADER + "\na.jpg,cat,10,20,30", "line 3: y2 is missing"),
         (HEADER + "a.jpg,cat,10,20,30,5,40", "line 2 has more cells"),
         (HEADER + ",cat,10,20,30,40", "line 2: the image's name is missing"),
@@ -89,4 +89,38 @@ def test_negatives_ignored_rows_and_no_label_column(folder):
 )
 def test_faults_name_the_line(folder, text, message):
     with pytest.raises(AnnotationError, match=rf"boxes\.csv.*{message}"):
+        read(folder, text)
+
+
+def test_a_flag_of_minus_one_is_not_known_and_so_not_set(folder):
+    text = "ImageID,LabelName,XMin,XMax,YMin,YMax,IsGroupOf\na,cat,10,30.5,20,40,-1"
+    assert by_file(read(folder, text)) == {"a.jpg": [CAT]}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "a.jpg,10,20,30.5,40,cat\nb.jpg,,,,,",
+        "\ufeffMy boxes\r\n\r\nA.JPG;10;20;30,5;40;cat;\r\nb.jpg\r\n",
+        "b.jpg,,,,,\na.jpg,cat,10,20,30.5,40",
+        "a.jpg,80,60,cat,10,20,30.5,40\nb.jpg",
+        "cat,10,20,20.5,20,a.jpg,80,60\n,,,,,b.jpg",
+    ],
+)
+def test_without_a_header_the_order_is_stated(folder, text, caplog):
+    save_text(folder / "classes.csv", "cat,0")
+    save_text(folder / "boxes.csv", text)
+    assert by_file(read_annotations(folder)) == {"a.jpg": [CAT], "b.jpg": []}
+    assert "columns are taken as" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("a.jpg,0,8,9,40,42", "could be image,x1,y1,x2,y2,label or image,label"),
+        ("a.jpg,1,2,30,40,cat\na.jpg,50,20,10,10,cat", "line 2: there is no header"),
+    ],
+)
+def test_without_a_header_an_order_in_doubt_is_refused(folder, text, message):
+    with pytest.raises(AnnotationError, match=message):
         read(folder, text)

@@ -142,3 +142,93 @@ def test_roboflows_export(shared_data):
     path = shared_data / "signs" / "data.yaml"
     counts = [len(read_annotations(path, split=s).samples) for s in (None, "val", "test")]
     assert counts == [150, 11, 34]
+
+
+BOX, OBB = ROW.strip(), "1 0.125 0.25 0.375 0.25 0.375 0.75 0.125 0.75"
+
+
+@pytest.mark.parametrize(
+    ("rows", "warning"),
+    [
+        ([f"{BOX} 0.91 1", f"{BOX} 0.84 3"], "track id"),
+        ([f"{BOX} 0.91 1"], "track id"),
+        ([f"{BOX} 0.91", f"{BOX} 0.84 700"], "track id"),
+        ([f"{BOX} 12"], "track id"),
+        ([f"{OBB} 0.9 4"], "track id"),
+        ([f"{OBB} 0.9"], ""),
+        ([f"{OBB} 0.2 0.5 0.9", f"{OBB} 0.8"], ""),
+        ([f"{BOX} 0.2 0.4 2 0.3 0.6 2"], "kpt_shape"),
+        ([f"{BOX} 0.2 0.4 1 0 0 0"], "kpt_shape"),
+        ([f"{BOX} 0.2 0.4 2 0.3 0.6 1 0.93"], "kpt_shape"),
+        ([f"{BOX} -0.6"], "angle"),
+    ],
+)
+def test_what_follows_the_box_is_not_a_polygon(folder, caplog, rows, warning):
+    save_text(folder / "classes.txt", "cat\ndog")
+    for name, row in zip("ab", rows * 2, strict=False):
+        save_text(folder / f"{name}.txt", row)
+    assert by_file(read_annotations(folder)) == {"a.jpg": [DOG], "b.jpg": [DOG]}
+    assert warning in caplog.text if warning else not caplog.text
+
+
+@pytest.mark.parametrize("row", ["0 0 0 1 0 1 1 0 1", "0 0 0 1 0 1 1"])
+def test_a_polygon_may_end_on_the_images_edge(folder, row):
+    save_text(folder / "a.txt", row)
+    assert by_file(read_annotations(folder))["a.jpg"] == [("0", 0, 0, 80, 60)]
+
+
+def test_scored_keypoints_need_their_shape(folder):
+    save_text(folder / "a.txt", BOX + " 0.2 0.4 0.9" * 17)
+    with pytest.raises(AnnotationError, match="kpt_shape"):
+        read_annotations(folder)
+
+
+@pytest.mark.parametrize(
+    ("files", "number", "warning"),
+    [
+        ({"data.yaml": "names: [dog, cat]", "classes.txt": "cat\ndog"}, 1, "differently"),
+        ({"data.yaml": "train: .\nnames: [dog, cat]", "classes.txt": "cat\ndog"}, 1, "differently"),
+        ({"../data.yaml": "names: [dog]", "classes.txt": "cat\ndog"}, 1, ""),
+        ({"data.yaml": "names: [cat, dog]", "classes.txt": "Katze\nHund"}, 1, "differently"),
+        ({"data.yaml": "names: [cat]", "classes.txt": "cat\ndog"}, 1, ""),
+        ({"classes.txt": "cat\n\ndog\ncow\n\n"}, 2, "counts as class 1"),
+        ({"classes.txt": "cat\r\r\ndog\r\r\n"}, 1, "not counted"),
+        ({"classes.txt": "\ncat\ndog\n\n"}, 1, ""),
+        ({"pets.names": "cat\ndog"}, 1, ""),
+        (
+            {
+                "classes.txt": "cat\ndog",
+                "notes.json": {
+                    "categories": [{"id": 7, "name": "cat"}, {"id": "0", "name": "dog"}]
+                },
+            },
+            0,
+            "",
+        ),
+    ],
+)
+def test_which_list_names_the_classes(folder, caplog, files, number, warning):
+    for name, content in files.items():
+        save_text(folder / name, content)
+    for name in ("a.txt", "b.txt"):
+        save_text(folder / name, f"{number}{ROW[1:]}")
+    dataset = read_annotations(folder)
+    assert by_file(dataset)["a.jpg"] == [DOG] and dataset.category_ids["dog"] == number
+    assert warning in caplog.text if warning else not caplog.text
+
+
+def test_each_folder_that_labelimg_saved_has_its_own_order(tmp_path):
+    for name, order, number in (("x", "cat\ndog", 1), ("y", "dog\ncat", 0)):
+        save_image(tmp_path / name / f"{name}.jpg")
+        save_text(tmp_path / name / "classes.txt", order)
+        save_text(tmp_path / name / f"{name}.txt", f"{number}{ROW[1:]}")
+    save_text(tmp_path / "data.yaml", "names: [cat, dog]")
+    assert by_file(read_annotations(tmp_path)) == {"x.jpg": [DOG], "y.jpg": [DOG]}
+
+
+def test_a_listed_folder_without_labels_is_background(tmp_path, caplog):
+    path = lay_out(tmp_path, "{kind}/{split}", "train: [images/train, images/sky]\nval: images/sky")
+    save_image(tmp_path / "images" / "sky" / "s.jpg")
+    assert by_file(read_annotations(path)) == TRAIN | {"s.jpg": []}
+    assert by_file(read_annotations(path, split="val")) == {"s.jpg": []}
+    assert "taken as background" in caplog.text
