@@ -8,6 +8,7 @@ from detector import __version__
 from detector.cli import (
     compare,
     count,
+    data,
     demo,
     detect,
     evaluate,
@@ -27,6 +28,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 app.command()(demo.demo)
+app.command()(data.data)
 app.command()(train.train)
 app.command()(detect.detect)
 app.command()(count.count)

@@ -6,7 +6,7 @@ import pytest
 import detector
 from tests.cli.helpers import PROGRAM, save
 
-COMMANDS = ("demo", "train", "detect", "evaluate", "inspect", "threshold", "compare", "svm")
+COMMANDS = ("data", "demo", "train", "detect", "evaluate", "inspect", "threshold", "compare", "svm")
 COMMANDS += ("count", "serve")
 
 
