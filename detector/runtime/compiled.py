@@ -1,12 +1,16 @@
 """The one way in which hot loops are compiled."""
 
 import logging
+import os
 from collections.abc import Callable
 from functools import cache
 from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
+from numba.core.compiler_lock import global_compiler_lock
+
+from detector.runtime.code_cache import CodeCache
 
 log = logging.getLogger(__name__)
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -24,7 +28,7 @@ def compiled(function: Function, **options: Any) -> Function:
         function
     )
     try:
-        dispatcher.enable_caching()
+        dispatcher._cache = CodeCache(function)  # as `enable_caching` does with its own
     except RuntimeError:
         _say_once(logging.WARNING, "No folder can keep compiled code. Set NUMBA_CACHE_DIR.")
     return cast(Function, dispatcher)
@@ -60,3 +64,10 @@ class _Announcer(event.Listener):
 
 
 event.register("numba:compile", _Announcer())
+
+if hasattr(os, "register_at_fork"):  # or a child would wait for a compilation that it does not have
+    os.register_at_fork(
+        before=global_compiler_lock.acquire,
+        after_in_parent=global_compiler_lock.release,
+        after_in_child=global_compiler_lock.release,
+    )

@@ -1,5 +1,6 @@
 """Limit the threads of OpenCV and BLAS while ours are at work, and restore them afterwards."""
 
+import os
 import threading
 from collections.abc import Callable
 from contextlib import ContextDecorator
@@ -17,24 +18,42 @@ class _Limit(ContextDecorator):
 
     def __enter__(self) -> None:
         with self._holders.lock:
-            if not self._holders.count:
+            if not self._holders.threads:
+                self._holders.lift()  # one that a fork left behind
                 self._holders.restore = self._impose()
-            self._holders.count += 1
+            self._holders.threads.append(threading.get_ident())
 
     def __exit__(self, *failure: object) -> None:
         with self._holders.lock:
-            self._holders.count -= 1
-            if not self._holders.count:
-                self._holders.restore()
+            threads, own = self._holders.threads, threading.get_ident()
+            if threads:  # a generator may be closed by another thread than the one that began it
+                threads.remove(own if own in threads else threads[0])
+            if not threads:
+                self._holders.lift()
 
 
 class _Holders:
-    """Those who are inside one library's limit."""
-
-    restore: Restore
+    """The threads that are inside one library's limit, once for each time that they entered."""
 
     def __init__(self) -> None:
-        self.lock, self.count = threading.Lock(), 0
+        self.lock = threading.Lock()
+        self.threads: list[int] = []
+        self.restore: Restore | None = None
+        if hasattr(os, "register_at_fork"):
+            os.register_at_fork(
+                before=self.lock.acquire,
+                after_in_parent=self.lock.release,
+                after_in_child=self._forget_other_threads,
+            )
+
+    def lift(self) -> None:
+        if self.restore:
+            self.restore()
+            self.restore = None
+
+    def _forget_other_threads(self) -> None:
+        self.threads = [each for each in self.threads if each == threading.get_ident()]
+        self.lock.release()
 
 
 def _limit_opencv() -> Restore:

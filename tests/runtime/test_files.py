@@ -1,6 +1,8 @@
 import errno
+import os
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -26,7 +28,7 @@ def test_a_failed_write_leaves_the_earlier_file_and_nothing_else(earlier, fault,
     assert [path.read_bytes() for path in earlier.parent.iterdir()] == [b"earlier"]
 
 
-def test_a_killed_writer_leaves_the_earlier_file(earlier):
+def test_a_killed_writer_leaves_the_earlier_file_and_the_next_clears_up(earlier):
     program = (
         "import sys; from detector.runtime.files import replacing\n"
         "with replacing(sys.argv[1]) as s: s.write(b'half'); s.flush(); print(flush=True); input()"
@@ -34,8 +36,32 @@ def test_a_killed_writer_leaves_the_earlier_file(earlier):
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen([sys.executable, "-c", program, earlier], **pipes) as writer:
         assert writer.stdout.readline()
+        with replacing(earlier) as stream:
+            stream.write(b"earlier")
+        assert len(list(earlier.parent.glob(".*.partial"))) == 1  # its writer still lives
         writer.kill()
     assert earlier.read_bytes() == b"earlier"
+    with replacing(earlier) as stream:
+        stream.write(b"later")
+    assert list(earlier.parent.iterdir()) == [earlier]
+
+
+def test_writers_in_one_folder_spare_each_others_files(tmp_path):
+    def save(number):
+        with replacing(tmp_path / str(number % 7)) as stream:
+            stream.write(b"whole")
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(save, range(200)))
+    assert [path.read_bytes() for path in tmp_path.iterdir()] == [b"whole"] * 7
+
+
+@pytest.mark.parametrize("mode", [0o600, 0o664, 0o444])
+def test_the_mode_is_kept_from_the_first_byte(earlier, mode):
+    earlier.chmod(mode)
+    with replacing(earlier) as stream:
+        assert os.fstat(stream.fileno()).st_mode & 0o777 == mode
+    assert earlier.stat().st_mode & 0o777 == mode
 
 
 def test_a_link_keeps_pointing_at_the_new_file(earlier):

@@ -46,3 +46,38 @@ print("threadpoolctl" in sys.modules)
 """
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
     assert done.stdout.split() == ["False", "1.0", "False"], done.stderr
+
+
+FORKING = """
+import os, signal, threading, cv2, numpy
+from numba.core.compiler_lock import global_compiler_lock
+from detector.runtime import libraries
+from detector.runtime.products import dot_products
+
+cv2.setNumThreads(3)
+inside, forking, forked = (threading.Event() for _ in range(3))
+os.register_at_fork(before=forking.set)
+
+def work():
+    with libraries.quiet_opencv:
+        with {lock}:
+            inside.set()
+            forking.wait()
+        forked.wait()
+
+threading.Thread(target=work).start()
+inside.wait()
+if not os.fork():
+    signal.alarm(200)
+    with libraries.quiet_opencv:
+        dot_products(*numpy.ones((2, 1, 64), "uint8"))
+    os._exit(cv2.getNumThreads())
+forked.set()
+print(os.waitstatus_to_exitcode(os.wait()[1]))
+"""
+
+
+@pytest.mark.parametrize("lock", ["libraries.quiet_opencv._holders.lock", "global_compiler_lock"])
+def test_a_child_works_though_another_thread_was_busy_at_the_fork(lock):
+    program = FORKING.format(lock=lock)
+    assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "3"
