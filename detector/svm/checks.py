@@ -3,7 +3,6 @@
 Some messages hold the phrases by which scikit-learn's estimator checks recognise them.
 """
 
-import sys
 import warnings
 from numbers import Integral, Real
 from typing import Any
@@ -24,8 +23,33 @@ class NotSeparableError(DetectorError):
 
 
 def scikit_learn_class(name: str, otherwise: type) -> Any:
-    """scikit-learn's exception or warning of this name, if the program is using that library."""
-    return getattr(sys.modules.get("sklearn.exceptions"), name, otherwise)
+    """scikit-learn's exception or warning of this name, if that library is installed."""
+    try:
+        from sklearn import exceptions
+    except ImportError:
+        return otherwise
+    return getattr(exceptions, name)
+
+
+def column_names(X: Matrix) -> list[str] | None:
+    """Those of a DataFrame, unless they are mere numbers."""
+    names = list(getattr(X, "columns", ()))
+    return names if names and all(isinstance(name, str) for name in names) else None
+
+
+def check_columns(given: list[str], fitted: list[str]) -> None:
+    if given == fitted:
+        return
+    faults = {
+        "Feature names unseen at fit time:": sorted(set(given) - set(fitted)),
+        "Feature names seen at fit time, yet now missing:": sorted(set(fitted) - set(given)),
+    }
+    lines = ["\n- ".join([fault, *names[:5]]) for fault, names in faults.items() if names]
+    lines = lines or ["Feature names must be in the same order as they were in fit."]
+    raise DetectorError(
+        "The feature names should match those that were passed during fit.\n"
+        + "\n".join([*lines, "Give X[classifier.feature_names_in_]."])
+    )
 
 
 def check_positive(name: str, value: object, *, infinite: bool = False) -> None:

@@ -2,18 +2,33 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, fields
+from functools import cache
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from detector.errors import DetectorError, SettingsError
-from detector.svm.checks import as_matrix, scikit_learn_class
+from detector.svm.checks import as_matrix, check_columns, column_names, scikit_learn_class
 from detector.svm.points import Matrix
 
 
 class NotFittedError(DetectorError, AttributeError):
     """A classifier was used before `fit`."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _not_fitted, self.args
+
+
+def _not_fitted(message: str) -> NotFittedError:
+    return _not_fitted_class()(message)
+
+
+@cache
+def _not_fitted_class() -> type[NotFittedError]:
+    """It is scikit-learn's too, so that a program may catch either."""
+    theirs = scikit_learn_class("NotFittedError", ValueError)
+    return type("NotFittedError", (NotFittedError, theirs), {"__module__": __name__})
 
 
 @dataclass(eq=False)
@@ -21,6 +36,7 @@ class Classifier(ABC):
     """Settings are dataclass fields, checked by `fit`. What it learns ends in an underscore."""
 
     _multi_class: ClassVar[bool] = False
+    _estimator_type: ClassVar[str] = "classifier"  # what scikit-learn read before 1.6
 
     @abstractmethod
     def predict(self, X: Matrix) -> np.ndarray: ...
@@ -54,12 +70,20 @@ class Classifier(ABC):
             input_tags=InputTags(sparse=True),
         )
 
+    def _note_columns(self, X: Matrix, width: int) -> None:
+        """The last step of `fit`."""
+        self.n_features_in_ = width
+        vars(self).pop("feature_names_in_", None)
+        if names := column_names(X):
+            self.feature_names_in_ = np.array(names, object)
+
     def _as_fitted(self, X: Matrix) -> Matrix:
         """X, checked against what `fit` saw."""
         name, width = type(self).__name__, getattr(self, "n_features_in_", None)
         if width is None:
-            error = scikit_learn_class("NotFittedError", NotFittedError)
-            raise error(f"This {name} is not fitted yet. Call fit first.")
+            raise _not_fitted(f"This {name} is not fitted yet. Call fit first.")
+        if hasattr(self, "feature_names_in_") and (given := column_names(X)):
+            check_columns(given, self.feature_names_in_.tolist())
         matrix = as_matrix(X)
         if matrix.shape[1] != width:
             raise DetectorError(
