@@ -1,0 +1,83 @@
+"""`detector teach`"""
+
+from pathlib import Path
+from threading import Thread
+from typing import Annotated
+
+from typer import Argument, Option
+
+from detector.cli import options
+from detector.cli.messages import reporting, say
+from detector.data.wording import counted
+
+
+def teach(
+    folder: Annotated[Path, Argument(metavar="FOLDER", help="The images, also in subfolders.")],
+    output: Annotated[
+        Path | None,
+        Option(
+            "--output",
+            "-o",
+            metavar="MODEL",
+            help="The model file to write.  [default: FOLDER/detector-model.npz]",
+        ),
+    ] = None,
+    marks: Annotated[
+        Path | None,
+        Option(
+            metavar="FILE.json",
+            help="The COCO file of your marks.  [default: FOLDER/detector-marks.json]",
+        ),
+    ] = None,
+    boxes: Annotated[
+        list[Path] | None,
+        Option(metavar="PATH", help="Annotations to start from, in any format. Repeat for more."),
+    ] = None,
+    config: options.Config = None,
+    features: options.Features = None,
+    rotation: Annotated[
+        str | None,
+        Option(
+            metavar="none|any|DEGREES",
+            help="How far objects may be turned.  [default: any, once you draw turned boxes]",
+        ),
+    ] = None,
+    port: Annotated[
+        int, Option(metavar="N", help="[default: any that is free]", show_default=False)
+    ] = 0,
+    no_browser: Annotated[bool, Option("--no-browser", help="Only print the address.")] = False,
+    jobs: options.Jobs = None,
+) -> None:
+    """Teach a detector in the browser, from a few marks.
+
+    Draw a few boxes, and it proposes the rest. The marks and the model are saved as you go.
+    """
+    import webbrowser
+
+    from detector.teaching.session import Session
+    from detector.web.hosting import listen, run, url_of
+    from detector.web.teach.app import make_app
+
+    with listen(port=port) as listener:
+        with reporting(quiet=False):
+            session = Session(
+                folder,
+                output,
+                marks,
+                boxes or (),
+                config,
+                jobs,
+                features=features,
+                rotation=rotation,
+            )
+        say(f"Teaching from {counted(len(session.folder.names), 'image')}. Ctrl-C stops it.")
+        print(url_of(listener), flush=True)
+        if not no_browser:  # some browsers do not return until they are closed
+            Thread(target=webbrowser.open, args=(url_of(listener),), daemon=True).start()
+        with session:
+            run(make_app(session), listener)
+    for what, path in (("marks are", session.store.path), ("model is", session.output)):
+        if path.exists():
+            say(f"The {what} in {path}")
+    if session.is_model_behind():
+        say(f"It has not learned the last marks. Run this again, or train on {session.store.path}.")

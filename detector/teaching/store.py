@@ -1,0 +1,54 @@
+"""The marks on disk. A change counts only once it is there."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from threading import RLock
+
+from detector.errors import DetectorError
+from detector.teaching.coco import read_marks, write_marks
+from detector.teaching.marks import Marks
+
+
+class StoreError(DetectorError):
+    """The file cannot be used just now. The same change may succeed later."""
+
+
+class Store:
+    """Any thread may use it. What another process saves to the same file is taken up."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._lock, self._marks = RLock(), Marks()
+        self._stamp: tuple[int, ...] = ()
+
+    def read(self) -> Marks:
+        """The same object, for as long as nothing changes."""
+        with self._lock, _as_store_error():
+            stamp = self._stamp_on_disk()
+            if stamp and stamp != self._stamp:
+                self._marks, self._stamp = read_marks(self.path), stamp
+            return self._marks
+
+    def update(self, change: Callable[[Marks], Marks]) -> Marks:
+        with self._lock:
+            marks = change(self.read())
+            with _as_store_error():
+                write_marks(marks, self.path)
+            self._marks, self._stamp = marks, self._stamp_on_disk()
+            return marks
+
+    def _stamp_on_disk(self) -> tuple[int, ...]:
+        try:
+            status = self.path.stat()
+        except FileNotFoundError:
+            return ()
+        return status.st_ino, status.st_mtime_ns, status.st_size
+
+
+@contextmanager
+def _as_store_error() -> Iterator[None]:
+    try:
+        yield
+    except (DetectorError, OSError) as error:
+        raise StoreError(str(error)) from error

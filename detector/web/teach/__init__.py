@@ -1,0 +1,1 @@
+"""The teaching page: `app.py` answers it, and `static/` holds it."""

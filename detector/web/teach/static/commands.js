@@ -1,0 +1,89 @@
+// Everything that a button or a key can do. A command is off while its `can` is false.
+
+import { $ } from "./dom.js";
+import * as editing from "./editing.js";
+import { around, clamp, grown, shifted } from "./geometry.js";
+import { showHelp } from "./help.js";
+import { neighbour } from "./images.js";
+import { cancelGesture } from "./pointer.js";
+import { isMendable } from "./stage.js";
+import { changed, currentLabel, marks, proposals, state } from "./state.js";
+import { ask, awaitsProposals, open } from "./sync.js";
+import { fit, middle, pan, toImage, view, zoom } from "./viewport.js";
+
+const NEW_SIDE = 80; // pixels of the screen, for a box that is made by key
+const PAN_STEP = 60;
+
+const isOpen = () => Boolean(state.saved) && !state.draft;
+const hasProposals = () => isOpen() && proposals().length > 0;
+const canMend = () => isOpen() && isMendable(state.selected);
+const mendSelected = (change) => editing.mend(state.selected, change(state.selected));
+const inPixels = (way) => way.map((sign) => sign * Math.max(1, Math.round(2 / view.scale)));
+
+const tool = (name) => ({ run: () => (cancelGesture(), changed({ tool: name })) });
+const goTo = (target) => ({ can: () => Boolean(target()) && !state.draft, run: () => open(target()) });
+
+/** As large as the label's last box, since objects are alike. */
+function newBox() {
+  const label = currentLabel();
+  const side = Math.min(NEW_SIDE / view.scale, ...state.saved.size);
+  const { width = side, height = side } = marks().boxes.findLast((box) => box.label === label) ?? {};
+  editing.add({ ...around(toImage(middle()), width, height), label });
+}
+
+function reachBy(step) {
+  changed({ reach: clamp(state.reach + step, +$("#reach input").min, +$("#reach input").max), selected: null });
+}
+
+export const commands = {
+  uprightTool: tool("upright"),
+  turnedTool: tool("turned"),
+  panTool: tool("pan"),
+  undo: { can: () => editing.canUndo() && !state.draft, run: editing.undo },
+  redo: { can: () => editing.canRedo() && !state.draft, run: editing.redo },
+  zoomIn: { can: isOpen, run: () => zoom(1.4) },
+  zoomOut: { can: isOpen, run: () => zoom(1 / 1.4) },
+  fit: { can: isOpen, run: fit },
+  previousImage: goTo(() => neighbour(-1)),
+  nextImage: goTo(() => neighbour(1)),
+  suggested: goTo(() => state.status?.next),
+  accept: {
+    can: () => isOpen() && state.selected?.kind === "proposal",
+    run: () => editing.answerSelected((box) => editing.accept([box])),
+  },
+  reject: { can: () => isOpen() && state.selected, run: () => editing.answerSelected(editing.discard) },
+  acceptAll: { can: hasProposals, run: () => editing.accept(proposals()) },
+  rejectAll: { can: hasProposals, run: () => editing.reject(proposals()) },
+  // An image must not be finished as empty only because its proposals are still on their way.
+  finish: { can: () => isOpen() && state.status && (marks().done || !awaitsProposals()), run: editing.finish },
+  reopen: { can: () => isOpen() && marks().done, run: editing.reopen },
+  select: { can: isOpen, run: editing.selectNext },
+  deselect: { run: () => (cancelGesture(), changed({ selected: null })) },
+  newBox: { can: isOpen, run: newBox },
+  move: {
+    can: isOpen,
+    run: (way) => canMend()
+      ? mendSelected((box) => shifted(box, inPixels(way)))
+      : pan(way.map((sign) => -PAN_STEP * sign)),
+  },
+  resize: { can: canMend, run: ([x, y]) => mendSelected((box) => grown(box, inPixels([2 * x, -2 * y]))) },
+  turn: { can: canMend, run: (degrees) => mendSelected((box) => ({ ...box, angle: box.angle + degrees })) },
+  reach: { run: reachBy },
+  retrain: { run: () => ask("train", { deep: $("#deep input").checked }) },
+  help: { run: () => showHelp(false) },
+};
+
+export const can = (name) => Boolean(commands[name].can?.() ?? true);
+
+export function run(name, ...values) {
+  if (can(name)) commands[name].run(...values);
+}
+
+document.addEventListener("click", ({ target, detail }) => {
+  const button = target.closest("button");
+  // After a click of the mouse, Enter is for the image again, and not for that button.
+  if (button && detail && document.activeElement === button && !button.closest("dialog")) {
+    $("#stage").focus({ preventScroll: true });
+  }
+  if (button?.dataset.do) run(button.dataset.do);
+});

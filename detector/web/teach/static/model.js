@@ -1,0 +1,65 @@
+// What training is doing, and how good the model is so far.
+
+import { run } from "./commands.js";
+import { $, counted, html, say, whenChanged } from "./dom.js";
+import { colourOf, state } from "./state.js";
+
+const percent = (share) => `${Math.round(100 * share)}%`;
+
+function activityOf({ activity, model, error }) {
+  if (activity === "starting") return "Getting ready. You can draw meanwhile.";
+  if (activity === "training") return "Training on your marks…";
+  if (activity === "refining") return "Training more thoroughly…";
+  if (activity === "looking") return "Looking for a useful image…";
+  if (model) return `Learned from ${counted(model.images, "image")}.`;
+  return error ? "There is no model yet." : "Draw a box, and training starts.";
+}
+
+function figureRow({ label, ap, ap_interval: [low, high], recall, precision, objects }) {
+  const found = `Found ${Math.round(recall * objects)} of ${objects}`;
+  return html("li", { style: { "--colour": colourOf(label) } },
+    html("div", { class: "title" },
+      html("span", { class: "name" }, label),
+      html("span", { class: "note", title: "Average precision at an overlap of 0.5. The best is 1." }, "AP50"),
+      html("strong", {}, ap.toFixed(2))),
+    html("div", { class: "gauge", title: `Chance alone allows ${low.toFixed(2)} to ${high.toFixed(2)}` },
+      html("i", { class: "interval", style: { width: percent(high) } }),
+      html("i", { style: { width: percent(ap) } })),
+    html("p", { class: "note" }, precision === null ? found : `${found} · ${percent(precision)} of finds right`));
+}
+
+const drawFigures = whenChanged((figures) => $("#figures").replaceChildren(...figures.map(figureRow)));
+
+const drawNotes = whenChanged((notes) => {
+  $("#notes").hidden = !notes.length;
+  say("#notes summary", `${counted(notes.length, "note")} from training`);
+  $("#notes ul").replaceChildren(...notes.map((note) => html("li", {}, note)));
+});
+
+const drawDeep = whenChanged((isDeep) => ($("#deep input").checked = isDeep));
+
+export function drawModel() {
+  const { status, overview } = state;
+  if (!status) return;
+  say("#activity", activityOf(status));
+  const isTraining = ["training", "refining"].includes(status.activity);
+  const bar = Object.assign($("#training"), { title: isTraining ? status.stage : "" });
+  if (isTraining) bar.removeAttribute("value");
+  else bar.value = 0;
+  $("#failure").hidden = !status.error;
+  say("#failure p", status.error ?? "");
+
+  // Until then nothing can count as a false alarm, and the figures would flatter.
+  const isMeasured = overview.images.filter((each) => each.state !== "started").length >= 2;
+  const figures = isMeasured ? (status.model?.figures ?? []).filter(({ ap }) => ap !== null) : [];
+  drawFigures(figures, overview.labels.map(({ name }) => name));
+  const evidence = figures.length
+    ? "On your marks, in images that were held out of training. New images may be harder."
+    : "Finish two different images to see how good it is.";
+  say("#evidence", status.model ? evidence : "");
+  drawNotes(figures.length ? status.notes : []);
+  drawDeep(status.is_deep);
+  say("#model-state", status.model?.is_saved ? "Model, saved" : "Model, not saved yet");
+}
+
+$("#deep input").addEventListener("change", () => run("retrain"));

@@ -1,0 +1,1 @@
+from tests.teaching.helpers import photos  # noqa: F401

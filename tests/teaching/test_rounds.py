@@ -1,0 +1,36 @@
+from detector.config import make_settings
+from detector.teaching.marks import Box, Edit, Marks
+from detector.teaching.rounds import Round
+
+
+def marked(*labels, images=1, angle=0):
+    marks, boxes = Marks(), tuple(Box(5, 5, 20, 10, angle, label) for label in labels)
+    for number in range(images):
+        marks = marks.edited(f"{number}.png", (50, 50), Edit(boxes))
+    return marks
+
+
+def test_turned_boxes_switch_rotation_on_where_that_is_allowed():
+    def rotation(angle, may_turn=True, **settings):
+        marks = marked("key", angle=angle)
+        return Round.of(marks, make_settings(**settings), may_turn).settings.rotation
+
+    assert rotation(30) == rotation(-100) == 180
+    assert rotation(0) == rotation(90) == rotation(30, False) == rotation(30, features="deep") == 0
+
+
+def test_a_new_label_is_learned_first_alone_and_from_a_few_images(box_model):
+    full = Round.of(marked("target", "flag", "key", images=50), make_settings(), True)
+    first = full.first(box_model)
+    assert (first.labels, first.start_from, first.settings.effort) == (["key"], box_model, "quick")
+    assert len(first.marks.images) < 5
+
+
+def test_a_label_that_is_gone_is_not_carried_over(box_model):
+    first = Round.of(marked("target", "key", images=50), make_settings(), True).first(box_model)
+    assert (first.labels, first.start_from) == (["target", "key"], None)
+
+
+def test_there_is_no_first_round_where_it_would_save_nothing(box_model):
+    assert Round.of(marked("key"), make_settings(), True).first(None) is None
+    assert not Round.of(marked("target", "flag", images=50), make_settings(), True).first(box_model)
