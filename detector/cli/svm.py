@@ -72,7 +72,9 @@ def train(
         )
     if _KERNELS[kernel] == "precomputed":
         raise SettingsError("-t 4 is a precomputed kernel, which is not offered; give 0 to 3.")
-    class_weight = dict(map(_class_weight, weights or []))
+    class_weight: dict[int, float] = {}
+    for label, weight in map(_class_weight, weights or []):  # in LIBSVM, repeats multiply
+        class_weight[label] = class_weight.get(label, 1) * weight
     model = model or Path(f"{data.name}.model")
     if folds is None:
         _check_output(model, data)

@@ -101,7 +101,7 @@ class SVC(Classifier):
         )
         seed = (self.random_state or 0) if self.probability else None
         self.machine_, self.support_, solutions = train(problem, classes[weighed], seed)
-        self.n_features_in_ = points.matrix.shape[1]
+        self._note_columns(X, points.matrix.shape[1])
         self._describe(solutions)
         return self
 

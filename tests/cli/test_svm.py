@@ -41,7 +41,14 @@ def libsvm_predict(data, model, flags=""):
 @pytest.mark.parametrize("data", ["two", "three"])
 @pytest.mark.parametrize(
     "flags",
-    ["", "-t 0 -c 0.5", "-t 1 -d 2 -r 1", "-s 0 -g 0.7 -m 1 -h 0 -w-1 3", "-t 3 -g 0.02 -r -1"],
+    [
+        "",
+        "-t 0 -c 0.5",
+        "-t 1 -d 2 -r 1",
+        "-s 0 -g 0.7 -m 1 -h 0 -w-1 3",
+        "-t 3 -g 0.02 -r -1",
+        "-w1 2 -w1 3",
+    ],
 )
 def test_models_and_predictions_agree_with_libsvm_both_ways(data, flags):
     theirs = libsvm_train(data, f"-e 1e-5 {flags}")

@@ -1,15 +1,17 @@
+import pickle
 import subprocess
 import sys
 
 import numpy as np
 import pytest
 from sklearn.base import clone
+from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
 
-from detector.errors import SettingsError
+from detector.errors import DetectorError, SettingsError
 from detector.svm import SVC, Fisher, LinearProgram, LogisticRegression, Perceptron
 from tests.svm.helpers import blobs
 
@@ -53,6 +55,34 @@ def test_a_clone_has_the_settings_and_nothing_learned():
     assert not hasattr(clone(svc), "support_")
     with pytest.raises(SettingsError, match="nu"):
         svc.set_params(nu=0.5)
+
+
+class Frame:
+    """As much of a DataFrame as a classifier looks at."""
+
+    def __init__(self, rows, columns):
+        self.rows, self.columns = rows, list(columns)
+
+    def __array__(self, dtype=None, copy=None):
+        return self.rows
+
+
+@pytest.mark.parametrize("kind", [SVC, Fisher])
+def test_columns_must_be_those_that_were_fitted(kind):
+    rows, labels = np.array([[0.0, 5], [1, 6], [5, 0], [7, 1]]), [0, 0, 1, 1]
+    fitted = kind().fit(Frame(rows, "ab"), labels)
+    assert fitted.predict(Frame(rows, "ab")).tolist() == fitted.predict(rows).tolist() == labels
+    for columns, message in (("ba", "same order"), ("ac", "unseen at fit time:\n- c")):
+        with pytest.raises(DetectorError, match=message):
+            fitted.predict(Frame(rows, columns))
+    assert not hasattr(fitted.fit(rows, labels), "feature_names_in_")
+
+
+def test_use_before_fitting_raises_both_libraries_errors():
+    with pytest.raises(NotFittedError) as raised:
+        SVC().predict([[0.0]])
+    for error in (raised.value, pickle.loads(pickle.dumps(raised.value))):
+        assert isinstance(error, DetectorError) and isinstance(error, NotFittedError)
 
 
 def test_nothing_needs_scikit_learn():

@@ -54,7 +54,8 @@ class PlaneClassifier(Classifier):
             rows[:, :-1] -= centre
             plane = self._find_plane(rows, 2.0 * codes[used] - 1, weights[used])
         self.coef_, self.intercept_ = plane[None, :-1], plane[-1:] - plane[:-1] @ centre
-        self.classes_, self.n_features_in_ = classes, width
+        self.classes_ = classes
+        self._note_columns(X, width)
         return self
 
     def decision_function(self, X: Matrix) -> np.ndarray:
