@@ -15,6 +15,7 @@ from detector.cli import (
     inspect,
     serve,
     svm,
+    teach,
     threshold,
     train,
 )
@@ -29,6 +30,7 @@ app = typer.Typer(
 )
 app.command()(demo.demo)
 app.command()(data.data)
+app.command()(teach.teach)
 app.command()(train.train)
 app.command()(detect.detect)
 app.command()(count.count)

@@ -21,6 +21,7 @@ log = logging.getLogger(__name__)
 
 Id: TypeAlias = int | str
 _Coordinate = Annotated[float, msgspec.Meta(ge=-MAX_COORDINATE, le=MAX_COORDINATE)]
+_EVERYWHERE = (-1e5, -1e5, 1e6, 1e6)  # also what hangs over the image's edges
 _CVAT_MASKS = ("CVAT marks every mask as a crowd; they are taken as objects", "mask")
 
 
@@ -38,6 +39,7 @@ class _Image(msgspec.Struct):
     partial: bool = False
     split: str | int | None = None
     rejected: list[tuple[_Coordinate, _Coordinate, _Coordinate, _Coordinate]] = []
+    unchecked: list[str] = []  # labels whose objects may be unmarked
 
 
 class _Category(msgspec.Struct):
@@ -88,7 +90,12 @@ def read_file(path: Path) -> Listing:
             Mark((x, y, x + width, y + height), None, f"{path}, image {key}", is_rejected=True)
             for x, y, width, height in image.rejected
         ]
-        entry = Entry([name.strip()], folders, marks[key] + rejected, size, image_id=image.id)
+        unchecked = [
+            Mark(_EVERYWHERE, label_text(label), f"{path}, image {key}", ignored=True)
+            for label in image.unchecked
+        ]
+        own = marks[key] + rejected + unchecked
+        entry = Entry([name.strip()], folders, own, size, image_id=image.id)
         entry.is_partial, entry.split = image.partial, label_text(image.split)
         if len(files[key]) > 1:
             entry.fault = f"{name} shares the id {key} with another image in {path}. Renumber it."
