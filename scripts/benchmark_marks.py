@@ -31,5 +31,24 @@ def partial(data: Path, work: Path) -> None:
         row(label, *np.mean(results, axis=0))
 
 
+def sources(data: Path, work: Path) -> None:
+    """Bottles in half of the washers images, beside the other half with its bottles unmarked."""
+    new, old = (
+        list(derived.scenes_of(data, "washers", "train", label))[start::2]
+        for start, label in enumerate(("Bottle", "Bolt"))
+    )
+    files = [
+        derived.write_coco(work / label, scenes, label)
+        for label, scenes in (("Bottle", new), ("Bolt", old))
+    ]
+    merged = derived.write_coco(work / "merged", new + [(each, b[:0]) for each, b in old], "Bottle")
+    test = derived.write_coco(
+        work / "test", derived.scenes_of(data, "washers", "test", "Bottle"), "Bottle"
+    )
+    heading("Training images", "Bottle AP50")
+    for name, boxes in {"new": files[0], "both sources": files, "both, as one": merged}.items():
+        row(name, detector.evaluate(detector.train(boxes=boxes, labels="Bottle"), boxes=test).ap50)
+
+
 if __name__ == "__main__":
-    run_parts([partial], __doc__)
+    run_parts([partial, sources], __doc__)

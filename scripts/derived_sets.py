@@ -21,7 +21,7 @@ def scenes_of(data: Path, name: str, part: str, label: str) -> Iterator[Scene]:
         yield read_image(sample.image, True), sample.boxes[[n == label for n in sample.labels]]
 
 
-def write_coco(folder: Path, scenes: Iterable[Scene]) -> Path:
+def write_coco(folder: Path, scenes: Iterable[Scene], label: str = "object") -> Path:
     images, boxes = [], []
     for index, (pixels, objects) in enumerate(scenes):
         write_image(folder / f"{index}.jpg", pixels)
@@ -31,7 +31,7 @@ def write_coco(folder: Path, scenes: Iterable[Scene]) -> Path:
             | {"attributes": {"rotation": angle}}
             for x1, y1, x2, y2, angle in turned(objects).tolist()
         ]
-    content = {"images": images, "annotations": boxes, "categories": [{"id": 1, "name": "object"}]}
+    content = {"images": images, "annotations": boxes, "categories": [{"id": 1, "name": label}]}
     (folder / "boxes.json").write_text(json.dumps(content))
     return folder / "boxes.json"
 

@@ -9,6 +9,7 @@ import pytest
 from msgspec.structs import replace
 
 import detector
+from detector.geometry.overlap import best_iou
 from detector.networks.backbone import Backbone
 from detector.reporting.description import describe
 from detector.reporting.glyphs import draw_model
@@ -83,6 +84,20 @@ def test_a_label_may_use_both(deep_model, box_model, box_files):
     )
     assert figures.ap50 > 0.99
     assert figures.precision > 0.9
+
+
+def test_partial_marks_and_sources_that_lack_a_label(tmp_path, tiny_backbone):
+    random = np.random.default_rng(5)
+    drawn = [scenes.scene(random, ("target", "flag", "target"), width=240) for _ in range(16)]
+    sources = [
+        scenes.write_coco(tmp_path / label, [(image, boxes[[k]], [label]) for image, boxes in part])
+        for k, label, part in ((0, "target", drawn[:8]), (1, "flag", drawn[8:]))
+    ]
+    model = detector.train(boxes=sources, features="deep", backbone=tiny_backbone, partial=True)
+    image, boxes = scenes.scene(random, ("flag", "target", "target"), width=240)
+    found = model.detect(image)
+    assert found.counts() == {"target": 2, "flag": 1}
+    assert best_iou(boxes, found.boxes).min() > 0.5
 
 
 def test_from_crops(crop_folders, tiny_backbone):

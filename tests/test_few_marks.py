@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 import threading
 
 import numpy as np
@@ -10,6 +11,7 @@ from PIL import Image
 
 import detector
 from detector.data.annotations import read_annotations
+from detector.geometry.boxes import centres
 from detector.geometry.overlap import best_iou
 from tests import scenes
 
@@ -39,6 +41,23 @@ def test_unmarked_objects_are_not_learned_as_background():
     )
     assert ours.ap50 > 0.95
     assert ours.recall > max(0.9, plain.recall + 0.3)
+
+
+def test_without_the_flag_it_warns_of_unmarked_objects(caplog):
+    images, boxes = crowds(0, 5)
+    detector.train(images=images, boxes=[each[:1] for each in boxes], effort="quick")
+    [(x, y), *_] = re.findall(r"at (\d+),(\d+) in ", caplog.text)
+    assert "`--partial`" in caplog.text
+    unmarked = np.concatenate([each[1:] for each in boxes])
+    assert np.abs(centres(unmarked) - (int(x), int(y))).max(axis=1).min() < 6
+
+
+def test_poor_results_alone_are_not_blamed_on_unmarked_objects(caplog):
+    random = np.random.default_rng(0)
+    images = [scenes.clutter(random) for _ in range(8)]
+    detector.train(images=images, boxes=[[(40, 40, 80, 80)]] * 8, effort="quick")
+    assert "are poor" in caplog.text
+    assert "--partial" not in caplog.text
 
 
 def test_an_image_may_be_partial_and_its_rejections_are_background(tmp_path):

@@ -10,7 +10,7 @@ from msgspec import Meta
 
 from detector.errors import ImageError, ModelError
 from detector.features.extractor import Map, Sampler
-from detector.features.pyramid import Pyramid
+from detector.features.pyramid import Pyramid, resized_rgb
 from detector.networks.backbone import open_backbone
 from detector.runtime.compiled import compiled_sums
 from detector.runtime.libraries import quiet_blas
@@ -33,16 +33,13 @@ class InputSize(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         if columns * rows > MAX_CELLS:
             raise ImageError(
                 f"An image of {size[0]}×{size[1]} has over {MAX_CELLS:,} of the network's cells. "
-                "Cut it up, or raise the smallest size."
+                "Cut it up, or bring it to the resolution of the training images."
             )
         return columns, rows
 
     def run(self, pyramid: Pyramid, backbone: str, checksum: str | None) -> np.ndarray:
-        network, pixels = open_backbone(backbone, checksum), pyramid.pixels
-        size = [cells * network.stride for cells in self.shape(pyramid.size)]
-        how = cv2.INTER_AREA if size[0] < pyramid.size[0] else cv2.INTER_CUBIC
-        pixels = cv2.resize(pixels, size, interpolation=how)
-        pixels = pixels if pixels.ndim == 3 else cv2.cvtColor(pixels, cv2.COLOR_GRAY2RGB)
+        network = open_backbone(backbone, checksum)
+        pixels = resized_rgb(pyramid.pixels, np.multiply(self.shape(pyramid.size), network.stride))
         if not pyramid.is_reused:
             return network.run(pixels)
         from detector.networks.cache import cached_run

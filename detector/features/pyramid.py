@@ -35,6 +35,12 @@ def _needed(start: int, count: int, ratio: float) -> tuple[slice, int]:
     return slice(periods * source, stop), start - periods * resized
 
 
+def resized_rgb(pixels: np.ndarray, size: np.ndarray) -> np.ndarray:
+    how = cv2.INTER_AREA if size[0] < pixels.shape[1] else cv2.INTER_CUBIC
+    pixels = cv2.resize(pixels, size.tolist(), interpolation=how)
+    return pixels if pixels.ndim == 3 else cv2.cvtColor(pixels, cv2.COLOR_GRAY2RGB)
+
+
 class Samples(Protocol):
     """Pixels, or a map made from them, from which patches can be taken."""
 

@@ -3,11 +3,11 @@
 import math
 from collections.abc import Sequence
 
-import cv2
 import numpy as np
 
 from detector.data.crops import Crops
 from detector.data.sample import Sample
+from detector.features.pyramid import resized_rgb
 from detector.geometry.boxes import as_boxes
 
 _SIDE = 3  # places along each side, which take an object and a piece of background in turn
@@ -39,7 +39,7 @@ def _collage(
         room = np.array(pixels.shape[1::-1])
         width, height = np.ceil(extent * min(1, *room / extent)).astype(int).clip(1, room)
         left, top = random.integers(room - (width, height) + 1)
-        return _resized(pixels[top : top + height, left : left + width], extent)
+        return resized_rgb(pixels[top : top + height, left : left + width], extent)
 
     most = max(min(_ENLARGED, _ENLARGED * _LARGEST / math.sqrt(size.prod())), 1)
     room, labels, boxes = np.ceil(size * most).astype(int), objects[0].labels * len(objects), []
@@ -49,18 +49,12 @@ def _collage(
         corner = room * divmod(place, _SIDE) + random.integers(room - extent + 1)
         if objects:
             crop = objects.pop()
-            pixels = _resized(crop.pixels(True), extent)
+            pixels = resized_rgb(crop.pixels(True), extent)
             boxes.append(crop.boxes[0] * np.tile(extent / crop.size, 2) + np.tile(corner, 2))
         else:
             pixels = background(extent)
         _paste(canvas, pixels, corner)
     return Sample(canvas, "collage", canvas.shape[1::-1], as_boxes(boxes), labels)
-
-
-def _resized(pixels: np.ndarray, extent: np.ndarray) -> np.ndarray:
-    how = cv2.INTER_AREA if pixels.shape[1] > extent[0] else cv2.INTER_CUBIC
-    pixels = cv2.resize(pixels, extent.tolist(), interpolation=how)
-    return pixels if pixels.ndim == 3 else cv2.cvtColor(pixels, cv2.COLOR_GRAY2RGB)
 
 
 def _paste(canvas: np.ndarray, pixels: np.ndarray, corner: np.ndarray) -> None:

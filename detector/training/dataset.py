@@ -67,6 +67,7 @@ class Source:
 
 @dataclass(frozen=True, eq=False)
 class TrainingSet:
+    labels: list[str]
     specs: list[TemplateSpec]
     sources: list[Source]
     from_crops: bool
@@ -75,17 +76,16 @@ class TrainingSet:
     pasted: Sequence[Sample] = ()  # the crops, if its scenes are collages of them
 
     @property
-    def labels(self) -> list[str]:
-        return list(dict.fromkeys(spec.label for spec in self.specs))
-
-    @property
     def real(self) -> list[Source]:
         return [source for source in self.sources if source.kind is not Kind.MOSAIC]
 
+    @property
+    def samples(self) -> Sequence[Sample]:
+        """The user's own images."""
+        return self.pasted or [source.sample for source in self.real]
+
     def fingerprints(self) -> np.ndarray:
-        return np.array(
-            [fingerprint(each) for each in self.pasted or [s.sample for s in self.real]], np.uint64
-        )
+        return np.array([fingerprint(each) for each in self.samples], np.uint64)
 
     def has_colour(self) -> bool:
         return any(_in_colour([each.sample for each in self.sources if len(each.sample.boxes)]))
@@ -129,10 +129,10 @@ def from_crops(
     )
     if settings.is_deep:
         samples = make_collages(crops, settings.seed)
-        specs = box_specs(label, samples, settings.without_deep() or Settings())
+        specs = _sliding_specs([label], samples, settings, {})
         samples += crops.scenes[:: len(crops.scenes) // len(samples) + 1]
         seen = crops.positives + crops.negatives + crops.scenes
-        return TrainingSet(specs, in_folds(samples, [], settings.seed), False, pasted=seen)
+        return TrainingSet([label], specs, in_folds(samples, [], settings.seed), False, pasted=seen)
     # Colour on one side alone would give that side away.
     colour = all(
         np.mean(_in_colour(each)) > 0.8
@@ -141,7 +141,7 @@ def from_crops(
     specs = crop_specs(label, crops.positives, settings, colour)
     scenes = _scannable(crops.scenes, specs, len(crops.positives), strict)
     sources = in_folds(scenes, crops.positives + crops.negatives, settings.seed)
-    return TrainingSet(specs, sources, from_crops=True)
+    return TrainingSet([label], specs, sources, from_crops=True)
 
 
 def _in_colour(samples: Sequence[Sample]) -> list[bool]:
@@ -196,17 +196,27 @@ def from_boxes(
     orientations: dict[str, Orientation] = {}
     if settings.rotation:
         samples, orientations = orient(samples, kept, settings.rotation)
-    elif advice := advice_on_rotation(samples, kept):
+    elif not settings.is_deep and (advice := advice_on_rotation(samples, kept)):
         log.info("%s To find objects at any angle, and report it, add `--rotation any`.", advice)
-    sliding = settings.without_deep() or Settings()
-    specs = sharing_levels(
-        [s for label in kept for s in box_specs(label, samples, sliding, orientations.get(label))]
-    )
+    specs = _sliding_specs(kept, samples, settings, orientations)
     ids = {label: number for label, number in dataset.category_ids.items() if label in kept}
     samples = _scannable(samples, specs, 0, strict)
     _warn_of_unused_boxes(samples, specs)
     rivals = rival_iou(samples, bool(settings.rotation))
-    return TrainingSet(specs, in_folds(samples, [], settings.seed), False, rivals, ids)
+    return TrainingSet(kept, specs, in_folds(samples, [], settings.seed), False, rivals, ids)
+
+
+def _sliding_specs(
+    labels: Sequence[str],
+    samples: Sequence[Sample],
+    settings: Settings,
+    orientations: dict[str, Orientation],
+) -> list[TemplateSpec]:
+    if not (sliding := settings.without_deep()):
+        return []
+    return sharing_levels(
+        [s for label in labels for s in box_specs(label, samples, sliding, orientations.get(label))]
+    )
 
 
 def _known(label: str, labels: Sequence[str]) -> str:

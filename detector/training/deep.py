@@ -1,6 +1,5 @@
 """Templates on a pretrained network: its input size, its reduction to bytes, and their specs."""
 
-import logging
 import math
 from collections.abc import Sequence
 from dataclasses import replace
@@ -17,6 +16,7 @@ from detector.features.pyramid import Pyramid
 from detector.features.scales import ScaleRange
 from detector.features.window import Window
 from detector.geometry.boxes import areas, sizes
+from detector.model.size_prior import SizePrior
 from detector.networks import backbone
 from detector.runtime.cluster import map_on_cluster
 from detector.runtime.progress import track
@@ -24,8 +24,6 @@ from detector.training.dataset import Source, TrainingSet
 from detector.training.proposals import fit_proposers
 from detector.training.template_spec import TemplateSpec
 from detector.training.windows import overlap_limits
-
-log = logging.getLogger(__name__)
 
 _SMALL_OBJECT = 2.0  # cells across an object that a quarter are smaller than
 _FEWEST_CELLS, _MOST_CELLS = 24, 80  # across a usual image
@@ -61,11 +59,14 @@ def with_deep_specs(data: TrainingSet, settings: Settings) -> TrainingSet:
     window = Window(DEEP_FEATURES, settings.cell or 6, side, side, _GRID, _GRID, network=network)
     for label, proposers in fit_proposers(network, scenes, data.labels, settings).items():
         per_image = [source.sample.boxes_of(label) for source in scenes]
-        smallest = float(sizes(np.concatenate(per_image))[:, 1].min().clip(2)) / 2
-        scales = ScaleRange(window, smallest, None, settings.levels_per_octave)
+        extents = sizes(np.concatenate(per_image))
+        scales = ScaleRange(window, float(extents[:, 1].min().clip(2)) / 2, None, 1)
         scales = scales.limited(settings.min_size, settings.max_size)
-        specs.append(TemplateSpec(label, scales, overlap_limits(per_image), proposers=proposers))
-    return replace(data, specs=(data.specs if settings.without_deep() else []) + specs)
+        has_usual_size = not (data.pasted or settings.min_size or settings.max_size)
+        prior = SizePrior.of(extents) if has_usual_size else None
+        limits = overlap_limits(per_image)
+        specs.append(TemplateSpec(label, scales, limits, usual_size=prior, proposers=proposers))
+    return replace(data, specs=data.specs + specs)
 
 
 def _input_size(scenes: Sequence[Source], data: TrainingSet) -> InputSize:

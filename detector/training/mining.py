@@ -66,10 +66,10 @@ class MiningResult(NamedTuple):
 
 def mine(caches: list[ExampleCache], sources: Sequence[Source], number: int) -> None:
     """One round: replace each cache by one with more hard negatives, and realigned positives."""
-    scenes, settings = scenes_of_round(caches, sources, number), caches[0].settings
+    settings = caches[0].settings
     if number < settings.rounds and all(cache.spec.proposers for cache in caches):
         return  # a proposer does not change, and so has little new to offer in another round
-    if not scenes:
+    if not (scenes := scenes_of_round(caches, sources, number)):
         return
     templates = map_on_threads(_linear_template, caches)
     tasks = [(cache.spec, cache.quota, each) for cache, each in zip(caches, templates, strict=True)]

@@ -1,5 +1,6 @@
 """Fit the proposer: kernel ridge regression from a cell's surroundings to the objects around it."""
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -7,21 +8,24 @@ from functools import partial
 import numpy as np
 import scipy.linalg
 from msgspec.structs import replace
+from scipy.spatial.distance import cdist
 
 from detector.columns import Columns
 from detector.config import Settings
 from detector.data.sample import Sample
 from detector.features.deep import DEPTH, Network, PooledMap
 from detector.features.pyramid import Pyramid
-from detector.geometry.boxes import around, centres, sizes
+from detector.geometry.boxes import around, as_boxes, centres, sizes
 from detector.geometry.overlap import most_inside
 from detector.model.kernel_machine import Projection
-from detector.model.proposer import BLOCKS, Proposer, cell_centres, describe
+from detector.model.proposer import LENGTH, Proposer, cell_centres, describe
 from detector.runtime.cluster import map_on_cluster
-from detector.runtime.products import aligned, dot_products
+from detector.runtime.products import aligned
 from detector.runtime.progress import track
 from detector.runtime.threads import map_on_threads
 from detector.svm.coordinate import moments
+from detector.svm.kernels import Kernel
+from detector.svm.points import Form, Points
 from detector.training.dataset import Source
 from detector.training.fit import fit_projection
 
@@ -39,6 +43,7 @@ class _Cells(Columns):
     vectors: np.ndarray
     targets: np.ndarray  # as the proposer's rows have them
     box_weights: np.ndarray
+    known: np.ndarray  # for each label, whether the image's marks speak of it
     folds: np.ndarray
 
 
@@ -52,7 +57,7 @@ def fit_proposers(
         list(map_on_cluster(partial(sample, 3000 // len(few), None), few))
     ).vectors
     # The cell itself says what is there, and the blocks around it only where that ends.
-    gains = np.repeat(np.full(len(BLOCKS), 0.5), DEPTH)
+    gains = np.full(LENGTH, 0.5)
     gains[:DEPTH] = 1
     projection = fit_projection(vectors, gains, _COMPONENTS, np.empty((len(gains), 0)))
     objects = sum(len(source.sample.boxes) for source in scenes)
@@ -80,7 +85,7 @@ def _sample(
     places = cell_centres(cells)
     targets, box_weights, interest = _targets(cells, places, sample, labels)
     chances = interest / max(interest.sum(), 1e-9) * 1.5 + 1 / len(places)
-    chances *= most_inside(around(places * cells.strides, cells.strides), sample.ignored) < 0.5
+    chances *= _are_known(cells, places, targets, sample)
     count *= bool(chances.any())
     rows = np.searchsorted(chances.cumsum(), random.random(count) * chances.sum()).clip(
         max=len(places) - 1
@@ -94,7 +99,26 @@ def _sample(
         own[::2, 0] *= -1
     vectors = describe(cells, places[rows], zooms[:, None])
     vectors = projection.apply(vectors) if projection else vectors
-    return _Cells(vectors, own, box_weights[rows], np.full(count, source.fold))
+    whole = as_boxes([(0, 0, *sample.size)])
+    known = [most_inside(whole, sample.ignored_for(label))[0] < 1 for label in labels]
+    columns = np.full((count, len(labels)), known), np.full(count, source.fold)
+    return _Cells(vectors, own, box_weights[rows], *columns)
+
+
+def _are_known(
+    cells: PooledMap, places: np.ndarray, targets: np.ndarray, sample: Sample
+) -> np.ndarray:
+    """Not in an ignored region or, with partial marks, where an unmarked object may be."""
+    boxes = around(places * cells.strides, cells.strides)
+    regions = sample.ignored[(sizes(sample.ignored) < sample.size).any(axis=1)]
+    known, is_centre = most_inside(boxes, regions) < 0.5, (targets[:, 4:] > 0).any(axis=1)
+    if sample.is_partial and is_centre.any():
+        own = cells.means(places, np.ones(places.shape)).astype(np.float32)
+        looks = own[is_centre][:: is_centre.sum() // 100 + 1]
+        is_like = cdist(own, looks).min(axis=1) < np.linalg.norm(own - own.mean(axis=0), axis=1)
+        marks = np.vstack([sample.boxes, sample.rejected])
+        known &= ~is_like | (most_inside(boxes, marks) > 0)
+    return known
 
 
 def _targets(
@@ -122,17 +146,27 @@ def _fit(cells: _Cells, projection: Projection) -> dict[int | None, Proposer]:
     random = np.random.default_rng(0)
     chosen = np.argsort(random.exponential(size=len(cells)) / (0.3 + (cells.box_weights > 0)))
     vectors = aligned(cells.vectors[chosen[: min(_VECTORS, len(cells) // 10 + 1)]])
-    kernel = partial(_kernel, vectors, gamma := _GAMMA / moments(cells.vectors)[1])
+    gamma, basis = _GAMMA / moments(cells.vectors)[1], Points.of(vectors).tile(Form.BYTES)
+
+    def kernel(rows: np.ndarray) -> np.ndarray:
+        return Points.of(rows).tile(Form.BYTES).kernel(Kernel("gaussian", gamma), basis, np.float32)
+
     biases = np.full(cells.targets.shape[1], -1.0)
     biases[:4] = np.average(cells.targets[:, :4], 0, cells.box_weights + 1e-9)
     targets, penalty = (cells.targets - biases).astype(np.float32), _RIDGE * kernel(vectors)
-    boxes = _ridge(cells, kernel, targets[:, :4], cells.box_weights, penalty)
-    labels = _ridge(cells, kernel, targets[:, 4:], np.ones(len(cells)), penalty)
+    # Rows that learn from the same cells share one system, as all the labels usually do.
+    masks, groups = np.unique(cells.known, axis=1, return_inverse=True)
+    systems = [(np.arange(4), cells.box_weights)]
+    systems += [(4 + np.flatnonzero(groups == k), mask) for k, mask in enumerate(masks.T)]
+    coefficients: dict[int | None, np.ndarray] = defaultdict(
+        lambda: np.empty((len(biases), len(vectors)))
+    )
+    for rows, weights in systems:
+        for fold, solved in _ridge(cells, kernel, targets[:, rows], weights, penalty).items():
+            coefficients[fold][rows] = solved
     return {
-        fold: Proposer(
-            projection, gamma, vectors, np.vstack([boxes[fold], labels[fold]]), biases, 4
-        )
-        for fold in boxes
+        fold: Proposer(projection, gamma, vectors, each, biases, 4)
+        for fold, each in coefficients.items()
     }
 
 
@@ -166,13 +200,3 @@ def _ridge(
 
     parts, wanted = map_on_threads(sums, folds), [None, *folds]
     return dict(zip(wanted, map_on_threads(solve, wanted, jobs=2), strict=True))
-
-
-def _kernel(vectors: np.ndarray, gamma: float, rows: np.ndarray) -> np.ndarray:
-    first, second = (
-        (each.astype(np.int32) ** 2).sum(axis=1, dtype=np.int32) for each in (rows, vectors)
-    )
-    return np.exp(
-        (2 * dot_products(rows, vectors) - first[:, None] - second).astype(np.float32)
-        * np.float32(gamma)
-    )

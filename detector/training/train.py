@@ -2,17 +2,19 @@
 
 import logging
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from threading import Event
 from typing import Any
 
 import numpy as np
+from msgspec.structs import replace
 
 from detector.config import Settings, make_settings
 from detector.data.annotated import Boxes, ImagesOfBoxes
 from detector.data.crops import Images
+from detector.data.wording import first_few
 from detector.detection.detector import Detector, load
-from detector.errors import SettingsError
+from detector.errors import ImageError, SettingsError
 from detector.model.model import HeldOut, Model
 from detector.model.template import Template
 from detector.runtime.libraries import quiet_blas, quiet_opencv
@@ -26,6 +28,7 @@ from detector.training.examples import ExampleCache, extract_examples
 from detector.training.fit import KERNELS, fit_screen, fit_template, table
 from detector.training.mining import mine
 from detector.training.selection import choose_features, choose_recipes, choose_window
+from detector.training.unmarked import likely_unmarked
 from detector.training.validation import Attempt, fits_at_once, held_out_scores
 
 log = logging.getLogger(__name__)
@@ -78,22 +81,37 @@ def train(
     earlier = start_from if isinstance(start_from, Detector | None) else load(start_from)
     if earlier and not chosen.pixel_range:  # its other labels need theirs
         chosen = make_settings(chosen, pixel_range=earlier.model.settings.pixel_range)
+    # They may be read again.
+    positives, negatives = (
+        list(x) if isinstance(x, Iterator) else x for x in (positives, negatives)
+    )
+
+    def read() -> TrainingSet:
+        if boxes is not None and positives is None:
+            return from_boxes(boxes, images, split, negatives, names, chosen, strict)
+        if boxes is not None or positives is None or negatives is None:
+            raise SettingsError("Train from positives and negatives (--pos, --neg), or from boxes.")
+        if images is not None or split or chosen.fit_boxes:
+            log.warning("With crops, `images`, `split` and `fit_boxes` have no effect.")
+        return crop_set(positives, negatives, names, chosen, strict)
+
     with limit_threads(jobs), watched(progress, cancel), quiet_opencv, quiet_blas:
         check_deep(chosen)
-        if boxes is not None and positives is None:
-            data = from_boxes(boxes, images, split, negatives, names, chosen, strict)
-        elif boxes is None and positives is not None and negatives is not None:
-            if images is not None or split or chosen.fit_boxes:
-                log.warning("With crops, `images`, `split` and `fit_boxes` have no effect.")
-            data = crop_set(positives, negatives, names, chosen, strict)
-        else:
-            raise SettingsError("Train from positives and negatives (--pos, --neg), or from boxes.")
-        if chosen.is_deep:
-            data = with_deep_specs(data, chosen)
-        for spec in data.specs:
-            log.info("%s: %s.", spec.label, spec.scales)
-        model = fit_model(data, chosen)
+        model = _fit_to_what_lasts(read, chosen)
     return Detector(earlier.model.updated(model) if earlier else model)
+
+
+def _fit_to_what_lasts(read: Callable[[], TrainingSet], settings: Settings) -> Model:
+    """If an image is lost on the way, start again. Reading then names it, and skips it."""
+    data = read()
+    while True:
+        try:
+            return fit_model(data, settings)
+        except ImageError as error:
+            before, data = len(data.samples), read()
+            if len(data.samples) >= before:
+                raise
+            log.warning("%s Training starts again without it.", error)
 
 
 def crop_set(
@@ -106,6 +124,10 @@ def crop_set(
 
 
 def fit_model(data: TrainingSet, settings: Settings) -> Model:
+    if settings.is_deep:
+        data = with_deep_specs(data, settings)
+    for spec in data.specs:
+        log.info("%s: %s.", spec.label, spec.scales)
     stopwatch = Stopwatch()
     attempts = choose_recipes(collect_examples(data, settings, stopwatch), data)
     stopwatch.say_time_left(_VALIDATED)
@@ -119,10 +141,14 @@ def fit_model(data: TrainingSet, settings: Settings) -> Model:
     if any(source.sample.is_partial for source in data.sources):
         log.warning("With partial marks few false alarms can be told, so precision looks too good.")
     for label, threshold in thresholds.items():
-        _warn_if_poor(label, by_label.get(label), threshold, settings)
+        own = [each for each in attempts if each.result.spec.label == label]
+        _warn_if_poor(label, by_label.get(label), threshold, own)
     return Model(
         settings=settings,
-        templates=templates,
+        templates=tuple(
+            replace(each, scales=each.scales.limited(settings.min_size, settings.max_size))
+            for each in templates
+        ),
         thresholds=thresholds,
         from_crops=data.from_crops or bool(data.pasted),
         rival_iou=data.rival_iou,
@@ -158,7 +184,7 @@ def _final_template(attempt: Attempt) -> Template:
 
 
 def _warn_if_poor(
-    label: str, figures: HeldOut | None, threshold: float, settings: Settings
+    label: str, figures: HeldOut | None, threshold: float, attempts: Sequence[Attempt]
 ) -> None:
     if figures is None or not figures.objects:
         log.warning(
@@ -166,11 +192,20 @@ def _warn_if_poor(
         )
         return
     hits, alarms = (int((scores >= threshold).sum()) for scores in (figures.hits, figures.alarms))
-    if hits < _POOR * figures.objects or hits < _POOR * (hits + alarms):
+    if hits >= _POOR * figures.objects and hits >= _POOR * (hits + alarms):
+        return
+    log.warning(
+        "The results for %s are poor: on held-out images it found %d of %d, with %d false "
+        "alarms. Add examples, and check that every object is marked and that they look "
+        "alike; `detector evaluate --report` shows the mistakes.%s",
+        *(label, hits, figures.objects, alarms),
+        ""
+        if attempts[0].cache.settings.is_deep
+        else " If they bend or vary, try `--features hog,deep`.",
+    )
+    if places := [place for each in attempts for place in likely_unmarked(each)]:
         log.warning(
-            "The results for %s are poor: on held-out images it found %d of %d, with %d false "
-            "alarms. Add examples, and check that every object is marked and that they look "
-            "alike; `detector evaluate --report` shows the mistakes.%s",
-            *(label, hits, figures.objects, alarms),
-            "" if settings.is_deep else " If they bend or vary, try `--features hog,deep`.",
+            "Some of the background looks just like %s: %s. What is unmarked is learned as "
+            "background, so mark every object, or add `--partial`.",
+            *(label, first_few(places)),
         )

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
+from msgspec.structs import replace
 
 from detector.config import Settings
 from detector.data.sample import Sample
@@ -77,6 +78,9 @@ def _crop_scales(
     window = _window(features, cell, np.floor(shape + 2 * room.clip(max=1.0) + 0.4), shape, 0.2)
     smallest = min(window.object_height * cell, float(np.percentile(extents[:, 1], 10)))
     smallest = max(smallest, window.object_height * cell / _MAX_UPSAMPLING)
+    if (settings.min_size or 0) > _MAX_UPSAMPLING * extents[:, 1].max():
+        # Mosaics of that size would show nothing more, so only the finished model is limited.
+        settings = replace(settings, min_size=None, max_size=None)
     return _scales(window, smallest, None, settings)
 
 

@@ -180,3 +180,25 @@ def test_objects_at_half_the_size_of_those_seen_are_found(tmp_path):
     model = scenes.trained_on(tmp_path, scenes.targets(16, **shown))
     smaller = scenes.write_coco(tmp_path / "test", scenes.targets(10, seed=1, sizes=(36, 60)))
     assert detector.evaluate(model, boxes=smaller).recall >= 0.9
+
+
+@pytest.mark.parametrize("stage", ["Cutting examples", "Validating"])
+def test_an_image_that_vanishes_is_named_and_skipped(tmp_path, caplog, stage):
+    path = scenes.write_coco(tmp_path, scenes.targets(12))
+    lost = tmp_path / json.loads(path.read_text())["images"][-1]["file_name"]
+
+    def remove(name, done, total):
+        if name.startswith(stage):
+            lost.unlink(missing_ok=True)
+
+    model = detector.train(boxes=path, progress=remove, effort="quick")
+    assert lost.name in caplog.text and "starts again" in caplog.text
+    assert len(model.model.fingerprints) == 11
+    assert finds_the_target(model)
+
+
+def test_a_smallest_size_far_above_the_crops_costs_nothing():
+    usual, large = (detector.train(*arrays(), min_size=size) for size in (None, 4000))
+    [template] = large.model.templates
+    assert template.scales.min_size == 4000
+    assert np.array_equal(template.screen.weights, usual.model.templates[0].screen.weights)
