@@ -1,11 +1,12 @@
 """The pages of a TIFF file, at their full depth.
 
-tifffile reads the structure, and the pixels where it can. Pillow takes the codecs that it lacks,
-such as LZW, and palettes and inks; OpenCV takes what Pillow would cut to 8 bits.
+tifffile reads the structure, and the pixels where it can. Palettes, inks and the codecs that it
+lacks, such as LZW, go to Pillow, or to OpenCV where they are deeper than 8 bits.
 """
 
 import logging
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cached_property
 from typing import IO, Any
 
@@ -61,20 +62,23 @@ class Tiff:
         ends = map(sum, zip(page.dataoffsets, page.databytecounts, strict=False))
         if max(ends) > self._file.filehandle.size:
             raise ValueError("its last rows are missing")
-        if page.photometric in _PLAIN and _has_codec(page):
-            return turn.pixels(_as_shown(page, _bands(page)))
-        # The other two turn it upright as they decode it.
-        if page.bitspersample <= 8 or page.samplesperpixel == 1:
-            self._by_pillow.seek(page.index)
-            return from_pillow(self._by_pillow)
-        if page.shaped[0] > 1:  # both would scramble separate planes
+        is_plain, is_deep = page.photometric in _PLAIN, page.bitspersample > 8
+        if is_plain and _has_codec(page):
+            with suppress(ImportError):  # it lists codecs that only a later Python has
+                return turn.pixels(_as_shown(page, _bands(page)))
+        if is_deep and page.shaped[0] > 1:  # the other two would scramble separate planes
             raise ImageError(
                 f"Cannot read {self._name}: its colours lie in separate planes, in a form that "
                 "needs more codecs (pip install imagecodecs). Or save it as interleaved RGB."
             )
+        # Both turn it upright as they decode it.
+        if not (is_plain and is_deep):
+            self._by_pillow.seek(page.index)
+            return from_pillow(self._by_pillow)
         only = (page.index, page.index + 1)
         [array] = cv2.imdecodemulti(self._content, cv2.IMREAD_UNCHANGED, None, only)[1]
-        return _as_shown(page, array[..., [2, 1, 0, 3][: array.shape[2]]])
+        bands = array[..., None] if array.ndim == 2 else array[..., [2, 1, 0, 3][: array.shape[2]]]
+        return _as_shown(page, bands)
 
     @cached_property
     def _by_pillow(self) -> Image.Image:

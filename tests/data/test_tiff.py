@@ -91,3 +91,20 @@ def test_a_stack_that_is_cut_off_gives_its_pages_and_then_an_error(tmp_path):
     assert np.array_equal(next(pages), RGB)
     with pytest.raises(ImageError, match=r"a\.tif.*cut off"):
         list(pages)
+
+
+@pytest.mark.parametrize("dtype", [np.uint16, np.int16, np.float32, np.float64])
+def test_deep_grey_in_lzw(tmp_path, dtype):
+    cv2.imwrite(
+        str(tmp_path / "a.tif"), RGB[..., 0].astype(dtype), [cv2.IMWRITE_TIFF_COMPRESSION, 5]
+    )
+    assert np.array_equal(read_image(tmp_path / "a.tif", True), RGB[..., 0])
+
+
+@pytest.mark.parametrize("mode", ["RGB", "L", "P", "1", "CMYK"])
+@pytest.mark.parametrize("compression", ["raw", "tiff_lzw", "packbits", "tiff_adobe_deflate"])
+def test_8_bits_are_as_pillow_reads_them(tmp_path, mode, compression):
+    image = Image.fromarray(RGB).convert(mode)
+    image.save(tmp_path / "a.tif", compression=compression)
+    expected = image.convert("L" if mode in ("L", "1") else "RGB")
+    assert np.array_equal(read_image(tmp_path / "a.tif", True), expected)

@@ -37,7 +37,7 @@ class _Image(msgspec.Struct):
     height: float | None = None
     # Our own, which other tools pass over:
     partial: bool = False
-    split: str | int | None = None
+    split: Any = None
     rejected: list[tuple[_Coordinate, _Coordinate, _Coordinate, _Coordinate]] = []
     unchecked: list[str] = []  # labels whose objects may be unmarked
 
@@ -132,7 +132,7 @@ def _mask_corners(item: _Annotation, where: str) -> list[float]:
     if not _has_mask(item):
         raise AnnotationError(f"{where} has neither a bbox, a polygon nor a mask.")
     try:
-        mask = msgspec.json.decode(item.segmentation, type=_Mask)
+        mask = msgspec.json.decode(item.segmentation, type=_Mask, strict=False)
         corners = box_of_mask(mask.counts, mask.size[0])
     except ValueError as error:
         raise AnnotationError(f"{where}: its mask cannot be read: {error}.") from error

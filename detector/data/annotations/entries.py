@@ -105,7 +105,7 @@ class Entry:
     image_id: int | str | None = None
     fault: str | None = None  # why it has to be skipped
     is_partial: bool = False
-    split: str | None = None  # where one file holds several
+    split: str = ""  # where one file holds several
 
 
 @dataclass

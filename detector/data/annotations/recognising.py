@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import chain, islice
+from itertools import chain, groupby, islice
 from pathlib import Path
 
 from detector.data.annotations import darknet, image_sets, table, yolo
@@ -15,6 +15,7 @@ from detector.data.annotations.document import Document, Format
 from detector.data.annotations.entries import Listing, joined
 from detector.data.annotations.formats import FORMATS, SUFFIXES, format_of, formats_for
 from detector.data.annotations.locating import child_named, folders_for, parent_of
+from detector.data.annotations.parsing import read_text
 from detector.data.annotations.splits import USUAL_NAMES, WHOLE, Parts, are_several, split_in
 from detector.data.annotations.yolo_classes import YAML_NAMES
 from detector.data.folders import files_under
@@ -23,6 +24,7 @@ from detector.errors import AnnotationError
 
 _YAML = (".yaml", ".yml")
 _TELLING_FILES = 200  # of each kind in a folder, that are looked at to learn its format
+_UNASSIGNED = "unassigned"  # the split of images that a file gives none
 _READ_ME = re.compile("readme|licen[sc]e", re.IGNORECASE)
 
 
@@ -54,9 +56,12 @@ def _of_file(path: Path, images: Path | None) -> Parts:
     if not (form := format_of(document)):
         return {WHOLE: partial(_read_unrecognised, document, images)}
     listing = form.read(document).called(form.name)
-    names = list(dict.fromkeys(entry.split for entry in listing.entries if entry.split))
-    parts: Parts = {name: partial(_only, listing, name) for name in names}
-    return parts if are_several(names) else {WHOLE: lambda: listing} | parts
+    parts: Parts = {
+        e.split or _UNASSIGNED: partial(_only, listing, e.split) for e in listing.entries
+    }
+    if are_several(parts):
+        return parts
+    return {WHOLE: lambda: listing} | {k: read for k, read in parts.items() if k != _UNASSIGNED}
 
 
 def _read_image_set(path: Path, folder: Path) -> Listing:
@@ -106,25 +111,36 @@ def _of_split_folders(
     folder: Path, files: Sequence[Path], images: Path | None, wanted: str | None
 ) -> Parts:
     """Of a set laid out as train/ and val/, or labels/train/ and labels/val/, at any depth."""
-    places = defaultdict(list)
-    for parent in dict.fromkeys(file.parent for file in files):
-        steps = parent.relative_to(folder).parts
+    found: dict[tuple[Path, str], list[Path]] = defaultdict(list)
+    for parent, group in groupby(files, lambda file: file.parent):
+        steps, inside = parent.relative_to(folder).parts, list(group)
         for depth, step in enumerate(steps, start=1):
             if name := wanted if step == wanted else split_in(step):
-                places[name].append(folder.joinpath(*steps[:depth]))
+                found[folder.joinpath(*steps[:depth]), name] += inside
                 break
+    places = defaultdict(list)
+    for (place, name), own in found.items():
+        if _has_annotations(place, own):
+            places[name].append(place)
     # A split without annotations still shows that the others are not the whole set.
     beside = {child for each in places.values() for child in each[0].parent.glob("*/")}
     names = {split_in(child.name) or "" for child in beside} | set(places)
     if wanted not in places and not are_several(names):
         return {}
     parts: Parts = {
-        name: partial(_read_folders, list(dict.fromkeys(folders)), images)
-        for name, folders in places.items()
+        name: partial(_read_folders, folders, images) for name, folders in places.items()
     }
     if images:  # as our own exports are, in subfolders that mirror those of any images
         parts[WHOLE] = lambda: _whole(_of_contents(folder, files, images, None), folder)
     return parts
+
+
+def _has_annotations(folder: Path, files: Sequence[Path]) -> bool:
+    """A folder of that name may hold only a training run's logs, or calibrations."""
+    try:
+        return bool(_formats_among(files, SUFFIXES)) or yolo.has_labels(folder)
+    except AnnotationError:  # the fault is named if that split is read
+        return True
 
 
 def _read_folders(folders: Sequence[Path], images: Path | None) -> Listing:
@@ -167,7 +183,10 @@ def _of_contents(
         return {WHOLE: partial(yolo.read_folder, folder, images)}
     if not sets:  # a table is the likeliest file to be something else
         sets = list(chain(*_formats_among(files, table.SUFFIXES).values()))
-        sets = sets or [file for file in files if file.suffix.lower() in table.SUFFIXES]
+    if not sets:
+        sets = [file for file in files if file.suffix.lower() in table.SUFFIXES]
+        for file in sets:
+            read_text(file)  # its encoding may be why none was recognised
     if not sets:
         zipped = [f" Give the archive itself: {each}." for each in files_under(folder, {".zip"})]
         remedy = zipped[0] if zipped else f" Give {_names()}."

@@ -18,7 +18,7 @@ Parts = dict[str, Callable[[], Listing]]  # a way to read each split
 WHOLE = ""  # among parts: what is read when no split is named, whatever the purpose
 
 _TRAINING = ("train", "training")
-_VALIDATION = ("val", "valid", "validation")
+_VALIDATION = ("val", "valid", "validation", "eval")
 _TEST = ("test", "testing")
 USUAL_NAMES = _TRAINING + _VALIDATION + _TEST
 

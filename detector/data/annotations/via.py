@@ -125,7 +125,7 @@ def _mark(shape: dict[str, Any], label: str, where: str) -> Mark | None:
     def numbers(*keys: str) -> list[float]:
         return [number(shape.get(key), key, where) for key in keys]
 
-    kind = str(shape.get("name")).lower()
+    kind = str(shape.get("name")).strip().lower()
     if kind == "rect":
         x, y, width, height = numbers("x", "y", "width", "height")
         return Mark((x, y, x + width, y + height), label, where)
@@ -133,8 +133,10 @@ def _mark(shape: dict[str, Any], label: str, where: str) -> Mark | None:
         values = numbers("cx", "cy", *(("r", "r") if kind == "circle" else ("rx", "ry")))
         degrees = math.degrees(number(shape.get("theta", 0), "theta", where))
         return Mark.of_ellipse(values, degrees, label, where)
-    if kind not in ("polygon", "polyline"):
+    if kind == "point":
         return None
+    if kind not in ("polygon", "polyline"):
+        raise AnnotationError(f"{where}: {kind[:40]!r} is not one of VIA's shapes.")
     xs, ys = shape.get("all_points_x"), shape.get("all_points_y")
     if not (isinstance(xs, list) and isinstance(ys, list) and len(xs) == len(ys)):
         raise AnnotationError(

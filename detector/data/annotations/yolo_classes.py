@@ -24,7 +24,7 @@ CLASS_LISTS = ("classes.txt", "classes.names", "obj.names", "_darknet.labels")
 
 class _Category(msgspec.Struct):
     id: int
-    name: str | int
+    name: str | int | None = None
 
 
 class _Notes(msgspec.Struct):
@@ -56,15 +56,16 @@ class Classes:
         """A name on each line, unless Label Studio's notes.json gives those names other numbers."""
         lines = [label_text(line) for line in read_text(path).strip().splitlines()]
         lines = [line for line in lines if not line.startswith("# ")]
-        if notes := child_named(path.parent, "notes.json"):
-            with suppress(AnnotationError):
-                categories = read_json(notes, _Notes, "Label Studio's notes").categories
-                names = {each.id: label_text(each.name) for each in categories}
-                if {label_text(each.name) for each in categories} == set(lines) - {""}:
-                    if len(names) < len(categories):
-                        log.warning("%s gives two labels one id, so they become one.", notes)
-                    return cls(dict(sorted(names.items())), notes)
-        return cls(dict(enumerate(lines)), path)
+        categories = _noted_categories(path.parent)
+        ids = [each.id for each in categories]
+        if ids == list(range(len(ids))) or len(ids) != len(lines):
+            return cls(dict(enumerate(lines)), path)
+        notes, names = path.with_name("notes.json"), [label_text(each.name) for each in categories]
+        if sorted(names) != sorted(lines):  # renamed since
+            names = lines
+        if len(set(ids)) < len(ids):
+            log.warning("%s gives two labels one id, so they become one.", notes)
+        return cls(dict(sorted(zip(ids, names, strict=True))), notes)
 
     @classmethod
     def near(cls, folder: Path) -> Self:
@@ -125,6 +126,12 @@ def read_settings(path: Path) -> dict[str, Any]:
 def as_yaml(labels: Sequence[str], splits: dict[str, str]) -> bytes:
     settings = splits | {"nc": len(labels), "names": [str(label) for label in labels]}
     return yaml.safe_dump(settings, allow_unicode=True, encoding="utf-8", sort_keys=False)
+
+
+def _noted_categories(folder: Path) -> list[_Category]:
+    with suppress(AnnotationError):  # there are none, or they are some other program's notes
+        return read_json(folder / "notes.json", _Notes, "Label Studio's notes").categories
+    return []
 
 
 def _list_in(folder: Path) -> Path | None:

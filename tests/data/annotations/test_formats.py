@@ -2,11 +2,13 @@
 
 import json
 import math
+import random
+from contextlib import suppress
 
 import pytest
 
 from detector.data.annotations import read_annotations
-from detector.errors import AnnotationError
+from detector.errors import AnnotationError, DetectorError
 from tests.data.helpers import by_file, regions, save_image, save_text
 
 PAIR = [("brick", 8, 8, 40, 32), ("roof tile", 46, 24, 78, 56)]
@@ -162,3 +164,26 @@ def test_faults_name_the_place(folder, files, message):
         save_text(folder / name, content)
     with pytest.raises(AnnotationError, match=message):
         read_annotations(folder)
+
+
+def places_in(content):
+    keys = content if isinstance(content, dict) else range(len(content))
+    for key in list(keys):
+        yield content, key
+        if isinstance(content[key], dict | list):
+            yield from places_in(content[key])
+
+
+@pytest.mark.parametrize(
+    "name", [name for name in SETS if {"via.json", "all.json"} & {*SETS[name]}]
+)
+def test_any_value_anywhere_raises_nothing_but_our_own_errors(folder, name):
+    rng = random.Random(name)
+    values = [None, True, -1, 1e300, 10**30, "", "x", "nan", [], [[]], [1, "a"], {}, {"a": {}}]
+    [content] = json.loads(json.dumps(list(SETS[name].values())))
+    for parent, key in places_in(content):
+        original = parent[key]
+        for parent[key] in rng.sample(values, 2):
+            with suppress(DetectorError):
+                read_annotations(save_text(folder / "set.json", content))
+        parent[key] = original

@@ -121,3 +121,10 @@ def test_lists_of_images_are_splits(tmp_path, files, given):
     assert by_file(read_annotations(tmp_path / given)) == {"a.jpg": [("cat", 20, 15, 60, 45)]}
     test = read_annotations(tmp_path / given, split="test" if "test.txt" in files else "val")
     assert by_file(test) == {"b.jpg": [("cat", 0, 0, 80, 60)]}
+
+
+def test_the_folders_of_training_runs_are_no_splits(folder):
+    save_text(folder / "a.xml", voc_xml())
+    save_text(folder / "runs" / "train" / "results.csv", "epoch,loss\n1,0.5")
+    save_text(folder / "runs" / "val" / "predictions.json", [{"image_id": 1, "score": 0.5}])
+    assert list(by_file(read_annotations(folder))) == ["a.jpg"]
