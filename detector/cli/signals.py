@@ -46,7 +46,7 @@ def stopping(is_live: bool) -> Iterator[Event]:
         stop.set()
 
     with ExitStack() as stack:
-        for each in (signal.SIGINT, signal.SIGTERM):
+        for each in (signal.SIGTERM, signal.SIGINT) if is_live else (signal.SIGTERM,):
             stack.callback(signal.signal, each, signal.signal(each, handle))
         yield stop
 

@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from threading import Event
@@ -54,8 +54,14 @@ def arrivals(
         if not folder.is_dir() or folder.stat().st_ino != identity:
             raise ImageError(f"The watched folder {folder} has been moved or removed.")
         # The first search comes only now that the watch has begun, so no file slips between them.
-        paths = [folder / Path(name).relative_to(real) for _, name in sorted(changed)]
-        files.notice([path for path in paths if path != folder] if number else [folder])
+        if not number:
+            files.search(folder)
+        for change, name in sorted(changed):
+            path = folder / Path(name).relative_to(real)
+            if not path.is_dir():
+                files.notice(path)
+            elif change is watchfiles.Change.added:  # it may have been moved here, full
+                files.search(path)
         while not stop.is_set() and (ready := files.ready()):
             yield ready
 
@@ -69,13 +75,17 @@ class _Files:
         self._pending: dict[Path, tuple[Version | None, float]] = {}  # and since when
         self._done: dict[Path, Version] = {}
 
-    def notice(self, paths: Iterable[Path]) -> None:
-        for path in paths:
-            if path.is_dir():  # it may have been moved here, full
-                with suppress(ImageError):  # and may have gone again
-                    self.notice(files_under(path, self._suffixes))
-            elif self._is_wanted(path):
-                self._pending.setdefault(path, (_version(path), time.monotonic()))
+    def search(self, folder: Path) -> None:
+        try:
+            for path in files_under(folder, self._suffixes):
+                self.notice(path)
+        except ImageError:
+            if folder.exists():  # and has not just gone again
+                raise
+
+    def notice(self, path: Path) -> None:
+        if self._is_wanted(path):
+            self._pending.setdefault(path, (_version(path), time.monotonic()))
 
     def ready(self) -> list[Path]:
         paths: list[Path] = []

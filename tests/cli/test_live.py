@@ -92,6 +92,7 @@ def test_sigterm_leaves_closed_json_and_a_whole_video(box_model_file, picture):
 def test_ctrl_c_during_an_import_is_quiet(module, how):
     program = f"""
 import signal, sys, time
+signal.signal(signal.SIGINT, signal.default_int_handler)  # in case the tests ignore it
 def interrupt(*_): signal.raise_signal(signal.SIGINT)
 def convert():
     try: interrupt()
