@@ -14,7 +14,8 @@ from measuring import heading, milliseconds, row, run_parts, trained
 import detector
 from detector.data.annotations import read_annotations
 from detector.data.images import read_image
-from detector.geometry.boxes import centres, sizes
+from detector.evaluation.matching import match
+from detector.geometry.boxes import as_boxes, centres, sizes
 from detector.geometry.regions import Region
 
 PHOTOGRAPHS = 4
@@ -22,12 +23,12 @@ VIEW = 320  # the camera's width in pixels
 LINE = (VIEW / 2, 0, VIEW / 2, 1080)
 
 
-def _washers(data: Path, work: Path) -> tuple[detector.Detector, list]:
-    """The model, and the test photographs with the most objects."""
+def _washers(data: Path, work: Path) -> tuple[detector.Detector, tuple]:
+    """The model, and the first few test photographs."""
     if not (path := work / "washers-line.npz").exists():
         trained(path, **public.training_arguments(data, "washers"))
     samples = read_annotations(public.annotations(data, "washers", "test")).samples
-    return detector.load(path), sorted(samples, key=lambda each: -len(each.boxes))[:PHOTOGRAPHS]
+    return detector.load(path), samples[:PHOTOGRAPHS]
 
 
 def region(data: Path, work: Path) -> None:
@@ -57,10 +58,11 @@ def belt(data: Path, work: Path) -> None:
     )
     for every, missed in ((1, 0), (2, 0), (2, 0.2), (4, 0)):
         random, results, total = np.random.default_rng(0), [], 0
-        for step, frames in pans:
+        for (step, frames), sample in zip(pans, samples, strict=True):
             frames = [each[random.random(len(each)) >= missed] for each in frames[::every]]
             counts, seconds = zip(_ours(frames), *_bytetrack(frames, model, work), strict=True)
-            results.append([_crossing(frames, step * every), *counts, *seconds[:2]])
+            detected = _crossing(frames, step * every, sample.boxes)
+            results.append([detected, *counts, *seconds[:2]])
             total += len(frames)
         table = np.array(results)
         errors = np.abs(table[:, 1:4] - table[:, :1]).sum(axis=0).astype(int)
@@ -85,18 +87,22 @@ def _pan(model: detector.Detector, sample) -> tuple[int, list[detector.Detection
     return step, list(model.detect_batch(noisy))
 
 
-def _crossing(frames: list[detector.Detections], step: int) -> int:
-    """How many objects were detected on both sides. The known pan tells them apart."""
-    objects: list[list[np.ndarray]] = []  # the places of each in the photograph, and in the view
+def _crossing(frames: list[detector.Detections], step: int, objects: np.ndarray) -> int:
+    """How many objects were detected on both sides of the line.
+
+    The known pan lays each detection on the annotated `objects`. One that claims none of them
+    adds an object, since a false alarm that lasts is as much for a tracker to count.
+    """
+    before, after = set(), set()
     for number, found in enumerate(frames):
-        for (x, y), size in zip(centres(found.boxes), sizes(found.boxes), strict=True):
-            place = np.array([x + number * step, y, x])
-            distances = [np.hypot(*(each[-1] - place)[:2] / size) for each in objects]
-            if min(distances, default=1) < 0.5:
-                objects[np.argmin(distances)].append(place)
-            else:
-                objects.append([place])
-    return sum(each[0][2] > LINE[0] >= each[-1][2] for each in objects)
+        boxes = found.boxes + np.tile((number * step, 0), 2)
+        claims = match(boxes, objects, as_boxes(), 0.3)
+        is_new, is_before = claims < 0, centres(found.boxes)[:, 0] > LINE[0]
+        claims[is_new] = len(objects) + np.arange(is_new.sum())
+        objects = np.vstack([objects, boxes[is_new]])
+        before.update(claims[is_before])
+        after.update(claims[~is_before])
+    return len(before & after)
 
 
 def _ours(frames: list[detector.Detections]) -> tuple[int, float]:

@@ -24,6 +24,7 @@ PATIENCE = 30
 # How far a detection may lie from a track's predicted place, in sizes of the object:
 _REACH = 0.8
 _FIRST_REACH = 1.3  # while its speed is a guess
+_LAST_REACH = 0.3  # once it has not followed up its only sighting, and may be a false alarm
 _SHARED_REACH = 3.0  # if others have moved in the same way
 _SIZE_RATIO = 2.5  # and how much larger or smaller it may be
 
@@ -72,17 +73,14 @@ class Tracker:
         seen, claimed = _assign(tracks, found)
         own = found[claimed]
         kept = tracks[seen].corrected(own.labels, centres(own.boxes), _sizes(own))
-        if (is_settled := kept.hits >= min(_SETTLED_HITS, kept.hits.max(initial=0))).any():
-            self._velocity = np.median(kept.velocities[is_settled], axis=0)
-
+        lost = tracks[np.setdiff1d(np.arange(len(tracks)), seen)]
+        lost = lost[lost.misses <= self._patience]
+        if len(settled := kept[kept.hits >= min(_SETTLED_HITS, kept.hits.max(initial=0))]):
+            self._velocity = np.median(settled.velocities, axis=0)
+            lost = _carried_along(lost, settled, self._velocity)
         unclaimed = np.setdiff1d(np.arange(len(found)), claimed)
-        new, lost = (
-            self._started(found[unclaimed]),
-            tracks[np.setdiff1d(np.arange(len(tracks)), seen)],
-        )
-        # A single sighting is often a false alarm, and its place is soon anyone's guess.
-        patience = np.where(lost.hits > 1, self._patience, min(self._patience, _SETTLED_HITS))
-        self._tracks = Tracks.joined([kept, new, lost[lost.misses <= patience]])
+        new = self._started(found[unclaimed])
+        self._tracks = Tracks.joined([kept, new, lost])
         ids = np.empty(len(found), int)
         ids[claimed], ids[unclaimed] = kept.ids, new.ids
         return replace(found, track_ids=ids)
@@ -97,13 +95,16 @@ class Tracker:
 
 def _assign(tracks: Tracks, found: Detections) -> tuple[np.ndarray, np.ndarray]:
     """The likeliest pairing: some of the tracks, and the detection of each."""
-    pairs = _near(tracks, found, np.where(tracks.hits > 1, _REACH, _FIRST_REACH))
+    guessed = np.where(tracks.misses <= _SETTLED_HITS, _FIRST_REACH, _LAST_REACH)
+    pairs = _near(tracks, found, np.where(tracks.hits > 1, _REACH, guessed))
     near, candidates = tracks[pairs.track], found[pairs.detection]
+    variances = near.variances.clip(max=_REACH**2 / 4)  # so that distance always counts
     costs = (
-        ((pairs.offsets / near.sizes) ** 2).sum(axis=1) / (2 * near.variances)
-        + np.log(near.variances / JITTER**2)
+        ((pairs.offsets / near.sizes) ** 2).sum(axis=1) / (2 * variances)
+        + np.log(variances / JITTER**2)
         + (np.log(_sizes(candidates) / near.sizes) ** 2).sum(axis=1) / (2 * _SIZE_JITTER**2)
         + _OTHER_LABEL * (near.labels != candidates.labels)
+        + np.log(near.misses)
     )
     # Each track also has a column of its own, which stands for going unseen.
     every = np.arange(len(tracks))
@@ -138,6 +139,16 @@ def _moved_together(tracks: Tracks, found: Detections, elapsed: int) -> Tracks:
     return replace(
         tracks, centres=tracks.centres + shift, velocities=tracks.velocities + shift / elapsed
     )
+
+
+def _carried_along(lost: Tracks, settled: Tracks, usual: np.ndarray) -> Tracks:
+    """If all that is seen moves alike, so do the unseen, unless they were moving quite otherwise."""
+    speed = np.hypot(*usual)
+    spread = np.median(np.hypot(*(settled.velocities - usual).T))
+    if len(settled) < _SHARED_VOTES or spread > speed / 4:
+        return lost
+    is_alike = np.hypot(*(lost.velocities - usual).T) < speed
+    return replace(lost, velocities=np.where(is_alike[:, None], usual, lost.velocities))
 
 
 def _near(tracks: Tracks, found: Detections, reach: np.ndarray) -> _Pairs:

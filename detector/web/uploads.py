@@ -3,6 +3,7 @@
 import asyncio
 
 from fastapi import HTTPException, Request
+from python_multipart.exceptions import FormParserError
 from starlette.datastructures import UploadFile
 from starlette.requests import ClientDisconnect
 from starlette.types import Message
@@ -29,6 +30,8 @@ async def read_upload(request: Request, max_bytes: int) -> bytes:
             return await _image(Request(request.scope, receive))
     except (TimeoutError, ClientDisconnect):
         raise HTTPException(408, f"The image did not arrive in {UPLOAD_SECONDS} seconds.") from None
+    except FormParserError as error:
+        raise HTTPException(400, f"The multipart form is damaged: {error}.") from error
 
 
 async def _image(request: Request) -> bytes:
