@@ -38,8 +38,12 @@ def score(model: detector.Detector, data: Path, name: str) -> dict[str, float]:
     """The set's own measures, on its test part."""
     if name == "cars":
         return {
-            "recall at equal error, one scale": _cars(model, data / "cars/test.json", 38, 42),
-            "recall at equal error, many": _cars(model, data / "cars/test-scale.json", 34, None),
+            "recall at equal error, one scale": recall_on_cars(
+                model, data / "cars/test.json", 38, 42
+            ),
+            "recall at equal error, many": recall_on_cars(
+                model, data / "cars/test-scale.json", 34, None
+            ),
         }
     if name == "faces":
         figures = detector.evaluate(model, boxes=data / "faces/test.json", iou=0.3, min_size=27)
@@ -70,7 +74,9 @@ def coco_scenes(path: Path) -> list[tuple[Path, np.ndarray]]:
     ]
 
 
-def _cars(model: detector.Detector, truth: Path, smallest: float, largest: float | None) -> float:
+def recall_on_cars(
+    model: detector.Detector, truth: Path, smallest: float, largest: float | None
+) -> float:
     """UIUC's rule. Recall equals precision once there are as many detections as cars."""
     judged, total = [], 0
     for image, cars in coco_scenes(truth):

@@ -5,8 +5,6 @@ import logging
 from collections.abc import Iterable
 from pathlib import Path
 
-import numpy as np
-
 from detector.data.sample import Dataset, Sample
 from detector.data.wording import counted, first_few
 from detector.errors import ImageError
@@ -23,8 +21,9 @@ def fingerprint(sample: Sample) -> int:
         except OSError as error:
             raise ImageError(f"Cannot read {sample.image}: {error.strerror}.") from error
     else:
-        digest = hashlib.sha256(str(sample.image.shape).encode())
-        digest.update(np.ascontiguousarray(sample.image).data)
+        pixels = sample.pixels(colour=True)
+        digest = hashlib.sha256(str(pixels.shape).encode())
+        digest.update(pixels.data)
     return int.from_bytes(digest.digest()[:8]) >> 1
 
 
