@@ -2,20 +2,45 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from functools import cache
+from functools import cache, partial
 from pathlib import Path, PurePosixPath
 
 from detector.data.annotations.document import Document, Format
 from detector.data.annotations.entries import Entry, Listing, joined
+from detector.data.annotations.formats import FORMATS, SUFFIXES, formats_among
 from detector.data.annotations.locating import child_named, folded, folders_near, path_parts
 from detector.data.annotations.parsing import read_lines
-from detector.data.annotations.splits import USUAL_NAMES
+from detector.data.annotations.splits import USUAL_NAMES, WHOLE, Parts, are_several, split_in
 from detector.data.folders import IMAGE_SUFFIXES, files_under
+from detector.errors import AnnotationError
 
 _NUMBERS = re.compile(r"(\D*+[\d.]++[\s;,]){4}")
 
 
-def read_each(form: Format, files: Iterable[Path], root: Path) -> Listing:
+def parts_of(folder: Path, files: Sequence[Path], lists: dict[str, Path]) -> Parts:
+    """If the folder has a file for each image: all of them, and those of each list."""
+    found = formats_among(files, {s for f in FORMATS if f.is_per_image for s in f.suffixes})
+    if not (form := next((each for each in FORMATS if each.is_per_image and each in found), None)):
+        return {}
+    own = [file for file in files if file.suffix.lower() in form.suffixes]
+    root = child_named(folder, "annotations") or folder
+    root = root if all(root in file.parents for file in own) else folder
+    # Other folders may have files of the same names, such as KITTI's calibrations.
+    homes = {file.parent for file in found[form]}
+    listed = [file for file in own if file.parent in homes]
+    return {WHOLE: partial(_read_each, form, own, root)} | {
+        name: partial(_read_listed, form, path, listed, root) for name, path in lists.items()
+    }
+
+
+def read_list(path: Path, folder: Path) -> Listing:
+    files = files_under(folder, SUFFIXES)
+    if not (parts := parts_of(folder, files, {WHOLE: path})):
+        raise AnnotationError(f"There is no file for each image in {folder}, as {path} needs.")
+    return parts[WHOLE]()
+
+
+def _read_each(form: Format, files: Iterable[Path], root: Path) -> Listing:
     """Files of other kinds, such as a project's settings or a README, are passed over."""
     near = cache(folders_near)
     listings: dict[Path, Listing | Document] = {}
@@ -44,7 +69,13 @@ def lists_in(root: Path, wanted: str | None) -> dict[str, Path]:
     return files if not usual or (wanted and wanted.lower() not in USUAL_NAMES) else usual
 
 
-def read_listed(form: Format, path: Path, files: Sequence[Path], root: Path) -> Listing:
+def lists_beside(root: Path) -> dict[str, Path]:
+    """Such as train.txt and val.txt, if there are several."""
+    lists = {name: file for file in sorted(root.glob("*.txt")) if (name := split_in(file.stem))}
+    return lists if are_several(lists) else {}
+
+
+def _read_listed(form: Format, path: Path, files: Sequence[Path], root: Path) -> Listing:
     """Those of `files` that are named in a list such as ImageSets/Main/train.txt."""
     by_key = {_key(file.name): file for file in files}
     by_key |= {_key(file.relative_to(root).as_posix()): file for file in files}
@@ -56,7 +87,7 @@ def read_listed(form: Format, path: Path, files: Sequence[Path], root: Path) -> 
             chosen.append(file)
         else:
             absent.append(Entry([line], [], fault=f"{where}: {line} has no file in {root}."))
-    return joined([read_each(form, dict.fromkeys(chosen), root), Listing(absent)])
+    return joined([_read_each(form, dict.fromkeys(chosen), root), Listing(absent)])
 
 
 def _is_empty(path: Path) -> bool:

@@ -3,18 +3,24 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import chain, groupby, islice
+from itertools import chain, groupby
 from pathlib import Path
 
 from detector.data.annotations import darknet, image_sets, table, yolo
 from detector.data.annotations.archives import unpacked
 from detector.data.annotations.document import Document, Format
 from detector.data.annotations.entries import Listing, joined
-from detector.data.annotations.formats import FORMATS, SUFFIXES, format_of, formats_for
-from detector.data.annotations.locating import child_named, folders_for, parent_of
+from detector.data.annotations.formats import (
+    FORMATS,
+    SUFFIXES,
+    format_of,
+    formats_among,
+    formats_for,
+)
+from detector.data.annotations.locating import folders_for, parent_of
 from detector.data.annotations.parsing import read_text
 from detector.data.annotations.splits import USUAL_NAMES, WHOLE, Parts, are_several, split_in
 from detector.data.annotations.yolo_classes import YAML_NAMES
@@ -23,9 +29,8 @@ from detector.data.wording import first_few
 from detector.errors import AnnotationError
 
 _YAML = (".yaml", ".yml")
-_TELLING_FILES = 200  # of each kind in a folder, that are looked at to learn its format
 _UNASSIGNED = "unassigned"  # the split of images that a file gives none
-_READ_ME = re.compile("readme|licen[sc]e", re.IGNORECASE)
+_READ_ME = re.compile(r"(readme(\.\w+)?|licen[sc]e)\.txt", re.IGNORECASE)
 
 
 def find_parts(path: Path, images: Path | None, wanted: str | None = None) -> Parts:
@@ -51,7 +56,7 @@ def find_parts(path: Path, images: Path | None, wanted: str | None = None) -> Pa
 def _of_file(path: Path, images: Path | None) -> Parts:
     for folder in (path.parent, parent_of(path.parent)):
         if path.suffix.lower() == ".txt" and folder.resolve().name.lower() == "imagesets":
-            return {WHOLE: partial(_read_image_set, path, parent_of(folder))}
+            return {WHOLE: partial(image_sets.read_list, path, parent_of(folder))}
     document = Document(path, path.parent)
     if not (form := format_of(document)):
         return {WHOLE: partial(_read_unrecognised, document, images)}
@@ -62,13 +67,6 @@ def _of_file(path: Path, images: Path | None) -> Parts:
     if are_several(parts):
         return parts
     return {WHOLE: lambda: listing} | {k: read for k, read in parts.items() if k != _UNASSIGNED}
-
-
-def _read_image_set(path: Path, folder: Path) -> Listing:
-    files = files_under(folder, SUFFIXES)
-    if not (parts := _of_image_files(folder, files, {WHOLE: path})):
-        raise AnnotationError(f"There is no file for each image in {folder}, as {path} needs.")
-    return parts[WHOLE]()
 
 
 def _only(listing: Listing, split: str) -> Listing:
@@ -90,7 +88,7 @@ def _read_unrecognised(document: Document, images: Path | None) -> Listing:
 
 def _of_folder(folder: Path, images: Path | None, wanted: str | None) -> Parts:
     everything = files_under(folder, {*SUFFIXES, *_YAML, darknet.SUFFIX})
-    everything = [file for file in everything if not _READ_ME.match(file.name)]
+    everything = [file for file in everything if not _READ_ME.fullmatch(file.name)]
     # An export is often unpacked into a folder of its own.
     inner = Path(os.path.commonpath([file.parent for file in everything] or [folder]))
     files = [file for file in everything if file.suffix.lower() in SUFFIXES]
@@ -101,7 +99,7 @@ def _of_folder(folder: Path, images: Path | None, wanted: str | None) -> Parts:
             return parts
     lists = image_sets.lists_in(inner, wanted)
     return (
-        (_of_image_files(inner, files, lists) if lists else {})
+        (image_sets.parts_of(inner, files, lists) if lists else {})
         or _of_split_folders(folder, files, images, wanted)
         or _of_contents(folder, files, images, wanted)
     )
@@ -138,7 +136,7 @@ def _of_split_folders(
 def _has_annotations(folder: Path, files: Sequence[Path]) -> bool:
     """A folder of that name may hold only a training run's logs, or calibrations."""
     try:
-        return bool(_formats_among(files, SUFFIXES)) or yolo.has_labels(folder)
+        return bool(formats_among(files, SUFFIXES)) or yolo.has_labels(folder)
     except AnnotationError:  # the fault is named if that split is read
         return True
 
@@ -156,33 +154,16 @@ def _whole(parts: Parts, source: Path) -> Listing:
     return parts[WHOLE]()
 
 
-def _of_image_files(folder: Path, files: Sequence[Path], lists: dict[str, Path]) -> Parts:
-    """If the folder has a file for each image: all of them, and those of each list."""
-    found = _formats_among(files, {s for f in FORMATS if f.is_per_image for s in f.suffixes})
-    if not (form := next((each for each in FORMATS if each.is_per_image and each in found), None)):
-        return {}
-    own = [file for file in files if file.suffix.lower() in form.suffixes]
-    root = child_named(folder, "annotations") or folder
-    root = root if all(root in file.parents for file in own) else folder
-    # Other folders may have files of the same names, such as KITTI's calibrations.
-    homes = {file.parent for file in found[form]}
-    listed = [file for file in own if file.parent in homes]
-    return {WHOLE: partial(image_sets.read_each, form, own, root)} | {
-        name: partial(image_sets.read_listed, form, path, listed, root)
-        for name, path in lists.items()
-    }
-
-
 def _of_contents(
     folder: Path, files: Sequence[Path], images: Path | None, wanted: str | None
 ) -> Parts:
-    if parts := _of_image_files(folder, files, {}):
+    if parts := image_sets.parts_of(folder, files, image_sets.lists_beside(folder)):
         return parts
-    sets = list(chain(*_formats_among(files, SUFFIXES - set(table.SUFFIXES)).values()))
+    sets = list(chain(*formats_among(files, SUFFIXES - set(table.SUFFIXES)).values()))
     if not sets and yolo.has_labels(folder):
         return {WHOLE: partial(yolo.read_folder, folder, images)}
     if not sets:  # a table is the likeliest file to be something else
-        sets = list(chain(*_formats_among(files, table.SUFFIXES).values()))
+        sets = list(chain(*formats_among(files, table.SUFFIXES).values()))
     if not sets:
         sets = [file for file in files if file.suffix.lower() in table.SUFFIXES]
         for file in sets:
@@ -211,26 +192,6 @@ def _of_files(files: list[Path], folder: Path, images: Path | None, wanted: str 
         parts = _of_file(files[0], images)
         return dict.fromkeys(offered, parts[WHOLE]) | parts if WHOLE in parts else parts
     return {name: partial(read, each) for name, each in (offered or {WHOLE: files}).items()}
-
-
-def _formats_among(files: Sequence[Path], suffixes: Collection[str]) -> dict[Format, list[Path]]:
-    """The files of each format, among the first of each folder and kind that are not empty."""
-    groups = defaultdict(list)
-    for file in files:
-        if file.suffix.lower() in suffixes:
-            groups[file.parent, file.suffix.lower()].append(file)
-    found = defaultdict(list)
-    for group in groups.values():
-        for file in islice(filter(_has_content, group), max(20, _TELLING_FILES // len(groups))):
-            if form := format_of(Document(file, file.parent)):
-                found[form].append(file)
-                if form.is_per_image:
-                    break
-    return found
-
-
-def _has_content(file: Path) -> bool:
-    return file.suffix.lower() != ".txt" or (file.is_file() and file.stat().st_size > 0)
 
 
 def _also_beside(read: Callable[[], Listing], archive: Path) -> Listing:

@@ -91,3 +91,12 @@ def test_labelimg_files_and_their_csv_read_alike(shared_data):
     from_xml = by_file(read_annotations(shared_data / "boards" / "test"))
     assert len(from_xml) == 7
     assert from_xml == by_file(read_annotations(shared_data / "boards" / "test_labels.csv"))
+
+
+def test_lists_at_the_top_and_names_that_begin_like_a_licence(tmp_path):
+    for split in ("train", "val"):
+        name = f"license_plate_{split}"
+        save_image(tmp_path / "images" / f"{name}.jpg")
+        save_text(tmp_path / "annotations" / f"{name}.xml", voc_xml(CAT))
+        save_text(tmp_path / f"{split}.txt", f"./images/{name}.jpg ./annotations/{name}.xml")
+    assert by_file(read_annotations(tmp_path, split="val")) == {"license_plate_val.jpg": [CAT]}
