@@ -132,6 +132,8 @@ def _write_yolo(splits: Splits, folder: Path) -> None:
     if set(labels) <= set(own) and list(own.values()) == list(range(len(own))):
         labels = list(own)  # so that the numbers stay
     are_turned = any(sample.turned is not None for sample in samples)
+    if are_turned:
+        log.warning("The set has angles or polygons, so it is written as YOLO-OBB.")
     places = {}
     for split, dataset in splits.items():
         name = _folder_name(split) if len(splits) > 1 else "train"
