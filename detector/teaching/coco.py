@@ -11,7 +11,7 @@ from msgspec import Struct
 from detector.errors import AnnotationError
 from detector.geometry.turned import corners
 from detector.runtime.files import replacing
-from detector.teaching.marks import Angle, Box, Coordinate, ImageMarks, Marks, Side, rows
+from detector.teaching.marks import Angle, Box, Coordinate, ImageMarks, Marks, Side
 
 _INFO = {"description": "Marks of detector teach"}
 
@@ -29,14 +29,14 @@ class _Image(Struct, omit_defaults=True):
     unchecked: tuple[str, ...] = ()
 
 
-class _Annotation(Struct, omit_defaults=True):
+class _Annotation(Struct, omit_defaults=True, gc=False):
     id: int
     image_id: int
     category_id: int
     bbox: _Upright
     area: float
     iscrowd: int
-    segmentation: list[list[float]]
+    segmentation: tuple[list[float], ...]
     turned: tuple[Coordinate, Coordinate, Side, Side, Angle] | None = None  # as in `Box`
 
 
@@ -61,6 +61,7 @@ def write_marks(marks: Marks, path: Path) -> None:
             if box.label and box.kind != "rejected":
                 identities = len(content.annotations) + 1, number, ids[box.label]
                 content.annotations.append(_annotation(box, identities))
+    _add_polygons([each for each in content.annotations if each.turned])
     with replacing(path) as stream:
         stream.write(msgspec.json.encode(content))
 
@@ -76,15 +77,21 @@ def _image(number: int, name: str, marks: ImageMarks, labels: Sequence[str]) -> 
 
 
 def _annotation(box: Box, identities: tuple[int, int, int]) -> _Annotation:
-    """A turned box is a polygon, inside the upright box that COCO expects."""
     bbox, area = (box.x, box.y, box.width, box.height), round(box.width * box.height, 2)
-    annotation = _Annotation(*identities, bbox, area, int(box.kind == "ignored"), [])
-    if box.angle:
-        [points] = corners(rows([box])).round(3)
-        x, y, width, height = np.r_[points.min(axis=0), np.ptp(points, axis=0)].round(3).tolist()
-        annotation.bbox, annotation.turned = (x, y, width, height), (*bbox, box.angle)
-        annotation.segmentation = [points.ravel().tolist()]
-    return annotation
+    turned = (*bbox, box.angle) if box.angle else None
+    return _Annotation(*identities, bbox, area, int(box.kind == "ignored"), (), turned)
+
+
+def _add_polygons(annotations: Sequence[_Annotation]) -> None:
+    """To other tools a turned box is a polygon, with the upright box around it as its `bbox`."""
+    boxes = np.reshape([each.turned or () for each in annotations], (-1, 5))
+    boxes[:, 2:4] += boxes[:, :2]
+    points = corners(boxes).round(3)
+    bounds = np.hstack([points.min(axis=1), np.ptp(points, axis=1)]).round(3).tolist()
+    for each, bbox, polygon in zip(
+        annotations, bounds, points.reshape(-1, 8).tolist(), strict=True
+    ):
+        each.bbox, each.segmentation = tuple(bbox), (polygon,)
 
 
 def read_marks(path: Path) -> Marks:

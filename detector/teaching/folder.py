@@ -3,11 +3,10 @@
 import os
 from pathlib import Path
 
+from detector.data.annotations import formats
 from detector.data.folders import IMAGE_SUFFIXES, files_under
 from detector.data.wording import printable
 from detector.errors import ImageError
-
-_ANNOTATION_SUFFIXES = frozenset({".json", ".xml", ".txt", ".csv", ".tsv"})
 
 
 class Folder:
@@ -15,7 +14,7 @@ class Folder:
         if not path.is_dir():
             raise ImageError(f"There is no folder {path}. Give the folder of your images.")
         self.path = path.resolve()
-        files = files_under(self.path, IMAGE_SUFFIXES | _ANNOTATION_SUFFIXES)
+        files = files_under(self.path, {*IMAGE_SUFFIXES, *formats.SUFFIXES})
         images = [file for file in files if file.suffix.lower() in IMAGE_SUFFIXES]
         if not images:
             raise ImageError(f"There are no images in {path} or its subfolders. Check the path.")

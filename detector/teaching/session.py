@@ -132,7 +132,7 @@ class Session:
 
     def pixels(self, name: str) -> np.ndarray:
         with self._reading(name) as file:
-            pixels = read_image(file, colour=True)
+            pixels = read_image(file, True, self._settings.pixel_range)
         self.suggestions.unreadable.discard(name)
         return pixels
 

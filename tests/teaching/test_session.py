@@ -38,7 +38,8 @@ def test_the_last_model_is_that_of_train_and_a_restart_begins_with_it(photos, mo
         for name in ("0.png", "1.png"):
             session.edit(name, photos.edit(name, done=True))
         wait_until(lambda: session.learner.activity == "idle")
-    assert session.learner.status.model.model.settings.effort == "normal"
+    status = session.learner.status
+    assert (status.error, status.model.model.settings.effort) == (None, "normal")
     image = photos.folder / "2.png"
     expected = detector.train(boxes=session.store.path).detect(image)
     scenes.assert_same(detector.load(session.output).detect(image), expected)

@@ -3,10 +3,12 @@
 import hashlib
 import io
 import os
+from functools import lru_cache
 from typing import Any
 
 from PIL import Image
 
+from detector.detection.detector import Detector
 from detector.evaluation.held_out import held_out_figures
 from detector.teaching.session import Session
 
@@ -55,7 +57,7 @@ def status(session: Session, image: str | None) -> dict[str, Any]:
         "number": f"{session.id}.{learner.number}",
         "images": len(learner.model.model.fingerprints),
         "is_saved": learner.is_saved,
-        "figures": [each.to_dict() for each in held_out_figures(learner.model.model)],
+        "figures": _figures(learner.model),
     }
     return {
         "version": f"{session.id}.{session.version}",
@@ -69,6 +71,11 @@ def status(session: Session, image: str | None) -> dict[str, Any]:
         "next": session.suggestions.after(image, marks),
         "unreadable": list(session.suggestions.unreadable),
     }
+
+
+@lru_cache(1)
+def _figures(model: Detector) -> list[dict[str, Any]]:
+    return [each.to_dict() for each in held_out_figures(model.model)]
 
 
 def image_marks(session: Session, name: str) -> dict[str, Any]:

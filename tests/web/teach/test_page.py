@@ -205,3 +205,11 @@ def test_a_long_list_has_few_rows_and_a_narrow_window_needs_no_scrolling_aside(p
         browser.value("document.querySelector('#images').scrollTop = 1e6")
         page.wait_for_text("#rows", "1999.png")
         assert len(browser.texts("#rows button")) < 30
+
+
+def test_labels_are_added_and_removed_and_deep_features_chosen(session, page):
+    page.browser.press("#new-label input", "key\n")
+    page.wait_for_text("#labels [aria-pressed=true]", "key")
+    page.browser.click("[title='Remove flag']")
+    page.browser.click("#deep input")
+    wait_until(lambda: session.is_deep and session.marks().labels == ("target", "key"))

@@ -14,7 +14,7 @@ async function request(path, query = {}, body) {
   try {
     response = await fetch(`api/${path}?${new URLSearchParams({ ...query, folder: folderId })}`, options);
   } catch {
-    throw new Error("detector teach does not answer. Start it again on this port, and keep this tab open.");
+    throw new Error(`detector teach does not answer. Keep this tab open, and start it with --port ${location.port}.`);
   }
   if (response.ok) return response;
   const { detail } = await response.json().catch(() => ({}));

@@ -61,7 +61,8 @@ export function describe({ kind, label, score, angle }) {
 /** Under the selected box, or over it where there is no room. */
 function drawChoice() {
   const [box, choice] = [state.selected, $("#choice")];
-  choice.hidden = !box || Boolean(state.draft);
+  // Not for a box that was only just drawn: it would lie where the next one begins.
+  choice.hidden = !box || Boolean(state.draft) || keyOf(box) === state.drawn;
   if (choice.hidden) return;
   say("#choice-text", describe(box));
   $("#choice .yes").hidden = box.kind !== "proposal";

@@ -1,0 +1,63 @@
+"""Teach drawn parts in a real browser: docs/images/teaching.jpg. Run it as a module."""
+
+import io
+import os
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import cv2
+import numpy as np
+from PIL import Image
+
+from detector.data.images import write_image
+from detector.geometry.turned import enclosing
+from detector.teaching.marks import Box, Edit
+from detector.teaching.session import Session
+from tests import parts
+from tests.browser import launched, wait_until
+from tests.web.teach.page import served
+
+SIZE, COLUMNS, ROWS = (960, 720), 5, 4
+
+
+def tray(random: np.random.Generator) -> tuple[np.ndarray, list[tuple[str, np.ndarray]]]:
+    light = cv2.resize(random.uniform(60, 105, (3, 4)), SIZE, interpolation=cv2.INTER_CUBIC)
+    grain = random.normal(0, 3, light.shape)
+    image, marks = ((light + grain)[..., None] * (0.85, 1, 1.05)).astype(np.uint8), []
+    for place in random.permutation(COLUMNS * ROWS)[:15]:
+        centre = (np.array([place % COLUMNS, place // COLUMNS]) + 0.5) * SIZE / (COLUMNS, ROWS)
+        label = tuple(parts.SIZES)[len(marks) % 3]
+        pose = centre + random.uniform(-28, 28, 2), random.uniform(-12, 12), random.uniform(1.7, 2)
+        marks.append((label, enclosing(parts.paint(image, label, *pose)[None])[0]))
+    return image, marks
+
+
+def write_trays(folder: Path, count: int = 24) -> dict[str, list[tuple[str, np.ndarray]]]:
+    random, truth = np.random.default_rng(0), {}
+    for name in (f"tray-{number:02}.jpg" for number in range(1, count + 1)):
+        image, truth[name] = tray(random)
+        write_image(folder / name, image)
+    return truth
+
+
+def mark(session: Session, truth: dict) -> None:
+    """Two images in full, and the start of a third."""
+    for (name, marks), count in zip(truth.items(), (15, 15, 4), strict=False):
+        boxes = tuple(Box.of(box, label) for label, box in marks[:count])
+        session.edit(name, Edit(boxes, done=count == len(marks)))
+
+
+if __name__ == "__main__":
+    picture = Path(__file__).resolve().parents[1] / "docs/images/teaching.jpg"
+    with TemporaryDirectory() as work, launched() as browser:
+        os.chdir(work)
+        truth = write_trays(folder := Path("trays"))
+        mark(session := Session(folder), truth)
+        with session, served(session, browser) as page:
+            wait_until(lambda: session.learner.activity == "idle")
+            page.open(width=1360, height=820)
+            page.wait_for("proposal")
+            page.wait_for_text("#figures", "AP50")
+            browser.wait_for("document.querySelector('#rows > :last-child > span').style[0]")
+            browser.type("n")
+            Image.open(io.BytesIO(browser.screenshot())).convert("RGB").save(picture, quality=88)
