@@ -45,6 +45,11 @@ def wait_until(condition, seconds=120):
     return result
 
 
+class _Quiet(BaseHTTPRequestHandler):
+    def log_message(self, *arguments):
+        pass
+
+
 @contextmanager
 def _serving(handler):
     with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
@@ -58,7 +63,7 @@ def _serving(handler):
 def http_camera(pictures, login=None, rate=RATE):
     """Motion JPEG. Each connection gets what `pictures()` yields, and is then closed."""
 
-    class Handler(BaseHTTPRequestHandler):
+    class Handler(_Quiet):
         def do_GET(self):
             wanted = login and f"Basic {base64.b64encode(login.encode()).decode()}"
             is_welcome = self.headers["Authorization"] == wanted
@@ -73,14 +78,23 @@ def http_camera(pictures, login=None, rate=RATE):
                     self.wfile.write(f"{head}\r\n\r\n".encode() + jpeg.getvalue() + b"\r\n")
                     time.sleep(1 / rate)
 
-        def log_message(self, *arguments):
-            pass
+    return _serving(Handler)
+
+
+def http_endless(content):
+    """With no stated length, as a camera sends MPEG-TS or fragments of MP4."""
+
+    class Handler(_Quiet):
+        def do_GET(self):
+            self.send_response(200)
+            self.end_headers()
+            self.wfile.write(content)
 
     return _serving(Handler)
 
 
 def http_file(content):
-    class Handler(BaseHTTPRequestHandler):
+    class Handler(_Quiet):
         def do_GET(self):
             start = int(re.search(r"\d+", self.headers["Range"])[0])
             self.send_response(206)
@@ -88,9 +102,6 @@ def http_file(content):
             self.send_header("Content-Range", f"bytes {start}-{len(content) - 1}/{len(content)}")
             self.end_headers()
             self.wfile.write(content[start:])
-
-        def log_message(self, *arguments):
-            pass
 
     return _serving(Handler)
 

@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing, suppress
 from functools import partial
-from itertools import chain
+from itertools import chain, repeat
 from threading import Condition, Event, Thread
 
 import av
@@ -68,6 +68,10 @@ class Stream:
         self._pictures = self._connect()
         self._waiting: deque[tuple[Picture, int, float]] = deque(maxlen=_MOST_WAITING)
         self._arrival, self._left = Condition(), Event()
+
+    @property
+    def is_live(self) -> bool:
+        return self._recording is None
 
     def __iter__(self) -> Iterator[Frame]:
         return self._recorded(self._recording) if self._recording else self._live()
@@ -131,7 +135,7 @@ class Stream:
             yield from self._reopened()
 
     def _reopened(self) -> Pictures:
-        for seconds in chain(_RETRY_SECONDS, iter(lambda: _RETRY_SECONDS[-1], None)):
+        for seconds in chain(_RETRY_SECONDS, repeat(_RETRY_SECONDS[-1])):
             if self._left.wait(seconds):
                 return
             with suppress(ImageError), closing(self._connect()) as pictures:
@@ -151,7 +155,9 @@ class Stream:
             container.close()
             raise
         self.frame_rate = decoder.frame_rate
-        if container.duration or (container.size or 0) > 0:
+        # Over HTTP, FFmpeg may take the first fragment's duration for that of an endless stream.
+        length = container.duration if container.format.name == "rtsp" else container.size
+        if (length or 0) > 0:
             self._recording, self.frame_count = decoder, decoder.frame_count
         return _decoded(decoder)
 

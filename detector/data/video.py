@@ -63,9 +63,10 @@ class Decoder:
         self._turn: Turn | None = None
         self._reached, self._is_damaged = 0.0, False
         self.frame_rate = float(stream.guessed_rate or stream.average_rate or USUAL_FRAME_RATE)
-        self._seconds = (container.duration or 0) / av.time_base
-        if container.format.name == "avi":  # FFmpeg shortens the duration of one that is cut off
-            self._seconds = float(stream.frames * (stream.time_base or 0))
+        # FFmpeg shortens the duration of an AVI file that is cut off.
+        ticks = stream.frames if container.format.name == "avi" else stream.duration
+        own = float((ticks or 0) * (stream.time_base or 0))
+        self._seconds = own or (container.duration or 0) / av.time_base
         self.frame_count = round(self._seconds * (stream.average_rate or self.frame_rate))
 
     def frames(self) -> Iterator[Frame]:
@@ -73,12 +74,14 @@ class Decoder:
         self._stream.thread_type = "AUTO"
         count, start, time = 0, None, -1 / self.frame_rate
         for count, picture in enumerate(self.pictures(), 1):
-            stamp = time if picture.pts is None else picture.time
-            start = stamp if start is None else start
-            # Some containers have no timestamps, and recordings that were joined begin theirs anew.
-            if stamp - start <= time:
-                start = stamp - time - 1 / self.frame_rate
-            time = stamp - start
+            # AVI does not store when a frame is shown, and some frames have no time at all.
+            ticks = picture.dts if self.container.format.name == "avi" else picture.pts
+            earlier, time = time, time + 1 / self.frame_rate
+            if ticks is not None:
+                stamp = float(ticks * (self._stream.time_base or 0))
+                if start is None or stamp - start <= earlier:  # recordings may have been joined
+                    start = stamp - time
+                time = stamp - start
             yield Frame(self.pixels(picture), count - 1, time)
         slack = 1 / self.frame_rate + min(1, self._seconds / 10)
         if not count or self._is_damaged or self._reached < self._seconds - slack:
@@ -95,9 +98,8 @@ class Decoder:
             start = 0
         try:
             for packet in self.container.demux():
-                if packet.pts is not None and packet.time_base:  # sound may outlast the pictures
-                    end = float((packet.pts + (packet.duration or 0)) * packet.time_base)
-                    self._reached = max(self._reached, end - start)
+                if packet.stream.type != "data":  # sound may outlast the pictures
+                    self._reached = max(self._reached, _end_of(packet) - start)
                 if packet.stream is self._stream and packet.size:
                     self._is_damaged |= packet.is_corrupt
                     yield from self._decode(packet)
@@ -116,10 +118,14 @@ class Decoder:
             # Before the first picture, it has only begun between two key frames.
             self._is_damaged |= self._turn is not None
             return []
-        for picture in pictures:
-            picture.time_base = self._stream.time_base
-            self._turn = self._turn or _turn_of(picture)
+        if pictures and not self._turn:
+            self._turn = _turn_of(pictures[0])
         return pictures
+
+
+def _end_of(packet: av.Packet) -> float:
+    ticks = max(packet.pts or 0, packet.dts or 0) + (packet.duration or 0)
+    return float(ticks * (packet.time_base or 0))
 
 
 def _turn_of(picture: av.VideoFrame) -> Turn:

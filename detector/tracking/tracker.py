@@ -46,15 +46,12 @@ class Tracker:
 
     Args:
         patience: for how many updates an object may go unseen, and still keep its identity.
-
-    Attributes:
-        count: how many identities it has given.
     """
 
     def __init__(self, patience: int = PATIENCE) -> None:
         if not (isinstance(patience, int | np.integer) and patience >= 0):
             raise SettingsError(f"patience is {patience!r}; give a number of frames, 0 or more.")
-        self._patience, self._frame, self.count = patience, -1, 0
+        self._patience, self._frame, self._last_id = patience, -1, 0
         self._velocity = np.zeros(2)  # the usual one, which a new track starts with
         self._tracks = self._started(Detections.empty())
 
@@ -86,8 +83,8 @@ class Tracker:
         return replace(found, track_ids=ids)
 
     def _started(self, found: Detections) -> Tracks:
-        ids = self.count + 1 + np.arange(len(found))
-        self.count += len(found)
+        ids = self._last_id + 1 + np.arange(len(found))
+        self._last_id += len(found)
         return Tracks.started(
             ids, found.labels, centres(found.boxes), _sizes(found), self._velocity
         )
@@ -142,7 +139,7 @@ def _moved_together(tracks: Tracks, found: Detections, elapsed: int) -> Tracks:
 
 
 def _carried_along(lost: Tracks, settled: Tracks, usual: np.ndarray) -> Tracks:
-    """If all that is seen moves alike, so do the unseen, unless they were moving quite otherwise."""
+    """If all that is seen moves alike, so do the unseen, unless they were going another way."""
     speed = np.hypot(*usual)
     spread = np.median(np.hypot(*(settled.velocities - usual).T))
     if len(settled) < _SHARED_VOTES or spread > speed / 4:

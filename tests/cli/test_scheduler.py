@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 from tests.cli.helpers import contents
+from tests.streaming import belt, save_video
 
 
 @pytest.fixture(scope="module")
@@ -26,6 +27,12 @@ def test_a_cluster_detects_and_evaluates_as_one_process_does(
         printed[place] = found.out, figures.out
     assert printed["here"] == printed["there"]
     assert contents("here") == contents("there") and len(contents("here")) == 9
+
+
+def test_a_cluster_tracks_as_one_process_does(address, run, box_model_file):
+    save_video("a.mp4", belt(range(20, 160, 20)))
+    detect = "detect", box_model_file, "a.mp4", "--track", "--region=0,0,240,58", "--format=json"
+    assert run(*detect, "--scheduler", address, "--draw=marked").json == run(*detect).json != []
 
 
 @pytest.mark.parametrize("inputs", ["--boxes set/boxes.json", "--pos set/pos --neg set/neg"])

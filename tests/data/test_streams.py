@@ -1,3 +1,4 @@
+import io
 import socket
 import threading
 import time
@@ -5,6 +6,7 @@ import traceback
 from contextlib import closing
 from itertools import count, islice, repeat
 
+import av
 import cv2
 import numpy as np
 import pytest
@@ -12,7 +14,14 @@ import pytest
 from detector import read_frames
 from detector.data import streams
 from detector.errors import ImageError
-from tests.streaming import http_camera, http_file, rtsp_camera, save_video, wait_until
+from tests.streaming import (
+    http_camera,
+    http_endless,
+    http_file,
+    rtsp_camera,
+    save_video,
+    wait_until,
+)
 
 RED = np.full((48, 64, 3), (200, 40, 40), np.uint8)
 CAMERAS = {"http": http_camera, "rtsp": rtsp_camera}
@@ -66,6 +75,21 @@ def test_a_recording_at_an_address_loses_no_frame_and_ends(tmp_path):
     with http_file(save_video(tmp_path / "a.mp4", [RED] * 40).read_bytes()) as place:
         times = [each.time for each in read_frames(f"http://{place}/a.mp4")]
     assert times == pytest.approx(np.arange(40) / 12.5)
+
+
+@pytest.mark.parametrize("kind", ["mpegts", "mp4"])
+def test_h264_over_http_without_a_length_is_live(kind):
+    options = {"movflags": "frag_keyframe+empty_moov"} if kind == "mp4" else {}
+    with av.open(content := io.BytesIO(), "w", kind, options) as file:
+        video = file.add_stream("libx264", 25, {"g": "10"}, width=64, height=48)
+        for _ in range(30):
+            file.mux(video.encode(av.VideoFrame.from_ndarray(RED, "rgb24")))
+        file.mux(video.encode())
+    with (
+        http_endless(content.getvalue()) as place,
+        closing(read_frames(f"http://{place}")) as frames,
+    ):
+        assert any(each.number >= 30 for each in frames)
 
 
 def test_a_password_is_sent_and_a_wrong_one_is_explained():

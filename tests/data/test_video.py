@@ -12,13 +12,20 @@ from detector.errors import DetectorError, ImageError
 from tests.data.helpers import cut_off, noise
 from tests.streaming import save_video
 
-CODECS = {"mp4": "libx264", "avi": "mpeg4", "mkv": "libx264", "webm": "libvpx", "mov": "mjpeg"}
+CODECS = {
+    "h264.avi": "libx264",
+    "mp4": "libx264",
+    "avi": "mpeg4",
+    "mkv": "libx264",
+    "webm": "libvpx",
+    "mov": "mjpeg",
+}
 CODECS |= {"mpg": "mpeg2video", "wmv": "wmv2", "mts": "libx264"}
 
 
 def encode(path, count=30, sound_seconds=0, first=0):
     """As other programs write it. With a `first` frame below 0, an MP4 gets an edit list."""
-    codec = CODECS[path.suffix[1:]]
+    codec = CODECS[path.name.partition(".")[2]]
     with av.open(path, "w") as file:
         video = file.add_stream(codec, 25, width=64, height=48)
         video.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"

@@ -2,25 +2,24 @@
 
 import logging
 from collections import Counter
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from contextlib import ExitStack, closing
-from functools import partial
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import closing
 from itertools import chain, groupby
 from pathlib import Path
 from threading import Event
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from detector.cli.batch.finder import Finder
+from detector.cli.batch.frames import Done, in_pages, in_video
 from detector.cli.batch.inputs import Inputs, has_pages
 from detector.cli.batch.saving import PictureFolders, Pictures
 from detector.data.detections import Detections
-from detector.data.images import read_image, read_pages
-from detector.data.sources import Frame, is_video
+from detector.data.sources import is_video
 from detector.detection.detector import warm_up
 from detector.errors import ImageError
 from detector.runtime.cluster import map_on_cluster
 from detector.runtime.progress import track
-from detector.runtime.threads import map_in_order, thread_count
+from detector.runtime.threads import thread_count
 
 log = logging.getLogger(__name__)
 
@@ -78,7 +77,8 @@ class Batch:
 
     def _stream(self, address: str, pictures: Pictures) -> Outcomes:
         warm_up(self._finder.detector)
-        yield from self._sequence(self._inputs.names[0], "stream", address, pictures)
+        done = in_video(self._finder, address, pictures, self._is_tracking, self._stop)
+        yield from self._frames(self._inputs.names[0], "stream", done)
 
     def _watch(self, folder: Path, folders: PictureFolders) -> Outcomes:
         from detector.data.watching import arrivals
@@ -86,9 +86,8 @@ class Batch:
         warm_up(self._finder.detector)
         log.info("Watching %s. Stop with Ctrl-C.", folder)
         for paths in arrivals(folder, self._stop, videos=True, left_out=folders.given):
-            yield from self._files(
-                folders.plan(paths, root=folder), frozenset(filter(has_pages, paths))
-            )
+            paged = frozenset(filter(has_pages, paths))
+            yield from self._files(folders.plan(paths, root=folder), paged)
 
     def _files(self, pictures: dict[Path, Pictures], paged: frozenset[Path]) -> Outcomes:
         for have_frames, paths in groupby(pictures, lambda path: is_video(path) or path in paged):
@@ -96,8 +95,11 @@ class Batch:
                 yield from self._images([(path, pictures[path]) for path in paths])
                 continue
             for path in paths:
-                kind = "image" if path in paged else "video"
-                yield from self._sequence(str(path), kind, path, pictures[path])
+                task = self._finder, path, pictures[path], self._is_tracking
+                if path in paged:
+                    yield from self._frames(str(path), "image", in_pages(*task))
+                else:
+                    yield from self._frames(str(path), "video", in_video(*task, self._stop))
 
     def _images(self, tasks: Sequence[tuple[Path, Pictures]]) -> Outcomes:
         # Images differ in cost. Handed out a few at a time, a slow one seldom idles other threads.
@@ -116,64 +118,20 @@ class Batch:
                 self.objects += len(outcome)
                 yield Result(str(path), outcome)
 
-    def _sequence(self, name: str, kind: str, source: Path | str, pictures: Pictures) -> Outcomes:
-        """A video, a stream, or the pages of an image."""
+    def _frames(self, name: str, kind: str, done: Generator[Done, None, None]) -> Outcomes:
         self.tried += 1
-        faults: list[ImageError] = []
+        before = self.objects
         try:
-            with ExitStack() as stack:
-                frames, total, save = self._opened(kind, source, pictures, stack)
-                whole = stack.enter_context(closing(_until_fault(frames, faults)))
-                # Live frames must not queue, so each in turn gets every thread.
-                done = self._in_frames(whole, pictures, is_live=kind == "stream" and not total)
-                for index, (frame, found) in enumerate(track(done, Path(name).name, total)):
-                    if pictures.marked:
-                        save(frame)
+            with closing(done):
+                for index, (frame, found) in enumerate(done):
                     self.read[kind] += index == 0
+                    if found.track_ids is None:
+                        self.objects += len(found)
+                    else:  # each counts once
+                        self.objects = max(self.objects, before + found.track_ids.max(initial=0))
                     yield Result(name, found, frame.number, None if kind == "image" else frame.time)
         except ImageError as error:
-            faults.append(error)
-        if faults:
-            yield self._failure(name, faults[0])
-
-    def _opened(
-        self, kind: str, source: Path | str, pictures: Pictures, stack: ExitStack
-    ) -> tuple[Iterable[Frame], int, Callable[[Frame], None]]:
-        """The frames, how many to expect, and what saves each once it is marked."""
-        if kind == "image":
-            pages = (read_image(each, True, pictures.pixel_range) for each in read_pages(source))
-            return (Frame(each, n, 0.0) for n, each in enumerate(pages)), 0, pictures.save_page
-        from detector.data.streams import open_source
-        from detector.data.video import writing_video
-
-        video = open_source(source, self._stop)
-        append = stack.enter_context(writing_video(pictures.marked or "", video.frame_rate))
-        return video, video.frame_count, append
-
-    def _in_frames(
-        self, frames: Iterable[Frame], pictures: Pictures, is_live: bool
-    ) -> Iterator[tuple[Frame, Detections]]:
-        detecting: Any = map if is_live else map_on_cluster
-        marking: Any = map if is_live or not pictures.marked else map_in_order
-        done = self._counted(detecting(partial(self._finder.in_frame, pictures), frames))
-        return marking(partial(_marked, pictures), done)
-
-    def _counted(
-        self, done: Iterable[tuple[Frame, Detections]]
-    ) -> Iterator[tuple[Frame, Detections]]:
-        """With identities, if they are wanted. An object that has one counts once."""
-        if not self._is_tracking:
-            for frame, found in done:
-                self.objects += len(found)
-                yield frame, found
-            return
-        from detector.tracking.tracker import Tracker
-
-        tracker, before = Tracker(), self.objects
-        for frame, found in done:
-            tracked = tracker.update(found, frame.number)
-            self.objects = before + tracker.count
-            yield frame, tracked
+            yield self._failure(name, error)
 
     def _failure(self, name: str, error: ImageError) -> Failure:
         reason = str(error) if name in str(error) else f"{name}: {error}"
@@ -182,20 +140,3 @@ class Batch:
         log.warning("%s", reason)
         self.failed += 1
         return Failure(name, reason)
-
-
-def _until_fault(frames: Iterable[Frame], faults: list[ImageError]) -> Generator[Frame, None, None]:
-    """The error is put aside, so that the frames in flight are kept."""
-    try:
-        yield from frames
-    except ImageError as error:
-        faults.append(error)
-
-
-def _marked(pictures: Pictures, done: tuple[Frame, Detections]) -> tuple[Frame, Detections]:
-    frame, found = done
-    return (
-        (frame._replace(pixels=pictures.mark(frame.pixels, found)), found)
-        if pictures.marked
-        else done
-    )
