@@ -76,6 +76,13 @@ class Marks:
         boxes = (box for image in self.images.values() for box in image.of_kind("object"))
         return Counter(box.label for box in boxes if box.label)
 
+    @cached_property
+    def most_in_an_image(self) -> Counter[str | None]:
+        most: Counter[str | None] = Counter()
+        for image in self.images.values():
+            most |= Counter(box.label for box in image.of_kind("object"))
+        return most
+
     def unchecked(self, name: str) -> list[str]:
         """The labels of which the image may have unmarked objects."""
         checked = self.images[name].checked if name in self.images else None

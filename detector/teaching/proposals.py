@@ -17,6 +17,8 @@ _SAME_OBJECT, _SAME_PLACE = 0.3, 0.5
 # A rejection costs far less than a drawing, so these lie under a model's own threshold. Scores run
 # lower still until there are images to hold out and calibrate them on.
 _USUAL, _UNCALIBRATED = 0.2, 0.07
+_SURE = 0.5  # shown however many there are
+_ROOM, _SPARE = 1.25, 8  # times a label's most in one image, and so many more
 
 
 class Proposal(Struct, frozen=True):
@@ -28,15 +30,24 @@ class Proposal(Struct, frozen=True):
 def propose(model: Detector, found: Detections, marks: Marks, name: str) -> list[Proposal]:
     """The detections that the image's marks leave open, best first."""
     found = found[np.isin(found.labels, marks.unchecked(name))][:_MOST]
-    boxes = marks.images[name].boxes if name in marks.images else ()
-    found = found[~_is_answered(found, boxes)]
-    usual = {each.label: _USUAL for each in model.model.held_out if each.objects}
+    usual = {
+        label: _usual_score(model, label, found.scores[found.labels == label], marks)
+        for label in set(found.labels.tolist())
+    }
+    found = found[~_is_answered(found, marks.images[name].boxes if name in marks.images else ())]
+    columns = outlines(found), found.labels.tolist(), found.scores.round(3).tolist()
     return [
-        Proposal(Box.of(row, label), round(score, 3), usual.get(label, _UNCALIBRATED))
-        for row, label, score in zip(
-            outlines(found), found.labels.tolist(), found.scores.tolist(), strict=True
-        )
+        Proposal(Box.of(row, label), score, usual[label])
+        for row, label, score in zip(*columns, strict=True)
     ]
+
+
+def _usual_score(model: Detector, label: str, scores: np.ndarray, marks: Marks) -> float:
+    """Higher where it would let through far more than any image has been marked with."""
+    is_calibrated = any(each.label == label and each.objects for each in model.model.held_out)
+    lowest = _USUAL if is_calibrated else _UNCALIBRATED
+    expected = round(_ROOM * marks.most_in_an_image[label]) + _SPARE
+    return float(np.clip(scores[expected] if len(scores) > expected else 0, lowest, _SURE))
 
 
 def _is_answered(found: Detections, boxes: Sequence[Box]) -> np.ndarray:

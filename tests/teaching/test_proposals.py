@@ -35,6 +35,15 @@ def test_only_what_the_marks_leave_open_is_proposed(box_model, edit, is_open):
     assert [each.box for each in proposals] == [Box(10, 10, 40, 40, label="target")] * is_open
 
 
+@pytest.mark.parametrize(("best", "shown"), [(0.45, range(5, 15)), (0.95, [60])])
+def test_a_flood_of_proposals_is_shown_only_if_they_are_sure(box_model, best, shown):
+    boxes = FOUND.boxes + 100 * np.arange(60)[:, None]
+    found = Detections(boxes, np.linspace(best, best - 0.2, 60), FOUND.labels.repeat(60))
+    proposals = propose(box_model, found, KNOWN, "a")
+    assert len(proposals) == 60
+    assert sum(each.score >= each.usual for each in proposals) in shown
+
+
 def test_doubtful_proposals_and_rare_labels_count_most():
     marks = KNOWN.edited("a", SIZE, Edit((Box(50, 0, 9, 9, label="target"),)))
     sure, doubtful, rare = (
