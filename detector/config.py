@@ -86,7 +86,7 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=
     rounds: Annotated[int, Meta(ge=0, le=20)] = 2
     max_positives: Count = 16_000
     max_negatives: Count = 16_000
-    cache_mb: Annotated[int, Meta(ge=10, le=1_000_000)] = 200
+    cache_mb: Annotated[int, Meta(ge=10, le=1_000_000)] = 80
     threshold: Share | None = None
     seed: Annotated[int, Meta(ge=0)] = 0
     effort: EffortName = "normal"

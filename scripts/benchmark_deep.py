@@ -1,42 +1,66 @@
 """`--features deep`, and `hog,deep` beside each alone. The times are CPU seconds on one core.
 
-Training's time includes the network only if its cache is empty. FEATURES may list
-fewer of the three.
+Training's time includes the network only if its cache is empty.
 """
 
-import os
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from unittest import mock
 
 import derived_sets as derived
 import public_sets as public
 from measuring import heading, milliseconds, row, run_parts, trained
+from msgspec.structs import replace
 
 import detector
 from detector.data.annotations import read_annotations
 from detector.data.images import read_image
 from detector.features.pyramid import Pyramid
 from detector.runtime.threads import alone
+from detector.training.selection import choose_features
 
 
-def _part(name: str):
+def _alone(name: str):
     def part(data: Path, work: Path) -> None:
         boxes, test = (public.annotations(data, name, each) for each in ("train", "test"))
-        heading(name, "AP50", "AP75", "Training, CPU s", "Peak, MB", "Labels with deep")
-        for features in os.environ.get("FEATURES", "deep hog,deep default").split():
-            chosen = None if features == "default" else features
-            model, cost = trained(
-                work / f"{name}-{features}.npz", boxes=boxes, features=chosen, jobs=1
-            )
-            figures = detector.evaluate(model, boxes=test, jobs=1)
-            deep = sum(each.proposer is not None for each in model.model.templates)
-            spent = round(cost.cpu_seconds), round(cost.megabytes)
-            row(features, figures.ap50, figures.ap75, *spent, f"{deep} of {len(model.labels)}")
-            if features == "deep":
-                _beside_the_network(model, boxes)
+        model, cost = trained(work / f"{name}-deep.npz", boxes=boxes, features="deep", jobs=1)
+        figures = _evaluate(model, test)
+        heading(name, "AP50", "AP75", "Training, CPU s", "Peak, MB")
+        row("deep", figures.ap50, figures.ap75, round(cost.cpu_seconds), round(cost.megabytes))
+        _beside_the_network(model, boxes)
 
     part.__name__ = name
     return part
+
+
+def _both(name: str):
+    """Each kind alone is that kind's templates from the same training, before the choice."""
+
+    def part(data: Path, work: Path) -> None:
+        boxes, test = (public.annotations(data, name, each) for each in ("train", "test"))
+        with mock.patch("detector.training.train.choose_features", wraps=choose_features) as choice:
+            model = detector.train(boxes=boxes, features="hog,deep", jobs=1).model
+        every = choice.call_args.args[0]
+        kinds = {
+            "HOG": tuple(each for each in every if not each.proposer),
+            "deep": tuple(each for each in every if each.proposer),
+            "hog,deep": model.templates,
+        }
+        heading(name, "AP50", "AP75", "Labels with deep")
+        for kind, templates in kinds.items():
+            figures = _evaluate(detector.Detector(replace(model, templates=templates)), test)
+            deep = sum(each.proposer is not None for each in templates)
+            row(kind, figures.ap50, figures.ap75, f"{deep} of {len(model.labels)}")
+
+    part.__name__ = f"{name}-both"
+    return part
+
+
+def _evaluate(model: detector.Detector, test: Path):
+    """With the network's maps kept in the cache, as in training."""
+    with mock.patch("detector.detection.detector.Pyramid", partial(Pyramid, is_reused=True)):
+        return detector.evaluate(model, boxes=test, jobs=1)
 
 
 def _beside_the_network(model: detector.Detector, boxes: Path) -> None:
@@ -74,4 +98,5 @@ def crops(data: Path, work: Path) -> None:
 
 
 if __name__ == "__main__":
-    run_parts([*map(_part, (*public.HARD_SETS, *public.EASY_SETS)), few, crops], __doc__)
+    names = *public.HARD_SETS, *public.EASY_SETS
+    run_parts([*map(_alone, names), *map(_both, names), few, crops], __doc__)

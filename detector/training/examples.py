@@ -30,6 +30,7 @@ log = logging.getLogger(__name__)
 
 
 _MOST_COPIES = 16  # of one object, so that a small set trains quickly
+_MOST_LOOSE_COPIES = 100
 _FEWEST_NEGATIVES = 600  # in a round, so that a handful of objects still meets varied background
 _BLUR = 2.0  # copies lose up to this factor of resolution, as small objects do
 _TILT = 3.0  # degrees of standard deviation
@@ -80,9 +81,12 @@ class Quota(NamedTuple):
         negatives = max(copies_in_all * (2 if scenes else 1), _FEWEST_NEGATIVES, 2 * scenes)
         negatives = min(negatives, settings.max_negatives // 4)
         may_turn = bool(effort.rival_loss) and not spec.aligns and settings.mirror is None
+        loose = min(effort.loose_windows / objects, _MOST_COPIES) * (2 if spec.poses else 1)
+        if spec.window.network:  # its regressor has more to learn from, and does all the placing
+            loose = min(2 * effort.loose_windows / objects, _MOST_LOOSE_COPIES)
         return cls(
             positives=copies_in_all / objects,
-            loose=min(effort.loose_windows / objects, _MOST_COPIES) * (2 if spec.poses else 1),
+            loose=loose,
             turned=copies_in_all / objects * may_turn,
             background=negatives / max(scenes, 1),
             from_crop=min(4, settings.max_negatives / 2 / crops),

@@ -25,6 +25,7 @@ KERNELS = ("gaussian", "poly", "sigmoid")
 MARGIN = -1.0  # a negative above this would be a support vector
 _ALIGNMENTS = 2  # one loses 0.02 to 0.04 of AP50, and a third gains nothing
 _PROPOSER_WEIGHT = 0.5  # either stage alone is 0.02 to 0.04 of AP50 behind
+_EDGE_COMPONENTS = 32  # of a network's map: the rest do not help to place a box
 _SPREAD = 14  # bytes to a component's standard deviation, so that few are clipped
 _TOLERANCE = 0.15  # of the margin: stopping early saves time and support vectors
 _SLIGHT = 0.05  # of the multipliers' sum: so many vectors are pruned, for a quicker model
@@ -91,11 +92,8 @@ def fit_template(cache: ExampleCache, recipe: Recipe, without: int | None = None
     def regressor(examples: Examples) -> BoxRegressor | None:
         rows = _rows(examples, without, recipe.mirror)
         corrections = examples.corrections[rows, : 5 if spec.poses else 4]
-        return (
-            fit_regressor(examples.vectors[rows] & window.mask, corrections, _balance(window))
-            if len(rows)
-            else None
-        )
+        gains = _regression_gains(window)
+        return fit_regressor(examples.vectors[rows], corrections, gains) if len(rows) else None
 
     aligner, box_regressor = regressor(cache.loose) if spec.aligns else None, None
     if recipe.fit_boxes and spec.poses:  # once aligned, a window is about as near as the positives
@@ -127,6 +125,13 @@ def _balance(window: Window) -> np.ndarray:
     gains = np.ones(window.length, np.float32)
     for each, grid in window.grids(gains).items():
         grid *= 0.25 if window.network and each != window.network.map else 1
+    return gains
+
+
+def _regression_gains(window: Window) -> np.ndarray:
+    gains = _balance(window) * (window.mask > 0)
+    if window.network:
+        window.grids(gains)[window.network.map][..., _EDGE_COMPONENTS:] = 0
     return gains
 
 

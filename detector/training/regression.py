@@ -19,19 +19,19 @@ def jittered(boxes: np.ndarray, cells: np.ndarray, off: np.ndarray) -> np.ndarra
     return turned(boxes, off[:, 4] * 70 / cells.max()) if is_turned(boxes) else boxes
 
 
-def fit_regressor(
-    vectors: np.ndarray, corrections: np.ndarray, gains: np.ndarray | float = 1.0
-) -> BoxRegressor:
-    """Ridge regression, through whichever of its two systems is smaller."""
-    rows = vectors.astype(np.float32)
+def fit_regressor(vectors: np.ndarray, corrections: np.ndarray, gains: np.ndarray) -> BoxRegressor:
+    """Ridge regression on the bytes that have a gain, through the smaller of its two systems."""
+    used = np.flatnonzero(gains)
+    rows = vectors.take(used, axis=1).astype(np.float32)
     mean, usual = rows.mean(axis=0), corrections.mean(axis=0)
     rows -= mean
-    rows *= gains
+    rows *= gains[used]
     wanted = (corrections - usual).astype(np.float32)
     is_wide = len(rows) < rows.shape[1]
     system = rows @ rows.T if is_wide else rows.T @ rows
     system[np.diag_indices(len(system))] += RIDGE * moments(rows)[1]
     factor = scipy.linalg.cho_factor(system, overwrite_a=True, check_finite=False)
     solved = scipy.linalg.cho_solve(factor, wanted if is_wide else rows.T @ wanted)
-    weights = np.ascontiguousarray((rows.T @ solved if is_wide else solved).T * gains, np.float32)
-    return BoxRegressor(weights, tuple((usual - weights @ mean).tolist()))
+    weights = np.zeros((len(usual), len(gains)), np.float32)
+    weights[:, used] = (rows.T @ solved if is_wide else solved).T * gains[used]
+    return BoxRegressor(weights, tuple((usual - weights[:, used] @ mean).tolist()))

@@ -15,7 +15,7 @@ def test_the_box_fit_is_ridge_regression_for_wide_and_tall_tables(rows):
     random = np.random.default_rng(0)
     vectors, wanted = random.integers(0, 128, (rows, 64), np.uint8), random.normal(size=(rows, 4))
     oracle = Ridge(RIDGE * moments(vectors)[1]).fit(vectors, wanted)
-    regressor = fit_regressor(vectors, wanted)
+    regressor = fit_regressor(vectors, wanted, np.ones(vectors.shape[1]))
     ours = vectors @ regressor.weights.T + regressor.biases
     assert ours == pytest.approx(oracle.predict(vectors), abs=1e-3)
 
