@@ -74,7 +74,20 @@ def _blas_libraries() -> Any:
 
 
 def _limit_blas(threads: int) -> Restore:
-    return _blas_libraries().limit(limits=threads).restore_original_limits
+    limit = _blas_libraries().limit(limits=threads)
+    _release_blas()
+
+    def restore() -> None:
+        limit.restore_original_limits()
+        _release_blas()
+
+    return restore
+
+
+def _release_blas() -> None:
+    """Once a thread has set a limit, threadpoolctl ignores all others until it leaves a block."""
+    with _blas_libraries().limit():
+        pass
 
 
 _blas_holders = _Holders()

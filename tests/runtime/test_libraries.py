@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import cv2
 import pytest
@@ -21,6 +22,15 @@ def test_opencv_is_restored_only_when_the_last_has_left():
         assert quiet_opencv(cv2.getNumThreads)() == 1
         assert cv2.getNumThreads() == 1
     assert cv2.getNumThreads() == before
+
+
+def test_any_thread_can_limit_blas_after_another_has():
+    if not (before := blas_counts()):
+        pytest.skip("this BLAS does not show its threads")
+    limited = quiet_blas(blas_counts)
+    with ThreadPoolExecutor(1) as other:
+        assert [limited(), other.submit(limited).result(), limited()] == [{1}] * 3
+    assert blas_counts() == before
 
 
 def test_the_outer_blas_limit_stands_and_is_lifted_after_a_failure():
