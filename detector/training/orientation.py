@@ -228,10 +228,10 @@ def _realigned(objects: Thumbnails, boxes: np.ndarray, random: np.random.Generat
     off = [jittered(boxes, cells, random.normal(size=(len(boxes), 5))) for _ in range(copies)]
     vectors = np.stack([objects.vectors(each, aspect) for each in (boxes, *off)])
     corrections = np.stack([BoxRegressor.corrections(each, boxes) for each in off])
-    placed = boxes.copy()
+    placed, gains = boxes.copy(), np.ones(vectors.shape[-1], np.float32)
     for own in (half, ~half) if len(boxes) > 1 else ():
         regressor = fit_regressor(
-            np.concatenate(vectors[1:, ~own]), np.concatenate(corrections[:, ~own])
+            np.concatenate(vectors[1:, ~own]), np.concatenate(corrections[:, ~own]), gains
         )
         placed[own] = regressor.apply(vectors[0, own], boxes[own])
     return placed
