@@ -1,6 +1,6 @@
 """Byte features of images. Knows nothing of classifiers.
 
-Each name in `Feature` is a module here, whose `EXTRACTOR` follows `extractor.Extractor`. The one
+Each name in `Feature` is a module here, whose `EXTRACTOR` is an `extractor.Extractor`. The one
 that is learned, `deep`, is instead a `deep.Network` that its window holds.
 """
 

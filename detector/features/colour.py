@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from detector.features.extractor import CELLS, Sampler
+from detector.features.extractor import CELLS, Extractor, Sampler, enlarged
 from detector.features.pyramid import Pyramid
 from detector.runtime.compiled import compiled
 
@@ -15,26 +15,21 @@ _CHROMA = 64 + 63 * np.tanh((_RAMP - 128) * CHROMA_GAIN / 63)  # fine near grey,
 _TABLE = np.stack([_RAMP * LIGHTNESS_GAIN, _CHROMA, _CHROMA], axis=-1).round().astype(np.uint8)
 
 
-class Colour:
-    map, channels = CELLS, slice(28, 31)
-    reads_colour, reach, cell_sizes = True, 0.0, (2, 4)
+class MeanColour(Extractor):
+    map, channels, reads_colour = CELLS, slice(28, 31), True
 
     def extract(self, pyramid: Pyramid, sample: Sampler, cell: int, out: np.ndarray) -> None:
         _interleave(lab_bytes(sample(pyramid.colour, 1, 0)), out, self.channels.start)
-
-    def turn(self, weights: np.ndarray, degrees: float) -> np.ndarray:
-        return weights
 
     def draw(self, values: np.ndarray, picture: np.ndarray, are_weights: bool) -> np.ndarray:
         values = 64 + 40 * values if are_weights else values
         squeezed = ((values[..., 1:] - 64) / 63).clip(-0.99, 0.99)
         chroma = 128 + np.arctanh(squeezed) * 63 / CHROMA_GAIN
         lab = np.dstack([values[..., :1] / LIGHTNESS_GAIN, chroma]).round().clip(0, 255)
-        rgb = cv2.cvtColor(lab.astype(np.uint8), cv2.COLOR_Lab2RGB)
-        return cv2.resize(rgb, picture.shape[1::-1], interpolation=cv2.INTER_NEAREST)
+        return enlarged(cv2.cvtColor(lab.astype(np.uint8), cv2.COLOR_Lab2RGB), picture)
 
 
-EXTRACTOR = Colour()
+EXTRACTOR = MeanColour()
 
 
 @compiled

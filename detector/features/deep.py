@@ -3,13 +3,12 @@
 import math
 from typing import Annotated
 
-import cv2
 import msgspec
 import numpy as np
 from msgspec import Meta
 
 from detector.errors import ImageError, ModelError
-from detector.features.extractor import Map, Sampler
+from detector.features.extractor import Extractor, Map, Sampler, enlarged
 from detector.features.pyramid import Pyramid, resized_rgb
 from detector.networks.backbone import open_backbone
 from detector.runtime.compiled import compiled_sums
@@ -37,17 +36,20 @@ class InputSize(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
             )
         return columns, rows
 
-    def run(self, pyramid: Pyramid, backbone: str, checksum: str | None) -> np.ndarray:
-        network = open_backbone(backbone, checksum)
-        pixels = resized_rgb(pyramid.pixels, np.multiply(self.shape(pyramid.size), network.stride))
+    def run(self, pyramid: Pyramid, name: str, checksum: str | None) -> np.ndarray:
+        backbone = open_backbone(name, checksum)
+        size = np.multiply(self.shape(pyramid.size), backbone.stride)
+        pixels = resized_rgb(pyramid.pixels, size)
         if not pyramid.is_reused:
-            return network.run(pixels)
+            return backbone.run(pixels)
         from detector.networks.cache import cached_run
 
-        return cached_run(network, pixels)
+        return cached_run(backbone, pixels)
 
 
-class Network(msgspec.Struct, frozen=True, eq=False, forbid_unknown_fields=True, dict=True):
+class Network(
+    msgspec.Struct, Extractor, frozen=True, eq=False, forbid_unknown_fields=True, dict=True
+):
     """The extractor of `deep`. Its weights are not in the model: only their name and checksum."""
 
     backbone: str
@@ -56,8 +58,7 @@ class Network(msgspec.Struct, frozen=True, eq=False, forbid_unknown_fields=True,
     mean: np.ndarray  # float32, of the backbone's channels
     axes: np.ndarray  # float32 (channels, DEPTH)
 
-    map, channels = Map("deep", DEPTH), slice(0, DEPTH)
-    reads_colour, reach, cell_sizes = True, 0.0, (8,)
+    map, reads_colour = Map("deep", DEPTH), True
 
     def cells(self, pyramid: Pyramid) -> "PooledMap":
         # Templates that were loaded from one file share the arrays, but not this record.
@@ -75,19 +76,14 @@ class Network(msgspec.Struct, frozen=True, eq=False, forbid_unknown_fields=True,
     def extract(self, pyramid: Pyramid, sample: Sampler, cell: int, out: np.ndarray) -> None:
         out[:] = sample(self.cells(pyramid), 1, 0)
 
-    def turn(self, weights: np.ndarray, degrees: float) -> np.ndarray:
-        raise NotImplementedError
-
     def draw(self, values: np.ndarray, picture: np.ndarray, are_weights: bool) -> np.ndarray:
         """The three strongest components, as red, green and blue."""
         rgb = 128 + (250 * values if are_weights else 3 * (values - _ZERO))[..., :3]
-        return cv2.resize(rgb, picture.shape[1::-1], interpolation=cv2.INTER_NEAREST)
+        return enlarged(rgb, picture)
 
     def check(self) -> None:
-        arrays = self.mean, self.axes
-        if self.axes.shape != (*self.mean.shape, DEPTH) or any(
-            a.dtype != np.float32 for a in arrays
-        ):
+        is_single = self.mean.dtype == self.axes.dtype == np.float32
+        if self.axes.shape != (*self.mean.shape, DEPTH) or not is_single:
             raise ValueError("the network's projection has the wrong shape")
 
 
@@ -106,7 +102,7 @@ class PooledMap:
         shape: tuple[int, int],
         edge: int,
     ) -> np.ndarray:
-        """As `Samples` has it, but only upright or mirrored. A tilt is too slight to matter."""
+        """As `PatchSource` has it, but only upright or mirrored. A tilt is too slight to matter."""
         steps = np.diagonal(axes, axis1=1, axis2=2)[:, None] / self.strides
         offsets = np.indices(shape).reshape(2, -1)[::-1].T - (np.array(shape[::-1]) - 1) / 2
         middles = centres[:, None] / self.strides + offsets * steps

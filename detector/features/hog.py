@@ -12,7 +12,7 @@ from functools import cache
 
 import numpy as np
 
-from detector.features.extractor import CELLS, Sampler
+from detector.features.extractor import CELLS, Extractor, Sampler
 from detector.features.pyramid import Pyramid
 from detector.runtime.compiled import compiled, helper
 from detector.runtime.lanes import every_fourth, fold, load, minimum, store, total
@@ -27,9 +27,9 @@ _ROUND = np.float32(0.5)
 _SLOTS = 4 * (DIRECTIONS + 1)  # of a block: four cells for each direction, the first one twice
 
 
-class Hog:
+class Hog(Extractor):
     map, channels = CELLS, slice(0, 28)
-    reads_colour, reach, cell_sizes = False, 0.5, (4, 6, 8)
+    reach, cell_sizes = 0.5, (4, 6, 8)
 
     def extract(self, pyramid: Pyramid, sample: Sampler, cell: int, out: np.ndarray) -> None:
         hog(sample(pyramid.grey, cell, border(cell)), cell, out)

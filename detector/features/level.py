@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from detector.features.extractor import Extractor, Map, Sampler
-from detector.features.pyramid import Octaves, Pyramid, Samples
+from detector.features.pyramid import Octaves, PatchSource, Pyramid
 from detector.runtime.products import aligned_zeros
 
 
@@ -30,7 +30,7 @@ def make_level(
 ) -> Level:
     """The given rows and columns of cells, which may reach past the image."""
 
-    def sample(image: Samples, density: int, spare: int) -> np.ndarray:
+    def sample(image: PatchSource, density: int, spare: int) -> np.ndarray:
         assert isinstance(image, Octaves)  # nothing slides over a network's map
         top, left = rows.start * density - spare, columns.start * density - spare
         height, width = len(rows) * density + 2 * spare, len(columns) * density + 2 * spare

@@ -1,9 +1,8 @@
 """Grey patches, normalised window by window so that brightness and contrast do not matter."""
 
-import cv2
 import numpy as np
 
-from detector.features.extractor import Map, Sampler
+from detector.features.extractor import Extractor, Map, Sampler
 from detector.features.pyramid import Pyramid
 from detector.runtime.compiled import compiled
 
@@ -28,22 +27,16 @@ def standardise(patches: np.ndarray) -> None:
             patch[x] = np.uint8(min(max(value, np.float32(0)), np.float32(127)))
 
 
-class Pixels:
-    map, channels = Map("pixels", SAMPLES**2, standardise), slice(0, SAMPLES**2)
-    reads_colour, reach, cell_sizes = False, 0.0, (2, 4)
+class Pixels(Extractor):
+    map = Map("pixels", SAMPLES**2, standardise)
 
     def extract(self, pyramid: Pyramid, sample: Sampler, cell: int, out: np.ndarray) -> None:
         grey = sample(pyramid.grey, SAMPLES, 0).reshape(len(out), SAMPLES, -1, SAMPLES)
         out[:] = grey.swapaxes(1, 2).reshape(out.shape)
 
-    def turn(self, weights: np.ndarray, degrees: float) -> np.ndarray:
-        raise NotImplementedError
-
     def draw(self, values: np.ndarray, picture: np.ndarray, are_weights: bool) -> np.ndarray:
-        grey = 128 + 126 * values if are_weights else 2 * values
-        rows = grey.reshape(len(grey), -1, SAMPLES, SAMPLES).swapaxes(1, 2)
-        patch = np.dstack([rows.reshape(len(grey) * SAMPLES, -1)] * 3)
-        return cv2.resize(patch, picture.shape[1::-1], interpolation=cv2.INTER_NEAREST)
+        rows = values.reshape(len(values), -1, SAMPLES, SAMPLES).swapaxes(1, 2)
+        return super().draw(rows.reshape(len(values) * SAMPLES, -1, 1), picture, are_weights)
 
 
 EXTRACTOR = Pixels()

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from detector.features.level import Level, extract
-from detector.features.pyramid import Pyramid, Samples
+from detector.features.pyramid import PatchSource, Pyramid
 from detector.features.window import Window
 from detector.geometry.boxes import centres, is_turned, moved, sizes
 from detector.geometry.turned import rotations
@@ -59,7 +59,7 @@ def _describe_stack(
     """Stack the patches into one tall level, and cut from it as the scanner would."""
     period, (middles, axes, blurs) = window.rows + 2 * _CONTEXT, places
 
-    def sample(image: Samples, density: int, spare: int) -> np.ndarray:
+    def sample(image: PatchSource, density: int, spare: int) -> np.ndarray:
         shape = period * density, window.columns * density + 2 * spare
         patches = image.patches(middles, axes / density, blurs, shape, edge)
         stack, trim = patches.reshape(-1, *patches.shape[2:]), _CONTEXT * density - spare

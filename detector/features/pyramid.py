@@ -41,7 +41,7 @@ def resized_rgb(pixels: np.ndarray, size: np.ndarray) -> np.ndarray:
     return pixels if pixels.ndim == 3 else cv2.cvtColor(pixels, cv2.COLOR_GRAY2RGB)
 
 
-class Samples(Protocol):
+class PatchSource(Protocol):
     """Pixels, or a map made from them, from which patches can be taken."""
 
     def patches(

@@ -1,9 +1,11 @@
 """The scales at which a window is slid over an image."""
 
 import math
+from functools import cached_property
 from typing import Annotated, Self
 
 import msgspec
+import numpy as np
 from msgspec import Meta
 from msgspec.structs import replace
 
@@ -18,7 +20,7 @@ _OVERSIZE = 1.2  # an object may be this much wider or taller than the image
 Size = Annotated[float, Meta(ge=0.01, le=1e9)]
 
 
-class ScaleRange(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+class ScaleRange(msgspec.Struct, frozen=True, forbid_unknown_fields=True, dict=True):
     """A window, and the heights of its object in source pixels."""
 
     window: Window
@@ -27,7 +29,7 @@ class ScaleRange(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     per_octave: Annotated[int, Meta(ge=1, le=12)]
     poses: Poses | None = None  # without them, the window slides upright
 
-    @property
+    @cached_property
     def sliding_window(self) -> Window:
         return self.poses.enclosing(self.window) if self.poses else self.window
 
@@ -36,6 +38,11 @@ class ScaleRange(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         low = min_size or min(self.min_size, max_size or math.inf)
         high = max_size or (self.max_size if low <= self.min_size else None)
         return replace(self, min_size=low, max_size=high)
+
+    def reaches(self, heights: np.ndarray, factor: float) -> np.ndarray:
+        """Whether each height is in the range, or outside it by no more than this factor."""
+        largest = self.max_size or math.inf
+        return (heights * factor >= self.min_size) & (heights <= factor * largest)
 
     def strides(self, width: int, height: int) -> list[float]:
         """Source pixels to a cell, for each level that is nearest to some size in the range."""

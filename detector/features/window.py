@@ -1,7 +1,7 @@
 """The shape of a sliding window, and the vector that it cuts from a level."""
 
 from functools import cached_property
-from typing import Annotated, NamedTuple, cast
+from typing import Annotated, NamedTuple
 
 import msgspec
 import numpy as np
@@ -9,7 +9,7 @@ from msgspec import Meta
 
 from detector.features import Features
 from detector.features.deep import Network
-from detector.features.extractor import Extractor, Map, extractors
+from detector.features.extractor import CELLS, Extractor, Map, extractors
 from detector.features.level import Level
 from detector.runtime.compiled import compiled
 from detector.runtime.products import aligned_zeros, padded
@@ -48,7 +48,7 @@ class Window(msgspec.Struct, frozen=True, forbid_unknown_fields=True, dict=True)
     @cached_property
     def extractors(self) -> list[Extractor]:
         fixed = extractors(self.features)
-        return [*fixed, cast(Extractor, self.network)] if self.network else fixed
+        return [*fixed, self.network] if self.network else fixed
 
     @property
     def reads_colour(self) -> bool:
@@ -81,10 +81,11 @@ class Window(msgspec.Struct, frozen=True, forbid_unknown_fields=True, dict=True)
             each: vector[span].reshape(self.rows, self.columns, -1) for each, span in self.blocks
         }
 
-    @property
+    @cached_property
     def slides(self) -> bool:
         """Whether a screen can be correlated with one map, or each window must be cut out."""
-        return len(self.blocks) == 1 and not (self.blocks[0].map.normalise or self.network)
+        first, *others = (block.map for block in self.blocks)
+        return first.depth == CELLS.depth and not (first.normalise or others)
 
     def cut(self, level: Level, corners: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
         """The vector of the window at each (row, column) of `corners`, which index the maps."""
