@@ -12,13 +12,18 @@ from typing import Protocol
 import numpy as np
 
 from detector.errors import ModelError
+from detector.runtime.forks import hold_during_forks
 
 DEFAULT = "facebook/dinov2-small"
 _NEEDED = ("onnxruntime", "onnx", "safetensors", "huggingface_hub", "platformdirs")
 _LARGEST_TILE = 672  # pixels: attention takes time in the square of a tile's area
 _OVERLAP = 1 / 8  # of a tile, at least; cells near a tile's inner edge lack context
 _MEAN, _SPREAD = np.array([(123.7, 116.3, 103.5), (58.4, 57.1, 57.4)], np.float32)  # ImageNet's
-_opening = threading.Lock()
+
+opening = (
+    threading.RLock()
+)  # of sessions too: with a lock each, a fork could take them out of order
+hold_during_forks(opening)
 
 
 class Graph(Protocol):
@@ -83,7 +88,7 @@ def open_backbone(name: str, checksum: str | None = None) -> Backbone:
     """
     if checksum:
         name = os.environ.get("DETECTOR_BACKBONE") or name
-    with _opening:
+    with opening:
         backbone = _opened(name)
     if checksum not in (None, backbone.checksum):
         raise ModelError(

@@ -1,10 +1,11 @@
 """ONNX Runtime, within our limit on threads, and on a GPU where it has one."""
 
-import threading
+import os
 
 import numpy as np
 import onnxruntime
 
+from detector.networks.backbone import opening
 from detector.runtime.threads import thread_count
 
 _GPUS = ("CUDAExecutionProvider", "DmlExecutionProvider", "CoreMLExecutionProvider")
@@ -15,24 +16,22 @@ def gpu_providers() -> list[str]:
 
 
 class Sessions:
-    """One for each number of threads, since a session's is fixed. Threads may share them."""
+    """One for each process and number of threads, since a session's threads are fixed."""
 
     def __init__(self, graph: bytes | str) -> None:
-        self._graph, self._lock = graph, threading.Lock()
-        self._sessions: dict[int, onnxruntime.InferenceSession] = {}
+        self._graph = graph
+        self._sessions: dict[tuple[int, int], onnxruntime.InferenceSession] = {}
 
     def current(self) -> onnxruntime.InferenceSession:
-        threads = thread_count()
-        with self._lock:
-            if threads not in self._sessions:
+        key = os.getpid(), (threads := thread_count())
+        with opening:
+            if key not in self._sessions:
                 options = onnxruntime.SessionOptions()
                 options.intra_op_num_threads, options.log_severity_level = threads, 4
                 options.add_session_config_entry("session.intra_op.allow_spinning", "0")
                 providers = [*gpu_providers(), "CPUExecutionProvider"]
-                self._sessions[threads] = onnxruntime.InferenceSession(
-                    self._graph, options, providers
-                )
-            return self._sessions[threads]
+                self._sessions[key] = onnxruntime.InferenceSession(self._graph, options, providers)
+            return self._sessions[key]
 
     def run(self, inputs: dict[str, np.ndarray]) -> list[np.ndarray]:
         return self.current().run(None, inputs)

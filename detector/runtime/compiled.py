@@ -1,9 +1,8 @@
 """The one way in which hot loops are compiled."""
 
 import logging
-import os
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from typing import Any, TypeVar, cast
 
 import numba
@@ -11,12 +10,14 @@ from numba.core import event
 from numba.core.compiler_lock import global_compiler_lock
 
 from detector.runtime.code_cache import CodeCache
+from detector.runtime.forks import hold_during_forks
 
 log = logging.getLogger(__name__)
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Sums may be reordered, and so vectorised. Infinities and NaN keep their meaning.
 _RELAXED = {"reassoc", "contract", "nsz", "arcp"}
+_njit = partial(numba.njit, error_model="numpy", no_cfunc_wrapper=True)
 
 
 def compiled(function: Function, **options: Any) -> Function:
@@ -24,9 +25,7 @@ def compiled(function: Function, **options: Any) -> Function:
 
     Allocate arrays before the call: each kind that is made inside costs a first run 0.2 s.
     """
-    dispatcher = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(
-        function
-    )
+    dispatcher = _njit(function, nogil=True, **options)
     try:
         dispatcher._cache = CodeCache(function)  # as `enable_caching` does with its own
     except RuntimeError:
@@ -39,14 +38,9 @@ def compiled_sums(function: Function) -> Function:
     return compiled(function, fastmath=_RELAXED)
 
 
-def helper(function: Function, **options: Any) -> Function:
+def helper(function: Function) -> Function:
     """For a function that only compiled code calls, and that compiles sooner for it."""
-    return cast(
-        Function,
-        numba.njit(error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True, **options)(
-            function
-        ),
-    )
+    return cast(Function, _njit(function, no_cpython_wrapper=True))
 
 
 @cache
@@ -64,10 +58,4 @@ class _Announcer(event.Listener):
 
 
 event.register("numba:compile", _Announcer())
-
-if hasattr(os, "register_at_fork"):  # or a child would wait for a compilation that it does not have
-    os.register_at_fork(
-        before=global_compiler_lock.acquire,
-        after_in_parent=global_compiler_lock.release,
-        after_in_child=global_compiler_lock.release,
-    )
+hold_during_forks(global_compiler_lock)

@@ -1,11 +1,12 @@
 """Limit the threads of OpenCV and BLAS while ours are at work, and restore them afterwards."""
 
-import os
 import threading
 from collections.abc import Callable
 from contextlib import ContextDecorator
 from functools import cache, partial
 from typing import Any
+
+from detector.runtime.forks import hold_during_forks
 
 Restore = Callable[[], Any]
 
@@ -39,12 +40,7 @@ class _Holders:
         self.lock = threading.Lock()
         self.threads: list[int] = []
         self.restore: Restore | None = None
-        if hasattr(os, "register_at_fork"):
-            os.register_at_fork(
-                before=self.lock.acquire,
-                after_in_parent=self.lock.release,
-                after_in_child=self._forget_other_threads,
-            )
+        hold_during_forks(self.lock, self._forget_other_threads)
 
     def lift(self) -> None:
         if self.restore:

@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from threading import Event
-from typing import Any, TypeVar
+from typing import Any
 
 from detector.errors import Cancelled, SettingsError
+from detector.runtime.threads import Item
 
-Item = TypeVar("Item")
 Display = Callable[[Iterable[Any], str, int], Iterable[Any]]
 Progress = Callable[[str, int, int], object]  # a stage, how many items are done, and of how many
 
@@ -33,9 +33,8 @@ def displayed_by(display: Display) -> Iterator[None]:
 @contextmanager
 def watched(progress: Progress | None, cancel: Event | None) -> Iterator[None]:
     """A caller's `progress` hears of each item, and `cancel` is looked at after each."""
-    if not (progress is None or callable(progress)) or not (
-        cancel is None or hasattr(cancel, "is_set")
-    ):
+    can_cancel = cancel is None or hasattr(cancel, "is_set")
+    if not (progress is None or callable(progress)) or not can_cancel:
         raise SettingsError("`progress` must be a function, and `cancel` a threading.Event.")
     outer = _display.get()
 

@@ -61,6 +61,7 @@ print("threadpoolctl" in sys.modules)
 FORKING = """
 import os, signal, threading, cv2, numpy
 from numba.core.compiler_lock import global_compiler_lock
+from detector.networks.backbone import opening
 from detector.runtime import libraries
 from detector.runtime.products import dot_products
 
@@ -79,7 +80,7 @@ threading.Thread(target=work).start()
 inside.wait()
 if not os.fork():
     signal.alarm(200)
-    with libraries.quiet_opencv:
+    with libraries.quiet_opencv, opening:
         dot_products(*numpy.ones((2, 1, 64), "uint8"))
     os._exit(cv2.getNumThreads())
 forked.set()
@@ -87,7 +88,9 @@ print(os.waitstatus_to_exitcode(os.wait()[1]))
 """
 
 
-@pytest.mark.parametrize("lock", ["libraries.quiet_opencv._holders.lock", "global_compiler_lock"])
+@pytest.mark.parametrize(
+    "lock", ["libraries.quiet_opencv._holders.lock", "global_compiler_lock", "opening"]
+)
 def test_a_child_works_though_another_thread_was_busy_at_the_fork(lock):
     program = FORKING.format(lock=lock)
     assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "3"
