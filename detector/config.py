@@ -14,10 +14,10 @@ from msgspec.structs import replace
 from detector.errors import SettingsError
 from detector.features import DEEP, FEATURES, GREY_FEATURES, Feature
 
-Classifier = Literal[
+ClassifierName = Literal[
     "gaussian", "linear", "poly", "sigmoid", "fisher", "perceptron", "logistic", "lp"
 ]
-CLASSIFIERS: tuple[Classifier, ...] = get_args(Classifier)
+CLASSIFIERS: tuple[ClassifierName, ...] = get_args(ClassifierName)
 EffortName = Literal["quick", "normal", "thorough"]
 MAX_FILE_BYTES = 1 << 20
 _CHOICES = {
@@ -29,10 +29,10 @@ _CHOICES = {
 ANY_ANGLE = 180.0
 
 Positive = Annotated[float, Meta(gt=0, le=1e9)]
-Margin = Annotated[float, Meta(ge=0, le=1e6)]
-Level = Annotated[float, Meta(ge=-1e30, le=1e30)]
+_Margin = Annotated[float, Meta(ge=0, le=1e6)]
+_PixelValue = Annotated[float, Meta(ge=-1e30, le=1e30)]
 Share = Annotated[float, Meta(ge=0, le=1)]
-Count = Annotated[int, Meta(ge=100, le=1_000_000)]
+_WindowCount = Annotated[int, Meta(ge=100, le=1_000_000)]
 
 
 class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
@@ -67,10 +67,10 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=
     """
 
     features: Annotated[tuple[Feature, ...], Meta(min_length=1)] | None = None
-    classifier: Classifier | None = None
+    classifier: ClassifierName | None = None
     mirror: bool | None = None
     fit_boxes: bool | None = None
-    margin: tuple[Margin, Margin] = (0.0, 0.0)
+    margin: tuple[_Margin, _Margin] = (0.0, 0.0)
 
     cell: Literal[2, 4, 6, 8, 10, 12, 16] | None = None
     object_cells: Annotated[int, Meta(ge=4, le=400)] | None = None
@@ -84,8 +84,8 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=
     tune: bool = False
 
     rounds: Annotated[int, Meta(ge=0, le=20)] = 2
-    max_positives: Count = 16_000
-    max_negatives: Count = 16_000
+    max_positives: _WindowCount = 16_000
+    max_negatives: _WindowCount = 16_000
     cache_mb: Annotated[int, Meta(ge=10, le=1_000_000)] = 80
     threshold: Share | None = None
     seed: Annotated[int, Meta(ge=0)] = 0
@@ -93,7 +93,7 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=
     rotation: Annotated[float, Meta(ge=0, le=ANY_ANGLE)] = 0.0
     backbone: Annotated[str, Meta(min_length=1, max_length=4096)] | None = None
     partial: bool = False
-    pixel_range: tuple[Level, Level] | None = None
+    pixel_range: tuple[_PixelValue, _PixelValue] | None = None
 
     @property
     def is_deep(self) -> bool:

@@ -39,7 +39,8 @@ class Detector:
         if not isinstance(model, Model):
             raise TypeError("A Detector comes from `detector.load` or `detector.train`.")
         self.model = model  # the record behind it; not a public interface
-        self._warned_of_grey = all(each.proposer for each in model.templates)  # a network copes
+        # A network copes with a grey image, but mean colours mislead.
+        self._warns_of_grey = model.needs_colour and not all(t.proposer for t in model.templates)
 
     def __repr__(self) -> str:
         return f"<Detector of {', '.join(self.labels)}, threshold {span(self.thresholds.values())}>"
@@ -153,8 +154,8 @@ class Detector:
 
     def _read(self, image: ImageSource) -> np.ndarray:
         pixels = read_image(image, self.model.needs_colour, self.model.settings.pixel_range)
-        if self.model.needs_colour and not self._warned_of_grey and is_grey(pixels):
-            self._warned_of_grey = True
+        if self._warns_of_grey and is_grey(pixels):
+            self._warns_of_grey = False  # once is enough
             log.warning(
                 "This model learned from colour, and was given a grey image: expect it to miss "
                 "objects. For grey images, train with `--features %s`.",

@@ -22,6 +22,7 @@ from detector.runtime.threads import map_on_threads
 
 _REACH = 1.1  # outside the range of heights, as a pyramid's nearest level may be
 _CUT_AT_ONCE = 2048  # windows, where the screen cannot slide
+_Passed = tuple[np.ndarray, np.ndarray]  # the places and decisions of some hits
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,13 +45,8 @@ class Hits:
         boxes = self.scales.sliding_window.object_boxes(self.places[:, 1:3], strides)
         if not self.scales.poses:
             return boxes
-        poses = self.scales.poses.table()[self.places[:, 3]]
-        size = (
-            self.scales.window.object_size
-            * poses[:, :2]
-            * strides[:, None]
-            / self.scales.poses.coarseness
-        )
+        poses, shape = self.scales.poses.table()[self.places[:, 3]], self.scales.window.object_size
+        size = shape * poses[:, :2] * strides[:, None] / self.scales.poses.coarseness
         return turned(around(centres(boxes), size), poses[:, 2])
 
     def vectors(self) -> np.ndarray:
@@ -71,14 +67,16 @@ def screen(
         yield [_proposals(pyramid, template) for template in templates]
     for bands in batches(pyramid.size, tuple(template.scales for template in templates), within):
         results = map_on_threads(partial(_screen_band, pyramid, templates), list(enumerate(bands)))
-        levels, nothing = [level for level, _ in results], (np.empty((0, 4), np.int64), np.empty(0))
+        levels, found = zip(*results, strict=True)
         yield [
-            Hits(template.scales, levels, *map(np.concatenate, zip(*parts, strict=True)))
+            _joined(template.scales, levels, [part for band in found for part in band[index]])
             for index, template in enumerate(templates)
-            for parts in [
-                [nothing, *(part for _, found in results for part in found.get(index, ()))]
-            ]
         ]
+
+
+def _joined(scales: ScaleRange, levels: Sequence[Level], parts: list[_Passed]) -> Hits:
+    places, decisions = zip((np.empty((0, 4), np.int64), np.empty(0)), *parts, strict=True)
+    return Hits(scales, levels, np.concatenate(places), np.concatenate(decisions))
 
 
 def _proposals(pyramid: Pyramid, template: Template) -> Proposals:
@@ -86,18 +84,15 @@ def _proposals(pyramid: Pyramid, template: Template) -> Proposals:
         return Proposals(as_boxes(), np.empty(0))
     limits = template.rescore_threshold, template.peak_tolerance
     found = template.proposer.propose(template.window.network, pyramid, *limits)
-    heights, scales = sizes(found.windows)[:, 1], template.scales
-    return found[
-        (heights * _REACH >= scales.min_size) & (heights <= _REACH * (scales.max_size or np.inf))
-    ]
+    return found[template.scales.reaches(sizes(found.windows)[:, 1], _REACH)]
 
 
 def _screen_band(
     pyramid: Pyramid, templates: Sequence[Template], numbered: tuple[int, Band]
-) -> tuple[Level, dict[int, list[tuple[np.ndarray, np.ndarray]]]]:
+) -> tuple[Level, list[list[_Passed]]]:
     number, band = numbered
     level = make_level(pyramid, band.extractors, band.cell, band.stride, band.rows, band.columns)
-    found = {}
+    found: list[list[_Passed]] = [[] for _ in templates]
     for corners in band.corners:
         template, top, left = templates[corners.which], corners.rows.start, corners.columns.start
         rows = corners.own_rows.start - top, corners.own_rows.stop - top
@@ -106,12 +101,10 @@ def _screen_band(
         limits = scale, plane.bias, template.rescore_threshold, template.peak_tolerance
         best = sums[0] if len(sums) == 1 else np.maximum.reduce(sums)
         places = np.empty((best.size, 4), np.int64)  # only what is written takes memory
-        parts = []
         for pose, each in enumerate(sums):
             own = places[: _passing(each, best, *rows, *limits, places)]
             decisions = each[own[:, 1], own[:, 2]] * scale + plane.bias
-            parts.append((np.add(own, (number, top, left, pose)), decisions))
-        found[corners.which] = parts
+            found[corners.which].append((np.add(own, (number, top, left, pose)), decisions))
     return level, found
 
 

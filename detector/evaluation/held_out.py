@@ -36,8 +36,8 @@ def held_out_figures(model: Model) -> list[HeldOutFigures]:
     return [_figures(each, model.thresholds[each.label]) for each in model.held_out]
 
 
-def held_out_precision(held_out: HeldOut) -> float:
-    """AP50."""
+def held_out_average_precision(held_out: HeldOut) -> float:
+    """At an IoU of 0.5."""
     scores = np.concatenate([held_out.alarms, held_out.hits])  # a tie goes to the false alarm
     return average_precision(
         scores, np.arange(len(scores)) >= len(held_out.alarms), held_out.objects
@@ -46,7 +46,7 @@ def held_out_precision(held_out: HeldOut) -> float:
 
 def _figures(held_out: HeldOut, threshold: float) -> HeldOutFigures:
     point = tally_of_detections([held_out]).at(threshold)
-    ap = held_out_precision(held_out) if held_out.objects else None
+    ap = held_out_average_precision(held_out) if held_out.objects else None
     evidence = held_out.distinct_objects or held_out.objects
     return HeldOutFigures(
         label=held_out.label,

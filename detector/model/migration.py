@@ -8,10 +8,10 @@ import numpy as np
 from detector.features.window import Window
 from detector.model.archive import Archive
 
-Entry = dict[str, Any]
+Json = dict[str, Any]
 
 
-def from_version_1(header: Entry, arrays: Archive) -> Entry:
+def from_version_1(header: Json, arrays: Archive) -> Json:
     """It had one threshold and no budget, and named its arrays by their place."""
     settings, templates = header["settings"], header["templates"]
     curves = ("hits", "alarms", "window_alarms")
@@ -28,12 +28,9 @@ def from_version_1(header: Entry, arrays: Archive) -> Entry:
     }
 
 
-def _template(old: Entry, settings: Entry, n: int, arrays: Archive) -> Entry:
-    calibration, prior, biases = (
-        _picked(old, "slope", "offset"),
-        old["size_prior"],
-        old["box_fit_biases"],
-    )
+def _template(old: Json, settings: Json, n: int, arrays: Archive) -> Json:
+    calibration = _picked(old, "slope", "offset")
+    prior, biases = old["size_prior"], old["box_fit_biases"]
     classifier = {"type": "plane", "weights": f"{n}.weights", "bias": old["bias"]}
     of_windows = ["screen", "weights"]
     if old["kernel"]:
@@ -74,5 +71,5 @@ def _regroup_patch(window: Window, vectors: np.ndarray) -> None:
             vectors[..., span] = lines.swapaxes(2, 3).copy().reshape(vectors[..., span].shape)
 
 
-def _picked(entry: Entry, *keys: str) -> Entry:
+def _picked(entry: Json, *keys: str) -> Json:
     return {key: entry[key] for key in keys}

@@ -80,6 +80,8 @@ class Model(Record, frozen=True, kw_only=True):
 
     def updated(self, new: "Model") -> "Model":
         """With the labels of `new`, added or in place of its own."""
+        taken = {*self.category_ids, *self.category_ids.values()}
+        ids = {name: id for name, id in new.category_ids.items() if taken.isdisjoint((name, id))}
         return replace(
             new,
             templates=(*(t for t in self.templates if t.label not in new.labels), *new.templates),
@@ -88,12 +90,7 @@ class Model(Record, frozen=True, kw_only=True):
             from_crops=self.from_crops and new.from_crops,
             rival_iou=max(self.rival_iou, new.rival_iou),
             needs_colour=self.needs_colour or new.needs_colour,
-            category_ids=self.category_ids
-            | {
-                n: id
-                for n, id in new.category_ids.items()
-                if id not in self.category_ids.values() and n not in self.category_ids
-            },
+            category_ids=self.category_ids | ids,
             fingerprints=np.union1d(self.fingerprints, new.fingerprints),
         )
 
@@ -103,7 +100,6 @@ class Model(Record, frozen=True, kw_only=True):
         for figures in self.held_out:
             figures.check()
         self.expect("fingerprints", np.uint64, None)
-        if {*self.labels} != {*self.thresholds} or {h.label for h in self.held_out} - {
-            *self.labels
-        }:
+        labels = set(self.labels)
+        if labels != set(self.thresholds) or any(h.label not in labels for h in self.held_out):
             raise ValueError("its thresholds or held-out scores are of other labels")

@@ -58,9 +58,6 @@ class Proposer(Record, frozen=True):
     biases: np.ndarray
     row: Count  # of its own label, which says from −1 to 1 how near an object's centre is
 
-    def predict(self, vectors: np.ndarray) -> np.ndarray:
-        return self._expansion.decide(vectors) + self.biases
-
     def propose(
         self, network: Network, pyramid: Pyramid, threshold: float, tolerance: float
     ) -> Proposals:
@@ -76,13 +73,12 @@ class Proposer(Record, frozen=True):
         return Proposals(around(centre * cells.strides, size * cells.strides), decisions[passed])
 
     def _outputs(self, cells: PooledMap) -> np.ndarray:
+        def predict(centres: np.ndarray) -> np.ndarray:
+            return self._expansion.decide(self.projection.apply(describe(cells, centres)))
+
         centres = cell_centres(cells)
         parts = np.split(centres, range(_AT_ONCE, len(centres), _AT_ONCE))
-        return np.concatenate(
-            map_on_threads(
-                lambda part: self.predict(self.projection.apply(describe(cells, part))), parts
-            )
-        )
+        return np.concatenate(map_on_threads(predict, parts)) + self.biases
 
     def check(self, length: int) -> None:
         self.projection.check(LENGTH)

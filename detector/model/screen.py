@@ -56,12 +56,9 @@ class Budget(Record, frozen=True):
     share: Annotated[float, Meta(ge=0, le=1)] = 0.0  # of those scanned, if that is more
     crowd_threshold: Number = 1e30  # above this, windows may overrun the budget
 
-    def allowance(self, scanned: int) -> int:
-        return max(self.windows, math.ceil(self.share * scanned))
-
     def cutoff(self, screened: np.ndarray, scanned: int) -> float:
         """The decision that a window must exceed. Equal ones stand or fall together."""
-        count = self.allowance(scanned)
+        count = max(self.windows, math.ceil(self.share * scanned))
         if len(screened) > CROWD_FACTOR * count:
             screened = -np.sort(-screened)[: CROWD_FACTOR * count + 1]
         usual = min(_best_outside(screened, count), self.crowd_threshold)

@@ -8,7 +8,7 @@ from msgspec import Meta
 from msgspec.structs import replace
 
 from detector.columns import Columns
-from detector.config import Classifier, Positive, Share
+from detector.config import ClassifierName, Positive, Share
 from detector.features import DEEP
 from detector.features.placed import place
 from detector.features.poses import Filter
@@ -58,12 +58,10 @@ class Template(Record, frozen=True, kw_only=True):
     rescore_threshold: Number  # one below this goes no further
     peak_tolerance: Annotated[float, Meta(ge=0, le=1e30)]  # nor one this far below a neighbour
     budget: Budget | None = None
-    aligners: Annotated[
-        tuple[BoxRegressor, ...], Meta(max_length=4)
-    ] = ()  # with poses, or a proposer
+    aligners: Annotated[tuple[BoxRegressor, ...], Meta(max_length=4)] = ()  # if posed or deep
     proposer: Proposer | None = None  # with a network, in place of sliding the screen
     proposer_weight: Share = 0.0  # of its decision, in the classifier's
-    classifier_name: Classifier
+    classifier_name: ClassifierName
     classifier: KernelMachine | Plane
     box_regressor: BoxRegressor | None = None
     size_prior: SizePrior | None = None
@@ -81,6 +79,11 @@ class Template(Record, frozen=True, kw_only=True):
     @property
     def support_vectors(self) -> int:
         return 0 if isinstance(self.classifier, Plane) else len(self.classifier.vectors)
+
+    @property
+    def filters(self) -> list[Filter]:
+        """The screen's weights as they slide over a map, in each pose; none if they cannot."""
+        return self.screen.filters(self.window, self.scales.poses)
 
     def align(self, pyramid: Pyramid, windows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Move the screen's rough windows onto their objects. Gives their vectors there too."""
@@ -103,23 +106,20 @@ class Template(Record, frozen=True, kw_only=True):
             decisions += self.proposer_weight * (screened - decisions)
         boxes = self.box_regressor.apply(vectors, windows) if self.box_regressor else windows
         kept = vectors if keep else np.empty((len(vectors), 0), np.uint8)
-        return self.scored(windows, boxes, screened, decisions, kept)
+        unscored = np.zeros(len(windows)), np.zeros(len(windows), bool)
+        return self.scored(Candidates(windows, boxes, screened, decisions, *unscored, kept))
 
-    def scored(
-        self,
-        windows: np.ndarray,
-        boxes: np.ndarray,
-        screened: np.ndarray,
-        decisions: np.ndarray,
-        vectors: np.ndarray,
-    ) -> Candidates:
+    def scored(self, found: Candidates) -> Candidates:
         """The last stages, which training fits to what the earlier ones gave."""
-        calibration, passed = self.calibration, screened >= self.screen_threshold
+        boxes, decisions, calibration = found.boxes, found.decisions, self.calibration
         if self.size_prior:
             boxes, decisions = self.size_prior.apply(boxes, decisions)
             calibration = self.size_prior.calibration
+        passed = found.screened >= self.screen_threshold
         scores = calibration.score(decisions) * np.where(passed, 1, SCREENED_OUT)
-        return Candidates(windows, boxes, screened, decisions, scores, passed, vectors)
+        return Candidates(
+            found.windows, boxes, found.screened, decisions, scores, passed, found.vectors
+        )
 
     def unscreened(self) -> Self:
         """A slow reference, which gives every window to the classifier."""
@@ -131,26 +131,14 @@ class Template(Record, frozen=True, kw_only=True):
             raise ValueError(f"the stages of {self.label!r} disagree on whether it has a network")
         if self.window.network:
             self.window.network.check()
-        for stage in (
-            self.screen,
-            self.classifier,
-            self.box_regressor,
-            self.proposer,
-            *self.aligners,
-        ):
+        regressors = [each for each in (self.box_regressor, *self.aligners) if each]
+        for stage in (self.screen, self.classifier, self.proposer, *regressors):
             if stage:
                 stage.check(self.window.length)
-        sides = {len(each.biases) for each in (self.box_regressor, *self.aligners) if each}
-        if sides - {5 if self.scales.poses else 4} or (
-            self.scales.poses and not self.window.slides
-        ):
+        poses, sides = self.scales.poses, {len(each.biases) for each in regressors}
+        if sides - {5 if poses else 4} or (poses and not self.window.slides):
             raise ValueError(f"the stages of {self.label!r} disagree on whether it turns")
         if self.rescore_threshold > self.screen_threshold:
             raise ValueError(f"the screen of {self.label!r} is out of range")
         if self.scales.min_size > (self.scales.max_size or np.inf):
             raise ValueError(f"the size range of {self.label!r} is empty")
-
-    @property
-    def filters(self) -> list[Filter]:
-        """The screen's weights as they slide over a map, in each pose; none if they cannot."""
-        return self.screen.filters(self.window, self.scales.poses)

@@ -1,6 +1,6 @@
 """A linear SVM on bytes, by coordinate descent in the dual (Hsieh and others, 2008).
 
-    minimise  ½‖w‖² + ½b² + Σ cost · max(0, 1 − y (w·z + b)),   z = (x − mean) / spread
+    minimise  ½‖w‖² + ½b² + Σ max(0, 1 − y (w·z + b)),   z = (x − mean) / spread
 
 It keeps w itself and needs no kernel rows, so it is the quick way to fit a screen many times.
 """
@@ -9,7 +9,7 @@ import numpy as np
 
 from detector.runtime.compiled import compiled, compiled_sums
 
-TOLERANCE = 0.05  # in units of the margin
+_TOLERANCE = 0.05  # in units of the margin
 _MAX_PASSES = 200
 
 
@@ -20,7 +20,7 @@ def moments(rows: np.ndarray) -> tuple[np.ndarray, float]:
 
 
 def fit_plane(
-    rows: np.ndarray, signs: np.ndarray, costs: np.ndarray, tolerance: float = TOLERANCE
+    rows: np.ndarray, signs: np.ndarray, tolerance: float = _TOLERANCE
 ) -> tuple[np.ndarray, float]:
     """Weights and bias for the raw rows. `spread` is the root of their mean squared distance."""
     mean, squared_spread = moments(rows)
@@ -30,12 +30,10 @@ def fit_plane(
     random, active = np.random.default_rng(0), np.arange(len(rows))
     for _ in range(_MAX_PASSES):
         order = random.permutation(active)
-        bias, slopes = _sweep(
-            rows, mean, scale, signs, costs, curvatures, order, alphas, weights, bias
-        )
+        bias, slopes = _sweep(rows, mean, scale, signs, curvatures, order, alphas, weights, bias)
         # How firmly each multiplier is pressed against a bound; below zero it wants to move.
         at = alphas[order]
-        held = np.where(at <= 0, slopes, np.where(at >= costs[order], -slopes, -np.abs(slopes)))
+        held = np.where(at <= 0, slopes, np.where(at >= 1, -slopes, -np.abs(slopes)))
         violation = -held.min()
         if violation > tolerance:
             active = order[held < violation / 2]
@@ -52,7 +50,6 @@ def _sweep(
     mean: np.ndarray,
     scale: float,
     signs: np.ndarray,
-    costs: np.ndarray,
     curvatures: np.ndarray,
     order: np.ndarray,
     alphas: np.ndarray,
@@ -64,7 +61,7 @@ def _sweep(
     for at in range(len(order)):
         i = order[at]
         slopes[at] = signs[i] * (_centred_dot(rows, i, mean, weights) + bias) - 1
-        alpha = min(max(alphas[i] - slopes[at] / curvatures[i], 0.0), costs[i])
+        alpha = min(max(alphas[i] - slopes[at] / curvatures[i], 0.0), 1.0)
         if alpha != alphas[i]:
             step = (alpha - alphas[i]) * signs[i]
             alphas[i], bias, gain = alpha, bias + step, np.float32(step * scale)

@@ -26,10 +26,9 @@ _SCREEN_LOSS = 1.0  # per cent of held-out objects; with less, a few odd ones de
 _SCREEN_ROOM = 0.2  # below that, since the final screen is not the one that was tried
 _RESCORED_BACKGROUND = 1.0  # per cent of windows, for curves to reach that false-alarm rate
 _NO_PEAK, _FAINT_PEAK = -0.95, -0.8  # of a proposer's decision
-_LEAST_PROPOSALS = 300  # half as many lose 0.03 of AP50
 _BUDGET_LOSS = 0.005  # of average precision
 _BUDGET_ROOM = 1.5
-_LEAST_WINDOWS, _LEAST_SHARE = 100, 0.002  # cost less than the scan, and gain 0.005 of AP50
+_LEAST_SHARE = 0.002  # of the windows: rescoring them costs less than the scan
 
 
 def score(result: ValidationResult, template: Template) -> float:
@@ -58,24 +57,20 @@ def finished(template: Template, result: ValidationResult, background: np.ndarra
         template = replace(template, size_prior=_size_prior(template, result, usual))
     needed = _needed_windows(template, result)
     if template.proposer:  # its decision means the same for every label
-        return replace(
-            template,
-            peak_tolerance=result.spec.peak_tolerance,
-            screen_threshold=_FAINT_PEAK,
-            rescore_threshold=_NO_PEAK,
-            budget=_budget(needed, result, _NO_PEAK),
-        )
-    sure = needed.screened[needed.scores >= THRESHOLDS[0]]
-    room = _SCREEN_ROOM * (2 if result.spec.is_crowded else 1)
-    threshold = float(np.percentile(sure, _SCREEN_LOSS)) - room if len(sure) else -1.0
-    threshold = min(threshold, _HIGHEST_SCREEN_THRESHOLD)
-    usual_background = np.percentile(template.screen.decide(background), 100 - _RESCORED_BACKGROUND)
+        threshold, lowest = _FAINT_PEAK, _NO_PEAK
+    else:
+        sure = needed.screened[needed.scores >= THRESHOLDS[0]]
+        room = _SCREEN_ROOM * (2 if result.spec.is_crowded else 1)
+        threshold = float(np.percentile(sure, _SCREEN_LOSS)) - room if len(sure) else -1.0
+        threshold = min(threshold, _HIGHEST_SCREEN_THRESHOLD)
+        top = np.percentile(template.screen.decide(background), 100 - _RESCORED_BACKGROUND)
+        lowest = min(threshold - 0.4, float(top))
     return replace(
         template,
         peak_tolerance=result.spec.peak_tolerance,
         screen_threshold=threshold,
-        rescore_threshold=min(threshold - 0.4, float(usual_background)),
-        budget=_budget(needed, result, threshold),
+        rescore_threshold=lowest,
+        budget=_budget(needed, result, lowest if template.proposer else threshold),
     )
 
 
@@ -122,21 +117,16 @@ def _budget(needed: _Needed, result: ValidationResult, screen_threshold: float) 
     """The least that keeps nearly all the average precision, to which an object adds its score."""
     order = np.argsort(-needed.ranks, kind="stable")
     is_kept = needed.scores[order].cumsum() > _BUDGET_LOSS * result.objects
-    windows = max(
-        int(_BUDGET_ROOM * needed.ranks[order][is_kept].max(initial=0)),
-        _LEAST_WINDOWS,
-    )
-    windows = max(windows, _LEAST_PROPOSALS) if result.spec.proposers else windows
+    kind, lowest_rank = result.spec.kind, needed.ranks[order][is_kept].max(initial=0)
+    windows = max(int(_BUDGET_ROOM * lowest_rank), kind.least_budget)
     sizes = [source.sample.size for source in result.sources if source.kind is Kind.SCENE]
     scanned = np.median([count_windows(size, result.spec.scales) for size in sizes] or [20_000])
     # In a usual image, few windows beyond the budget reach this.
     cutoffs = [Budget(windows).cutoff(each.screened, 0) for each in result.found]
-    crowd = max(
-        float(np.percentile(cutoffs, 90, method="nearest")) if cutoffs else -np.inf,
-        screen_threshold,
-    )
+    crowd = float(np.percentile(cutoffs, 90, method="nearest")) if cutoffs else -np.inf
+    crowd = max(crowd, screen_threshold)
     if len(needed.screened):  # a rough screen would take every image for a crowd
-        crowd = max(crowd, float(np.percentile(needed.screened, 50 if result.spec.aligns else 25)))
+        crowd = max(crowd, float(np.percentile(needed.screened, kind.crowd_percentile)))
     return Budget(windows, float(np.clip(windows / max(scanned, 1), _LEAST_SHARE, 1)), crowd)
 
 

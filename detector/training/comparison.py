@@ -7,7 +7,7 @@ from typing import Any
 
 from msgspec import structs
 
-from detector.config import CLASSIFIERS, Classifier, Settings, make_settings
+from detector.config import CLASSIFIERS, ClassifierName, Settings, make_settings
 from detector.data.crops import BACKGROUND, Crops, Images
 from detector.errors import DetectorError
 from detector.evaluation.folders import score_folders
@@ -18,20 +18,20 @@ from detector.runtime.progress import track
 from detector.runtime.threads import limit_threads
 from detector.training.dataset import Kind, Source
 from detector.training.examples import ExampleCache
-from detector.training.fit import KERNELS, Recipe, fit_template
+from detector.training.fit import Recipe, fit_template
 from detector.training.selection import tuned
 from detector.training.train import collect_examples, crop_set
+from detector.training.validation import LOWEST_RESCORED
 
 _BOUNDARY = 0.5  # the score of a decision of zero
 _WARM_UP_ROWS = 25
-_DEEPEST = -1.6  # the screen's decision, down to which the windows of scenes are rescored
 
 
 @dataclass(frozen=True)
-class Row:
+class ClassifierResult:
     """The rates are at the classifier's own boundary; `seconds` is its fit, with the screen's."""
 
-    classifier: Classifier
+    classifier: ClassifierName
     detection_rate: float | None = None
     false_alarm_rate: float | None = None
     auc: float | None = None
@@ -48,7 +48,7 @@ def compare(
     strict: bool = False,
     jobs: int | None = None,
     **settings: Any,
-) -> list[Row]:
+) -> list[ClassifierResult]:
     chosen = make_settings(config, **settings)
     if chosen.is_deep:
         raise DetectorError("Classifiers are compared on windows that slide. Leave deep out.")
@@ -74,22 +74,23 @@ def _as_crops(sources: list[Source]) -> Crops:
     return held_out
 
 
-def _row(name: Classifier, cache: ExampleCache, held_out: Crops) -> Row:
+def _row(name: ClassifierName, cache: ExampleCache, held_out: Crops) -> ClassifierResult:
     recipe = Recipe.default(cache)._replace(classifier=name)
-    if cache.settings.tune and name in KERNELS:
+    if cache.settings.tune and recipe.has_kernel:
         recipe = tuned(cache, recipe)
     few = slice(_WARM_UP_ROWS)
+    small = replace(cache, positives=cache.positives[few], negatives=cache.negatives[few])
     try:
-        fit_template(
-            replace(cache, positives=cache.positives[few], negatives=cache.negatives[few]), recipe
-        )  # to compile, untimed
+        fit_template(small, recipe)  # to compile, untimed
         started = time.perf_counter()
         template = fit_template(cache, recipe)
         seconds = time.perf_counter() - started
     except DetectorError as error:
-        return Row(name, note=str(error))
+        return ClassifierResult(name, note=str(error))
     # The screen marks no window down, so that the curves differ by the classifier alone.
-    template = structs.replace(template, screen_threshold=_DEEPEST, rescore_threshold=_DEEPEST)
+    template = structs.replace(
+        template, screen_threshold=LOWEST_RESCORED, rescore_threshold=LOWEST_RESCORED
+    )
     model = Model(
         settings=cache.settings,
         templates=(template,),
@@ -99,4 +100,4 @@ def _row(name: Classifier, cache: ExampleCache, held_out: Crops) -> Row:
     )
     figures = score_folders(model, held_out).figures()
     rates = figures.detection_rate, figures.false_alarm_rate, figures.auc
-    return Row(name, *rates, template.support_vectors or None, seconds, figures.roc)
+    return ClassifierResult(name, *rates, template.support_vectors or None, seconds, figures.roc)

@@ -30,7 +30,6 @@ log = logging.getLogger(__name__)
 
 
 _MOST_COPIES = 16  # of one object, so that a small set trains quickly
-_MOST_LOOSE_COPIES = 100
 _FEWEST_NEGATIVES = 600  # in a round, so that a handful of objects still meets varied background
 _BLUR = 2.0  # copies lose up to this factor of resolution, as small objects do
 _TILT = 3.0  # degrees of standard deviation
@@ -73,20 +72,17 @@ class Quota(NamedTuple):
         objects = max(1, sum(len(spec.objects(source.sample)) for source in sources))
         scenes = sum(source.kind is Kind.SCENE for source in sources)
         crops = max(1, sum(source.sample.labels == (BACKGROUND,) for source in sources))
-        effort = Effort.of(settings)
-        wanted = effort.positive_bytes / spec.window.length * (5 if spec.window.network else 1)
+        effort, kind = Effort.of(settings), spec.kind
+        wanted = effort.positive_bytes / spec.window.length * kind.positive_factor
         copies = min(2 * math.ceil(wanted / objects / 2), _MOST_COPIES)
         copies_in_all = min(copies * objects, settings.max_positives)
         # Without scenes they come from mosaics, and more of those cost accuracy on crops.
         negatives = max(copies_in_all * (2 if scenes else 1), _FEWEST_NEGATIVES, 2 * scenes)
         negatives = min(negatives, settings.max_negatives // 4)
         may_turn = bool(effort.rival_loss) and not spec.aligns and settings.mirror is None
-        loose = min(effort.loose_windows / objects, _MOST_COPIES) * (2 if spec.poses else 1)
-        if spec.window.network:  # its regressor has more to learn from, and does all the placing
-            loose = min(2 * effort.loose_windows / objects, _MOST_LOOSE_COPIES)
         return cls(
             positives=copies_in_all / objects,
-            loose=loose,
+            loose=min(kind.loose_factor * effort.loose_windows / objects, kind.most_loose_copies),
             turned=copies_in_all / objects * may_turn,
             background=negatives / max(scenes, 1),
             from_crop=min(4, settings.max_negatives / 2 / crops),
@@ -128,9 +124,7 @@ def extract_examples(data: TrainingSet, settings: Settings) -> list[ExampleCache
     cut = map_on_cluster(partial(_from_image, wanted, settings), real)
     by_spec = list(zip(*track(cut, "Cutting examples", len(real)), strict=True))
     is_deep = any(spec.window.network for spec, _ in wanted)
-    components = (
-        512 if len(wanted) <= 4 or is_deep else 256
-    )  # 512 is a little better, and twice the size
+    components = 512 if len(wanted) <= 4 or is_deep else 256  # a little better, at twice the size
     caches, faults = [], []
     for spec, quota in wanted:
         positives, loose, turns, negatives = map(Examples.joined, zip(*by_spec.pop(0), strict=True))
@@ -208,10 +202,8 @@ class _Cutter:
             quarters = self.random.integers(4, size=len(truth)) * (spec.poses.period // 90)
             truth = quarter_turned(truth, quarters)
         if spec.aligns:
-            placed, tilts = (
-                self._aligned_off(spec, truth, copy > 0, reach > 1),
-                np.zeros(len(truth)),
-            )
+            placed = self._aligned_off(spec, truth, copy > 0, reach > 1)
+            tilts = np.zeros(len(truth))
         else:
             if by_quarters:
                 truth = quarter_turned(truth, self.random.integers(1, 4, len(truth)))

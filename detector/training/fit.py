@@ -3,15 +3,14 @@
 from typing import NamedTuple, Self
 
 import numpy as np
-import scipy.linalg
 from msgspec.structs import replace
 
 from detector import svm
-from detector.config import Classifier, Settings
+from detector.config import ClassifierName, Settings
 from detector.features import Features
 from detector.features.window import Window
 from detector.model.box_regressor import BoxRegressor
-from detector.model.kernel_machine import FULL_WEIGHT, FeatureWeights, KernelMachine, Projection
+from detector.model.kernel_machine import FeatureWeights, KernelMachine, Projection
 from detector.model.plane import Plane
 from detector.model.screen import Screen
 from detector.model.template import Template
@@ -20,18 +19,15 @@ from detector.svm.coordinate import fit_plane, moments
 from detector.svm.kernels import Kernel
 from detector.training.examples import ExampleCache, Examples
 from detector.training.regression import fit_regressor
+from detector.training.transforms import fit_transform, map_gains
 
-KERNELS = ("gaussian", "poly", "sigmoid")
 MARGIN = -1.0  # a negative above this would be a support vector
 _ALIGNMENTS = 2  # one loses 0.02 to 0.04 of AP50, and a third gains nothing
-_PROPOSER_WEIGHT = 0.5  # either stage alone is 0.02 to 0.04 of AP50 behind
 _EDGE_COMPONENTS = 32  # of a network's map: the rest do not help to place a box
-_SPREAD = 14  # bytes to a component's standard deviation, so that few are clipped
 _TOLERANCE = 0.15  # of the margin: stopping early saves time and support vectors
 _SLIGHT = 0.05  # of the multipliers' sum: so many vectors are pruned, for a quicker model
 _FEW_VECTORS = 1000  # not worth pruning
 _BASELINE_ROWS = 8000  # these classifiers work on a dense float copy
-_PROJECTION_ROWS = 2000  # enough to find the components
 
 
 class Recipe(NamedTuple):
@@ -39,7 +35,7 @@ class Recipe(NamedTuple):
 
     features: Features
     mirror: bool
-    classifier: Classifier
+    classifier: ClassifierName
     fit_boxes: bool
     cost: float
     gamma: float
@@ -56,6 +52,10 @@ class Recipe(NamedTuple):
             settings.cost,
             settings.gamma,
         )
+
+    @property
+    def has_kernel(self) -> bool:
+        return self.classifier in ("gaussian", "poly", "sigmoid")
 
     def __str__(self) -> str:
         mirror, fit = "mirrored" if self.mirror else "unmirrored", "" if self.fit_boxes else "no "
@@ -77,9 +77,8 @@ def fit_template(cache: ExampleCache, recipe: Recipe, without: int | None = None
     window = replace(spec.window, features=recipe.features)
     vectors, signs, _ = table(cache, recipe, without)
     screen = fit_screen(vectors, signs)
-    is_kernel = recipe.classifier in KERNELS
     classifier: KernelMachine | Plane
-    if is_kernel:
+    if recipe.has_kernel:
         transform = fit_transform(window, screen, vectors, cache.components)
         classifier = fit_kernel_machine(
             transform, vectors, signs, recipe, settings, without is None
@@ -109,27 +108,19 @@ def fit_template(cache: ExampleCache, recipe: Recipe, without: int | None = None
         peak_tolerance=spec.peak_tolerance,
         aligners=(aligner,) * _ALIGNMENTS if aligner else (),
         proposer=spec.proposers.get(without, spec.proposers.get(None)),
-        proposer_weight=_PROPOSER_WEIGHT * bool(spec.proposers),
+        proposer_weight=spec.kind.proposer_weight,
         classifier_name=recipe.classifier,
         classifier=classifier,
         box_regressor=box_regressor,
         overlap=spec.overlap,
         mirrored=recipe.mirror,
-        cost=recipe.cost if is_kernel else None,
-        gamma=recipe.gamma if is_kernel else None,
+        cost=recipe.cost if recipe.has_kernel else None,
+        gamma=recipe.gamma if recipe.has_kernel else None,
     )
 
 
-def _balance(window: Window) -> np.ndarray:
-    """A gain on each byte. HOG varies more than a network's map, and says less."""
-    gains = np.ones(window.length, np.float32)
-    for each, grid in window.grids(gains).items():
-        grid *= 0.25 if window.network and each != window.network.map else 1
-    return gains
-
-
 def _regression_gains(window: Window) -> np.ndarray:
-    gains = _balance(window) * (window.mask > 0)
+    gains = map_gains(window) * (window.mask > 0)
     if window.network:
         window.grids(gains)[window.network.map][..., _EDGE_COMPONENTS:] = 0
     return gains
@@ -157,57 +148,8 @@ def _rows(examples: Examples, without: int | None, mirror: bool) -> np.ndarray:
 
 
 def fit_screen(vectors: np.ndarray, signs: np.ndarray) -> Screen:
-    weights, bias = fit_plane(vectors, signs, np.ones(len(signs)), 0.05)
+    weights, bias = fit_plane(vectors, signs)
     return Screen.rounded(weights, bias, moments(vectors)[0])
-
-
-def feature_weights(window: Window, screen: Screen) -> np.ndarray:
-    """From 0 to 1, and high in the cells and channels that the screen relies on.
-
-    A kernel's distance treats all bytes alike, so the clutter around an object would count as much
-    as its outline. Single weights are noisy, and are pooled over each cell and each channel.
-    """
-    gains = np.zeros(window.length)
-    grids = window.grids(gains)
-    for each, weights in window.grids(screen.weights.astype(float)).items():
-        cells, channels = np.linalg.norm(weights, axis=2), np.linalg.norm(weights, axis=(0, 1))
-        pooled = cells[..., None] * channels**0.5
-        if each.normalise or not weights.any():  # a normalised patch means something only whole
-            pooled = np.ones(weights.shape)
-        grids[each][:] = pooled / pooled[pooled > 0].mean()  # each map keeps its share
-    return gains / gains.max()
-
-
-def fit_transform(
-    window: Window, screen: Screen, vectors: np.ndarray, components: int
-) -> FeatureWeights | Projection:
-    """The weighted windows' principal subspace, with the screen's own direction."""
-    gains = feature_weights(window, screen) * _balance(window)
-    if window.length <= 2 * components:
-        return FeatureWeights(np.round(FULL_WEIGHT * gains).astype(np.uint8))
-    direction = np.divide(screen.weights, gains, out=np.zeros(len(gains)), where=gains > 0)
-    return fit_projection(vectors, gains, components, direction[:, None])
-
-
-def fit_projection(
-    vectors: np.ndarray, gains: np.ndarray, components: int, directions: np.ndarray
-) -> Projection:
-    """Onto the columns of `directions`, and principal components for the rest."""
-    random = np.random.default_rng(0)
-    sample = vectors[random.permutation(len(vectors))[:_PROJECTION_ROWS]]
-    mean = sample.mean(axis=0).round().astype(np.uint8)
-    rows = (sample - mean.astype(np.float32)) * gains.astype(np.float32)
-    # Randomised PCA, with one power iteration.
-    basis = rows.T @ random.standard_normal((len(rows), components), np.float32)
-    basis = rows.T @ (rows @ scipy.linalg.lu(basis, permute_l=True, check_finite=False)[0])
-    basis = np.column_stack([directions.astype(np.float32), basis])[:, :components]
-    basis = scipy.linalg.qr(basis, mode="economic", check_finite=False)[0]
-    # Turned at random, the components have about the same spread, and so fill their bytes alike.
-    basis = basis @ np.linalg.qr(random.standard_normal((components,) * 2, np.float32))[0]
-    gain = _SPREAD / max(float((rows[:500] @ basis).std()), 1e-6)
-    axes = basis.T * gains
-    units = np.abs(axes).max(axis=1).clip(1e-12) / 127
-    return Projection(aligned(np.round(axes / units[:, None]).astype(np.int8)), units * gain, mean)
 
 
 def kernel_for(vectors: np.ndarray, recipe: Recipe, degree: int) -> Kernel:

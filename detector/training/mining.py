@@ -24,7 +24,7 @@ from detector.training.dataset import Kind, Source
 from detector.training.effort import Effort
 from detector.training.examples import ExampleCache, Examples, Quota
 from detector.training.fit import MARGIN, Recipe, fit_template
-from detector.training.template_spec import BADLY_PLACED, TemplateSpec
+from detector.training.template_spec import ON_A_BOX, TemplateSpec
 
 WELL_PLACED = 0.7  # IoU with an object's ideal window, for a scanned window to be a positive
 _DISTINCT = Overlap(iou=0.6, cover=1.0)  # negatives closer than this teach the same thing
@@ -92,7 +92,7 @@ def scenes_of_round(
     scenes = [source for source in sources if source.kind is not Kind.CROP]
     effort, still_to_come = Effort.of(caches[0].settings), caches[0].settings.rounds - number
     windows = sum(count_windows(s.sample.size, c.spec.scales) for s in scenes for c in caches)
-    windows *= 4 if caches[0].spec.poses else 1  # about what a window costs more in all its poses
+    windows *= caches[0].spec.kind.window_cost
     share = max(effort.mined_share / 2**still_to_come, effort.mined_windows / max(windows, 1))
     order = np.random.default_rng(0).permutation(len(scenes))[:: (-1) ** still_to_come]
     return [scenes[index] for index in np.sort(order[: math.ceil(share * len(scenes))])]
@@ -108,11 +108,11 @@ def _mine_image(
     objects = [spec.objects(source.sample) for spec, _, _ in tasks]
     # Images differ, so each may give four times its share.
     most = [max(_FEWEST, math.ceil(4 * quota.negatives / scenes)) for _, quota, _ in tasks]
-    # Windows come in clusters: about five on a mistake and thirty on an object, fewer if turned.
+    # Windows come in clusters: about five on a mistake and thirty on an object.
     templates = [
         structs.replace(
             template,
-            budget=Budget((5 * count + 30 * len(boxes)) // (3 if spec.aligns else 1)),
+            budget=Budget((5 * count + 30 * len(boxes)) // spec.kind.mining_divisor),
             proposer=spec.proposers.get(source.fold),  # one that has not seen this image
         )
         for (spec, _, template), count, boxes in zip(tasks, most, objects, strict=True)
@@ -149,7 +149,7 @@ def may_be_unmarked(spec: TemplateSpec, sample: Sample, found: Candidates) -> np
     rows = np.flatnonzero(is_open)
     rows = rows[strongest(found.windows[rows], Overlap())]
     likely = rows[(found.decisions[rows] > _LIKELY) | (np.arange(len(rows)) < _SPARED)]
-    return is_open & (best_iou(found.windows, found.windows[likely]) > BADLY_PLACED)
+    return is_open & (best_iou(found.windows, found.windows[likely]) > ON_A_BOX)
 
 
 def _realigned(spec: TemplateSpec, found: Candidates, objects: np.ndarray) -> np.ndarray:

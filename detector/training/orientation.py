@@ -16,14 +16,7 @@ from detector.config import ANY_ANGLE
 from detector.data.sample import Sample
 from detector.features.poses import Period
 from detector.geometry.boxes import areas, around, centres, moved, sizes
-from detector.geometry.turned import (
-    SQUARE,
-    angles,
-    enclosing,
-    quarter_turned,
-    turned,
-    wrapped,
-)
+from detector.geometry.turned import SQUARE, angles, enclosing, quarter_turned, turned, wrapped
 from detector.model.box_regressor import BoxRegressor
 from detector.training.regression import fit_regressor, jittered
 from detector.training.thumbnails import Thumbnails
@@ -216,8 +209,8 @@ def _along_axes(objects: Thumbnails, rounds: int) -> np.ndarray:
         aspect, roundness = _shape(upright, degrees)
         choices = [_inside(upright, degrees + each, aspect, roundness) for each in _CIRCLE]
         misfits = np.array([_misfit(upright, each, roundness) for each in choices])
-        merits = _likenesses(objects, choices, aspect) - 0.2 * misfits
-        degrees = degrees + _CIRCLE[merits.argmax(axis=0)]
+        scores = _likenesses(objects, choices, aspect) - 0.2 * misfits
+        degrees = degrees + _CIRCLE[scores.argmax(axis=0)]
     return _inside(upright, degrees, aspect, roundness)
 
 

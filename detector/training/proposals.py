@@ -27,7 +27,7 @@ from detector.svm.coordinate import moments
 from detector.svm.kernels import Kernel
 from detector.svm.points import Form, Points
 from detector.training.dataset import Source
-from detector.training.fit import fit_projection
+from detector.training.transforms import fit_projection
 
 _CELLS_PER_OBJECT, _FEWEST_CELLS, _MOST_CELLS = 100, 6000, 110_000  # that it learns from
 _VECTORS, _COMPONENTS = 4000, 384
@@ -53,9 +53,8 @@ def fit_proposers(
     """For each label: one that has seen every fold, under None, and one without each."""
     sample = partial(_sample, network, labels, settings)
     few = scenes[:: len(scenes) // 100 + 1]
-    vectors = _Cells.joined(
-        list(map_on_cluster(partial(sample, 3000 // len(few), None), few))
-    ).vectors
+    unprojected = map_on_cluster(partial(sample, 3000 // len(few), None), few)
+    vectors = _Cells.joined(list(unprojected)).vectors
     # The cell itself says what is there, and the blocks around it only where that ends.
     gains = np.full(LENGTH, 0.5)
     gains[:DEPTH] = 1

@@ -11,7 +11,7 @@ from msgspec import structs
 
 from detector.config import Settings
 from detector.errors import DetectorError
-from detector.evaluation.held_out import held_out_precision
+from detector.evaluation.held_out import held_out_average_precision
 from detector.features import GREY_FEATURES
 from detector.model.template import Template
 from detector.runtime.threads import map_on_threads
@@ -21,24 +21,12 @@ from detector.training.calibration import score
 from detector.training.dataset import FOLDS, Source, TrainingSet
 from detector.training.effort import Effort
 from detector.training.examples import ExampleCache, extract_examples
-from detector.training.fit import (
-    KERNELS,
-    Recipe,
-    fit_screen,
-    fit_template,
-    fit_transform,
-    kernel_for,
-    table,
-)
+from detector.training.fit import Recipe, fit_screen, fit_template, kernel_for, table
+from detector.training.held_out import distinct_objects, held_out_scores
 from detector.training.levels import with_fewest_levels
 from detector.training.mining import Hardest
-from detector.training.validation import (
-    Attempt,
-    ValidationResult,
-    distinct_objects,
-    held_out_scores,
-    validate,
-)
+from detector.training.transforms import fit_transform
+from detector.training.validation import Attempt, ValidationResult, validate
 
 log = logging.getLogger(__name__)
 
@@ -182,7 +170,7 @@ def _best(attempts: Sequence[Attempt], template: Template | None, data: Training
 
 def tuned(cache: ExampleCache, recipe: Recipe) -> Recipe:
     """With the best C and γ around its own. Near-copies stay on one side of every split."""
-    if recipe.classifier not in KERNELS:
+    if not recipe.has_kernel:
         log.warning("There is nothing to tune for the %s classifier.", recipe.classifier)
         return recipe
     vectors, signs, groups = table(cache, recipe)
@@ -206,9 +194,9 @@ def choose_features(
 ) -> tuple[tuple[Template, ...], list[ValidationResult]]:
     """For each label that has both kinds: the templates that slide, the deep one, or all."""
 
-    def precision(rows: list[int]) -> float:
+    def ap50(rows: list[int]) -> float:
         scores = held_out_scores([templates[n] for n in rows], [results[n] for n in rows], data)
-        return max((held_out_precision(each) for each in scores), default=0.0)
+        return max((held_out_average_precision(each) for each in scores), default=0.0)
 
     kept: list[int] = []
     for label in data.labels:
@@ -216,7 +204,7 @@ def choose_features(
         deep = [n for n in own if templates[n].proposer]
         if 0 < len(deep) < len(own):
             choices = {"HOG": [n for n in own if n not in deep], "deep": deep, "both": own}
-            figures = {name: precision(rows) for name, rows in choices.items()}
+            figures = {name: ap50(rows) for name, rows in choices.items()}
             best = max(figures, key=lambda name: figures[name] - _CLEAR_GAIN * (name == "both"))
             listing = ", ".join(f"{name} {value:.3f}" for name, value in figures.items())
             log.info("%s: keeping %s. Held-out AP50: %s.", label, best, listing)

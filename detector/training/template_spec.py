@@ -22,9 +22,9 @@ from detector.model.proposer import Proposer
 from detector.model.size_prior import SizePrior
 from detector.training.orientation import ONE_POSE, Orientation
 from detector.training.pose_spec import with_poses
+from detector.training.template_kinds import DEEP, POSED, UPRIGHT, TemplateKind
 
-BADLY_PLACED = 0.3  # IoU with every object, under which a window is a negative; more costs AP50
-_BADLY_PROPOSED = 0.45  # a proposed box takes its object's shape, so more may be asked of it
+ON_A_BOX = 0.3  # IoU, above which a window is taken to show what a box holds
 _EDGE = 1.5  # pixels: a box this near the image's edge may be cut off by it
 _MOSTLY_SEEN = 0.6  # of a cut-off object, for it to be an example
 
@@ -51,9 +51,13 @@ class TemplateSpec:
         return self.scales.poses
 
     @property
+    def kind(self) -> TemplateKind:
+        return DEEP if self.window.network else POSED if self.poses else UPRIGHT
+
+    @property
     def aligns(self) -> bool:
         """Whether its windows are moved and stretched onto objects before they are scored."""
-        return bool(self.poses or self.window.network)
+        return self.kind is not UPRIGHT
 
     @property
     def is_crowded(self) -> bool:
@@ -62,12 +66,7 @@ class TemplateSpec:
 
     @property
     def peak_tolerance(self) -> float:
-        """0.3 halves the rescoring, but would lose 1% of a crowd."""
-        if self.window.network:
-            return 0.5
-        if self.poses:
-            return 0.15  # aligning brings neighbours to the same place
-        return 0.6 if self.is_crowded else 0.3
+        return self.kind.crowded_peak_tolerance if self.is_crowded else self.kind.peak_tolerance
 
     def with_cell(self, cell: int) -> Self:
         window = structs.replace(self.window, cell=cell)
@@ -83,9 +82,7 @@ class TemplateSpec:
 
     def owns(self, boxes: np.ndarray) -> np.ndarray:
         width, height = sizes(boxes).T
-        aspect, size = width / height, np.sqrt(width * height)
-        in_shape = (self.aspects[0] <= aspect) & (aspect < self.aspects[1])
-        return in_shape & (self.sizes[0] <= size) & (size < self.sizes[1])
+        return within(width / height, self.aspects) & within(np.sqrt(width * height), self.sizes)
 
     def objects(self, sample: Sample) -> np.ndarray:
         """The boxes to learn from. One that the edge cuts off is continued past it."""
@@ -113,7 +110,7 @@ class TemplateSpec:
         seen = clipped(windows, sample.size)
         ideal = self.windows_on(self._completed(spared, sample.size))
         overlaps = np.maximum(best_iou(seen, spared), best_iou(windows, ideal))
-        most_iou = most_iou or (_BADLY_PROPOSED if self.window.network else BADLY_PLACED)
+        most_iou = most_iou or self.kind.badly_placed
         return (overlaps < most_iou) & (most_inside(seen, ignored) <= 0.5)
 
     def is_known(self, windows: np.ndarray, sample: Sample) -> np.ndarray:
@@ -121,7 +118,7 @@ class TemplateSpec:
         if not sample.is_partial:
             return np.ones(len(windows), bool)
         marks = np.vstack([sample.boxes, sample.rejected])
-        return (best_iou(windows, marks) > BADLY_PLACED) | (most_inside(windows, marks) > 0.7)
+        return (best_iou(windows, marks) > ON_A_BOX) | (most_inside(windows, marks) > 0.7)
 
     def _completed(self, boxes: np.ndarray, size: tuple[int, int]) -> np.ndarray:
         if self.aligns:
@@ -130,6 +127,10 @@ class TemplateSpec:
         missing = np.maximum(sizes(boxes)[:, ::-1] * (aspect, 1 / aspect) - sizes(boxes), 0)
         before, after = touches_edge(boxes, size)
         return boxes + np.hstack([-missing * (before & ~after), missing * (after & ~before)])
+
+
+def within(values: np.ndarray, bounds: tuple[float, float]) -> np.ndarray:
+    return (bounds[0] <= values) & (values < bounds[1])
 
 
 def touches_edge(boxes: np.ndarray, size: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:

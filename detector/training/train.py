@@ -21,15 +21,17 @@ from detector.runtime.libraries import quiet_blas, quiet_opencv
 from detector.runtime.progress import Progress, watched
 from detector.runtime.threads import limit_threads, map_on_threads
 from detector.training.calibration import best_threshold, finished
-from detector.training.dataset import TrainingSet, from_boxes, from_crops
+from detector.training.dataset import TrainingSet
 from detector.training.deep import check_deep, with_deep_specs
 from detector.training.effort import Stopwatch
 from detector.training.examples import ExampleCache, extract_examples
-from detector.training.fit import KERNELS, fit_screen, fit_template, table
+from detector.training.fit import fit_screen, fit_template, table
+from detector.training.held_out import held_out_scores
+from detector.training.inputs import from_boxes, from_crops
 from detector.training.mining import mine
 from detector.training.selection import choose_features, choose_recipes, choose_window
 from detector.training.unmarked import likely_unmarked
-from detector.training.validation import Attempt, fits_at_once, held_out_scores
+from detector.training.validation import Attempt, fits_at_once
 
 log = logging.getLogger(__name__)
 
@@ -174,7 +176,7 @@ def collect_examples(
 def _final_template(attempt: Attempt) -> Template:
     """The chosen recipe, fitted to every fold and to the mistakes that it made on them."""
     cache, result, mistakes = attempt
-    if mistakes and result.recipe.classifier in KERNELS:
+    if mistakes and result.recipe.has_kernel:
         screen = fit_screen(*table(cache, result.recipe)[:2])
         cache = cache.with_negatives(mistakes.examples(), screen)
     template = finished(fit_template(cache, result.recipe), result, cache.background)
@@ -194,14 +196,13 @@ def _warn_if_poor(
     hits, alarms = (int((scores >= threshold).sum()) for scores in (figures.hits, figures.alarms))
     if hits >= _POOR * figures.objects and hits >= _POOR * (hits + alarms):
         return
+    is_deep = attempts[0].cache.settings.is_deep
     log.warning(
         "The results for %s are poor: on held-out images it found %d of %d, with %d false "
         "alarms. Add examples, and check that every object is marked and that they look "
         "alike; `detector evaluate --report` shows the mistakes.%s",
         *(label, hits, figures.objects, alarms),
-        ""
-        if attempts[0].cache.settings.is_deep
-        else " If they bend or vary, try `--features hog,deep`.",
+        "" if is_deep else " If they bend or vary, try `--features hog,deep`.",
     )
     if places := [place for each in attempts for place in likely_unmarked(each)]:
         log.warning(

@@ -33,9 +33,8 @@ def likely_unmarked(attempt: Attempt) -> list[str]:
     for source, found in scenes[:_IMAGES]:
         sample, pyramid = source.sample, source.pyramid([spec.window])
         windows = found.windows[np.argsort(-found.screened, kind="stable")]
-        is_clear = (best_iou(windows, sample.boxes) < 0.1) & (
-            most_inside(windows, sample.boxes) < 0.5
-        )
+        is_clear = best_iou(windows, sample.boxes) < 0.1
+        is_clear &= most_inside(windows, sample.boxes) < 0.5
         windows = windows[is_clear & spec.is_background(windows, sample)]
         windows = windows[strongest(windows, Overlap())[:_ALARMS]]
         others = directions(cache.positives.vectors[cache.positives.folds != source.fold][:2000])

@@ -1,6 +1,5 @@
 """Run templates on images that they were fitted without, and judge what they find."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -9,33 +8,29 @@ from typing import NamedTuple, Self
 import numpy as np
 from msgspec import structs
 
-from detector.data.detections import outlines
 from detector.detection.forward import forward
-from detector.detection.plan import count_windows
-from detector.detection.suppression import merge, suppress
+from detector.detection.suppression import merge
 from detector.detection.windows import crop_candidates
 from detector.evaluation.matching import FALSE_ALARM, IGNORED, match
 from detector.features.scales import ScaleRange
 from detector.geometry.boxes import as_boxes, centres, clipped, sizes
-from detector.model.model import HeldOut
 from detector.model.screen import Budget
 from detector.model.template import Candidates, Template
 from detector.runtime.cluster import map_on_cluster
 from detector.runtime.progress import track
 from detector.runtime.threads import map_on_threads
-from detector.training.dataset import Kind, Source, TrainingSet
+from detector.training.dataset import Kind, Source
 from detector.training.examples import ExampleCache, Examples
 from detector.training.fit import Recipe, fit_template
 from detector.training.mining import Hardest, hard_negatives
 from detector.training.template_spec import TemplateSpec
 
-_DEEPEST = -1.6  # the screen's decision, down to which windows are rescored
+LOWEST_RESCORED = -1.6  # the screen's decision, down to which windows are rescored
 _WINDOWS_PER_IMAGE, _WINDOWS_PER_OBJECT = 500, 40  # rescored, to choose a budget among
 _MOST_OBJECTS = 1500  # in the scenes of one fold; the rest of them are not scanned
 _MOST_CROPS = 5000
 _MANY_EXAMPLES = 16_000  # each such fit fills a kernel cache, so they take turns with the threads
 _CLEAR = 0.1  # IoU: learning against nearer misses would lower the calibrated scores of objects
-_MOST_ALARMS = 5000  # kept for each label
 
 
 class Judgement(NamedTuple):
@@ -95,7 +90,7 @@ class ValidationResult:
 
     def stacked(self, template: Template) -> Candidates:
         """The candidates of all the images, as if these lay one under another in a tall one."""
-        found, images = _finished(self._joined, template), self.images
+        found, images = template.scored(self._joined), self.images
         boxes = clipped(found.boxes, self._sizes[images])
         return replace(found, boxes=_lowered(boxes, self._tops[images, None]))
 
@@ -155,12 +150,6 @@ def _lowered(boxes: np.ndarray, by: np.ndarray) -> np.ndarray:
     return boxes + by * np.array([0, 1, 0, 1, 0][: boxes.shape[1]])
 
 
-def _finished(found: Candidates, template: Template) -> Candidates:
-    return template.scored(
-        found.windows, found.boxes, found.screened, found.decisions, found.vectors
-    )
-
-
 class Attempt(NamedTuple):
     cache: ExampleCache
     result: ValidationResult
@@ -175,7 +164,7 @@ def validate(
 
     def fit(attempt: Attempt) -> Template:
         template = fit_template(attempt.cache, attempt.result.recipe, fold)
-        return structs.replace(template, rescore_threshold=_DEEPEST)
+        return structs.replace(template, rescore_threshold=LOWEST_RESCORED)
 
     templates = map_on_threads(fit, attempts, fits_at_once(attempts))
     tasks = [
@@ -215,86 +204,13 @@ def _scan(
     sample, pyramid = source.sample, source.pyramid(each.window for _, each, _ in tasks)
     if source.kind is Kind.CROP:
         return [(crop_candidates(each, [(pyramid, sample.boxes)]), None) for _, each, _ in tasks]
-    templates = [
-        structs.replace(
-            each,
-            budget=Budget(
-                (_WINDOWS_PER_IMAGE + _WINDOWS_PER_OBJECT * objects)
-                // (5 if spec.proposers else 1 + spec.aligns)
-            ),
-        )
-        for spec, each, _ in tasks
-        for objects in [int(spec.owns(spec.boxes(sample)).sum())]
-    ]
-    return [
-        (
-            replace(found, vectors=np.empty((len(found), 0), np.uint8)),
-            hard_negatives(spec, source, found, len(found), _CLEAR) if wants_mistakes else None,
-        )
-        for (spec, _, wants_mistakes), found in zip(
-            tasks, forward(pyramid, templates, keep=True), strict=True
-        )
-    ]
-
-
-def held_out_scores(
-    templates: Sequence[Template], results: Sequence[ValidationResult], data: TrainingSet
-) -> tuple[HeldOut, ...]:
-    """Of the whole model: all its templates at once, limited and competing as in `detect`."""
-    images: dict[Source, list[tuple[Template, Candidates]]] = defaultdict(list)
-    for template, result in zip(templates, results, strict=True):
-        for source, found in zip(result.sources, result.found, strict=True):
-            if source.kind is Kind.SCENE and template.budget:
-                scanned = count_windows(source.sample.size, template.scales)
-                found = found[found.screened > template.budget.cutoff(found.screened, scanned)]
-            images[source].append((template, _finished(found, template)))
-    specs, rows = {result.spec.label: result.spec for result in results}, defaultdict(list)
-    for source, pairs in images.items():
-        sample, is_scene = source.sample, source.kind is Kind.SCENE
-        present, candidates = zip(*pairs, strict=True)
-        detections = suppress(candidates, present, 0, data.rival_iou, sample.size)
-        for label in {template.label for template in present}:
-            are_turned = specs[label].orientation.is_annotated
-            shown, truth = (
-                detections[detections.labels == label],
-                sample.boxes_of(label, are_turned),
-            )
-            boxes = outlines(shown) if are_turned else shown.boxes
-            claims = match(boxes, truth, sample.ignored_for(label), 0.5)
-            claims[(claims == FALSE_ALARM) & ~specs[label].is_known(boxes, sample)] = IGNORED
-            own = Candidates.joined([each for template, each in pairs if template.label == label])
-            scales = (template.scales for template in present if template.label == label)
-            windows = sum(count_windows(sample.size, each) for each in scales)
-            rows[label].append((
-                source,
-                windows if is_scene else not len(truth),
-                shown.scores[claims >= 0],
-                shown.scores[claims == FALSE_ALARM],
-                own.scores[specs[label].is_background(own.windows, sample)],
-            ))  # fmt: skip
-    return tuple(_summed(label, rows[label], data) for label in specs if rows[label])
-
-
-def _summed(label: str, rows: list[tuple], data: TrainingSet) -> HeldOut:
-    sources, windows, *scores = zip(*rows, strict=True)
-    hits, alarms, window_alarms = (np.sort(np.concatenate(each))[::-1] for each in scores)
-    return HeldOut(
-        label=label,
-        objects=sum(source.sample.labels.count(label) for source in sources),
-        images=sum(source.kind is Kind.SCENE for source in sources),
-        windows=sum(windows),
-        hits=hits.copy(),
-        alarms=alarms[:_MOST_ALARMS].copy(),
-        window_alarms=window_alarms[:_MOST_ALARMS].copy(),
-        distinct_objects=distinct_objects(sources, label),
-        training_objects=sum(source.sample.labels.count(label) for source in data.real),
-        chose_recipe=not data.from_crops,
-    )
-
-
-def distinct_objects(sources: Sequence[Source], label: str) -> int:
-    """A group of near-copies counts as its fullest image."""
-    most: dict[int, int] = defaultdict(int)
-    for source in sources:
-        most[source.group] = max(most[source.group], source.sample.labels.count(label))
-    return sum(most.values())
+    templates = []
+    for spec, template, _ in tasks:
+        windows = _WINDOWS_PER_IMAGE + _WINDOWS_PER_OBJECT * spec.owns(spec.boxes(sample)).sum()
+        budget = Budget(int(windows) // spec.kind.validation_divisor)
+        templates.append(structs.replace(template, budget=budget))
+    scanned, results = forward(pyramid, templates, keep=True), []
+    for (spec, _, keeps_mistakes), found in zip(tasks, scanned, strict=True):
+        worst = hard_negatives(spec, source, found, len(found), _CLEAR) if keeps_mistakes else None
+        results.append((replace(found, vectors=np.empty((len(found), 0), np.uint8)), worst))
+    return results

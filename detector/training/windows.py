@@ -20,7 +20,7 @@ from detector.geometry.overlap import overlapping
 from detector.geometry.suppression import Overlap
 from detector.model.size_prior import SizePrior
 from detector.training.orientation import Orientation, orient_crops
-from detector.training.template_spec import TemplateSpec, touches_edge
+from detector.training.template_spec import TemplateSpec, touches_edge, within
 
 log = logging.getLogger(__name__)
 
@@ -43,11 +43,8 @@ def crop_specs(
     extents = sizes(np.concatenate([crop.boxes for crop in crops]))
     usual = CROP_CELLS if any(settings.margin) else TIGHT_CROP_CELLS
     amounts = [settings.object_cells] if settings.object_cells else [usual, usual / 2]
-    kinds = (
-        [settings.features]
-        if settings.features
-        else [GREY_FEATURES, DEFAULT_FEATURES][: 1 + colour]
-    )
+    usual_kinds = [GREY_FEATURES, DEFAULT_FEATURES] if colour else [GREY_FEATURES]
+    kinds = [settings.features] if settings.features else usual_kinds
     ranges = (
         _crop_scales(extents, features, cells, settings) for features in kinds for cells in amounts
     )
@@ -99,7 +96,7 @@ def box_specs(
         for sample in samples
     ])  # fmt: skip
     usual_sizes, usual_aspects = _usual(size), _usual(aspects)
-    usual = _within(size, usual_sizes) & _within(aspects, usual_aspects)
+    usual = within(size, usual_sizes) & within(aspects, usual_aspects)
     names = np.repeat([sample.name for sample in samples], [len(boxes) for boxes in per_image])
     if not usual.all():
         odd = zip(names[~usual], width[~usual], height[~usual], strict=True)
@@ -112,14 +109,11 @@ def box_specs(
     # A cut-off box says little about the object's shape.
     typical = usual & ~cut_off if (usual & ~cut_off).sum() > usual.sum() / 2 else usual
     overlap, overhang = overlap_limits(per_image), 0.4 if cut_off.mean() > 0.1 else 0.2
-    bounds = [
-        usual_aspects[0],
-        *([] if orientation else _shape_bounds(aspects[typical])),
-        usual_aspects[1],
-    ]
+    inner = [] if orientation else _shape_bounds(aspects[typical])
+    bounds = [usual_aspects[0], *inner, usual_aspects[1]]
     specs, is_told_sizes = [], settings.min_size or settings.max_size
     for shapes in pairwise(bounds):
-        members = typical & _within(aspects, shapes)
+        members = typical & within(aspects, shapes)
         scales = _box_scales(float(np.median(aspects[members])), size[members], overhang, settings)
         prior = None if is_told_sizes else SizePrior.of(np.column_stack([width, height])[members])
         spec = TemplateSpec(label, scales, overlap, shapes, usual_sizes, prior)
@@ -190,10 +184,6 @@ def _scales(
 def _usual(values: np.ndarray) -> tuple[float, float]:
     low, high = np.percentile(values, [10, 90], method="nearest")
     return float(low / _OUTLYING), float(high * _OUTLYING)
-
-
-def _within(values: np.ndarray, bounds: tuple[float, float]) -> np.ndarray:
-    return (bounds[0] <= values) & (values < bounds[1])
 
 
 def _shape_bounds(aspects: np.ndarray) -> list[float]:

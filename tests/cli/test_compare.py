@@ -2,7 +2,7 @@ import pytest
 from PIL import Image
 
 from detector.config import CLASSIFIERS
-from detector.training.comparison import Row
+from detector.training.comparison import ClassifierResult
 
 
 @pytest.fixture
@@ -19,7 +19,10 @@ def test_every_classifier_gets_a_row_and_a_curve(run, folders):
 
 
 def test_a_classifier_that_failed_is_explained_in_the_table(run, folders, monkeypatch):
-    rows = [Row("gaussian", 0.5, 0.001, 0.75, 40, 1.5), Row("lp", note="Not separable.")]
+    rows = [
+        ClassifierResult("gaussian", 0.5, 0.001, 0.75, 40, 1.5),
+        ClassifierResult("lp", note="Not separable."),
+    ]
     monkeypatch.setattr("detector.training.comparison.compare", lambda **_: rows)
     _, fitted, failed = run("compare", *folders).out.splitlines()
     assert fitted.split() == ["gaussian", "50.0%", "0.001", "0.75000", "40", "1.50"]

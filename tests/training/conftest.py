@@ -1,8 +1,8 @@
 import pytest
 
 from detector.config import Settings
-from detector.training.dataset import from_boxes
 from detector.training.examples import extract_examples
+from detector.training.inputs import from_boxes
 
 
 @pytest.fixture(scope="session")

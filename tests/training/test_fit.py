@@ -6,8 +6,8 @@ from sklearn.linear_model import Ridge
 from detector.features.window import Window
 from detector.model.screen import Screen
 from detector.svm.coordinate import moments
-from detector.training.fit import feature_weights, fit_transform
 from detector.training.regression import RIDGE, fit_regressor
+from detector.training.transforms import feature_weights, fit_transform
 
 
 @pytest.mark.parametrize("rows", [20, 200])

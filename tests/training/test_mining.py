@@ -7,9 +7,9 @@ from detector.detection.forward import forward
 from detector.geometry.overlap import iou
 from detector.model.template import Candidates
 from detector.training import effort
-from detector.training.dataset import from_boxes
 from detector.training.examples import Examples
 from detector.training.fit import MARGIN, Recipe, fit_template
+from detector.training.inputs import from_boxes
 from detector.training.mining import Hardest, hard_negatives, mine, scenes_of_round
 from detector.training.train import collect_examples
 from tests import scenes

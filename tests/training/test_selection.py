@@ -5,9 +5,9 @@ import pytest
 import detector
 from detector.features.placed import place
 from detector.features.pyramid import Pyramid
-from detector.training.dataset import from_boxes
 from detector.training.examples import extract_examples
 from detector.training.fit import Recipe, fit_template
+from detector.training.inputs import from_boxes
 from detector.training.selection import _attempts
 from tests import scenes
 

@@ -9,7 +9,7 @@ from detector.errors import ModelError
 from detector.runtime.files import replacing
 from detector.svm.kernels import MAX_DEGREE, Kernel
 from detector.svm.libsvm.data import MAX_LABEL
-from detector.svm.libsvm.text import FilePath, Line, SparseRows, exact, quoted, read_lines
+from detector.svm.libsvm.text import FilePath, SparseRows, TextLine, exact, quoted, read_lines
 from detector.svm.machine import MAX_CLASSES, Machine
 
 _KERNELS = {"linear": "linear", "polynomial": "poly", "rbf": "gaussian", "sigmoid": "sigmoid"}
@@ -75,7 +75,7 @@ def read_model(path: FilePath) -> Machine:
     )
 
 
-def _read_vectors(lines: Iterator[Line], classes: int) -> tuple[csr_array, np.ndarray]:
+def _read_vectors(lines: Iterator[TextLine], classes: int) -> tuple[csr_array, np.ndarray]:
     rows, coefficients = SparseRows(), []
     for line in lines:
         if len(line.words) < classes - 1:
@@ -88,9 +88,9 @@ def _read_vectors(lines: Iterator[Line], classes: int) -> tuple[csr_array, np.nd
 class _Header:
     """Takes the lines up to `SV`, and checks each field when it is asked for."""
 
-    def __init__(self, path: FilePath, lines: Iterator[Line]) -> None:
+    def __init__(self, path: FilePath, lines: Iterator[TextLine]) -> None:
         self.path = path
-        self.lines: dict[str, Line] = {}
+        self.lines: dict[str, TextLine] = {}
         for line in lines:
             name, *values = line.words
             if line.words == ["SV"]:
@@ -129,7 +129,7 @@ class _Header:
         line, words = self._values(name, count)
         return [line.whole(word, name, low, high) for word in words]
 
-    def _values(self, name: str, count: int) -> tuple[Line, list[str]]:
+    def _values(self, name: str, count: int) -> tuple[TextLine, list[str]]:
         if name not in self.lines:
             raise ModelError(f"{self.path} is not a whole LIBSVM model: it has no {name} line.")
         line = self.lines[name]

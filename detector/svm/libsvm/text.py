@@ -25,7 +25,7 @@ _ENTRY = re.compile(rf"[0-9]++:{_NUMBER.pattern}")
 
 
 @dataclass(frozen=True)
-class Line:
+class TextLine:
     path: FilePath
     position: int  # from 1
     words: list[str]
@@ -47,7 +47,7 @@ class Line:
         return int(value)
 
 
-def read_lines(path: FilePath) -> Iterator[Line]:
+def read_lines(path: FilePath) -> Iterator[TextLine]:
     """The lines that hold anything but a `#` comment."""
     try:
         with Path(path).open("rb") as raw:
@@ -55,9 +55,11 @@ def read_lines(path: FilePath) -> Iterator[Line]:
             stream = io.TextIOWrapper(raw, json.detect_encoding(raw.peek(4)), errors="replace")
             for position, text in enumerate(iter(lambda: stream.readline(MAX_LINE + 1), ""), 1):
                 if len(text) > MAX_LINE:
-                    raise Line(path, position, []).error(f"longer than {MAX_LINE:,} characters.")
+                    raise TextLine(path, position, []).error(
+                        f"longer than {MAX_LINE:,} characters."
+                    )
                 if words := text.partition("#")[0].split():
-                    yield Line(path, position, words)
+                    yield TextLine(path, position, words)
     except OSError as error:
         raise DetectorError(f"Cannot read {path}: {error.strerror or error}.") from error
 
@@ -68,7 +70,7 @@ class SparseRows:
     def __init__(self) -> None:
         self._starts, self._indices, self._values = array("q", [0]), array("i"), array("d")
 
-    def add(self, line: Line, entries: list[str]) -> None:
+    def add(self, line: TextLine, entries: list[str]) -> None:
         if not all(map(_ENTRY.fullmatch, entries)):
             word = next(entry for entry in entries if not _ENTRY.fullmatch(entry))
             raise line.error(f"expected index:value, but found {quoted(word)}.{_advice(word)}")
