@@ -1,9 +1,6 @@
 """`detector data`"""
 
-import logging
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-from enum import StrEnum
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -12,20 +9,15 @@ from typer import Argument, Option
 from detector.cli import options
 from detector.cli.messages import reporting, say
 from detector.cli.tables import print_facts, print_json, print_table
+from detector.data.export import Format, convert
+from detector.data.logs import collected_warnings
 from detector.data.wording import counted, first_few, printable
 from detector.errors import SettingsError
 
 if TYPE_CHECKING:
-    from detector.data.sample import Dataset
+    from detector.data.export.files import Splits
 
 _MOST_ROWS = 10
-
-
-class Target(StrEnum):
-    COCO = "coco"
-    YOLO = "yolo"
-    VOC = "voc"
-    CSV = "csv"
 
 
 def data(
@@ -37,7 +29,7 @@ def data(
         Path | None, Option(metavar="DIR", help="Write each image with its boxes drawn.")
     ] = None,
     to: Annotated[
-        Target | None, Option(case_sensitive=False, help="Convert to this format.")
+        Format | None, Option(case_sensitive=False, help="Convert to this format.")
     ] = None,
     output: Annotated[
         Path | None,
@@ -48,7 +40,7 @@ def data(
 ) -> None:
     """Show how annotations are understood, and what looks wrong. Also draws and converts them."""
     from detector.data.annotations import read_splits
-    from detector.data.annotations.converting import check_output, convert
+    from detector.data.export.files import check_unused
     from detector.data.skipping import readable
     from detector.data.survey import survey
     from detector.runtime.files import check_writable
@@ -58,10 +50,10 @@ def data(
     if (to is None) != (output is None):
         raise SettingsError("Give --to and -o together, as in: --to coco -o boxes.json")
     if output:
-        check_output(output)
+        check_unused(output)
     if draw:
         check_writable(draw / "a.png")
-    with reporting(quiet), _kept_warnings() as warnings, limit_threads(jobs), quiet_opencv:
+    with reporting(quiet), collected_warnings() as warnings, limit_threads(jobs), quiet_opencv:
         format_name, splits = read_splits(path, images, split)
         splits = {name: readable(dataset) for name, dataset in splits.items()}
         found = survey(format_name, splits)
@@ -74,33 +66,16 @@ def data(
         say(f"Saved {written}")
 
 
-@contextmanager
-def _kept_warnings() -> Iterator[list[str]]:
-    """They name what the readers left out or had to guess, so they belong in the JSON too."""
-    kept: list[str] = []
-
-    class Keeper(logging.Handler):
-        def emit(self, record: logging.LogRecord) -> None:
-            kept.append(record.getMessage())
-
-    logger, keeper = logging.getLogger("detector"), Keeper(logging.WARNING)
-    logger.addHandler(keeper)
-    try:
-        yield kept
-    finally:
-        logger.removeHandler(keeper)
-
-
-def _draw(splits: Mapping[str, "Dataset"], folder: Path) -> None:
+def _draw(splits: "Splits", folder: Path) -> None:
     from detector.data.drawing import draw_sample
+    from detector.data.export.files import labels_of, samples_of
     from detector.data.images import write_image
     from detector.data.outputs import output_paths
     from detector.runtime.progress import track
     from detector.runtime.threads import map_in_order
 
-    samples = {Path(each.name): each for dataset in splits.values() for each in dataset.samples}
-    labels = list(dict.fromkeys(label for dataset in splits.values() for label in dataset.labels))
-    paths = output_paths(list(samples), folder)
+    samples = {Path(each.name): each for each in samples_of(splits)}
+    labels, paths = labels_of(splits), output_paths(list(samples), folder)
     done = map_in_order(lambda p: write_image(paths[p], draw_sample(samples[p], labels)), paths)
     for _ in track(done, "Drawing", len(paths)):
         pass

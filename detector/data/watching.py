@@ -12,6 +12,7 @@ import watchfiles
 from detector.data.folders import IMAGE_SUFFIXES, VIDEO_SUFFIXES, files_under
 from detector.data.images import check_decodes
 from detector.data.sources import is_video
+from detector.data.stamps import Stamp, stamp
 from detector.errors import ImageError
 
 # How long a file must stay as it is:
@@ -19,8 +20,6 @@ QUIET_SECONDS = 0.3  # an image that decodes
 PATIENT_SECONDS = 10.0  # any other, and a video, of which half may decode as well as the whole
 _POLL_MILLISECONDS = 100
 _MOST_AT_ONCE = 32
-
-Version = tuple[int, int, int]
 
 
 def watch_folder(folder: str | os.PathLike[str], stop: Event | None = None) -> Iterator[Path]:
@@ -72,8 +71,8 @@ class _Files:
     def __init__(self, folder: Path, videos: bool, left_out: Sequence[Path]) -> None:
         self._folder, self._left_out = folder, [each.resolve() for each in left_out]
         self._suffixes = IMAGE_SUFFIXES | VIDEO_SUFFIXES if videos else IMAGE_SUFFIXES
-        self._pending: dict[Path, tuple[Version | None, float]] = {}  # and since when
-        self._done: dict[Path, Version] = {}
+        self._pending: dict[Path, tuple[Stamp, float]] = {}  # and since when
+        self._done: dict[Path, Stamp] = {}
 
     def search(self, folder: Path) -> None:
         try:
@@ -85,19 +84,19 @@ class _Files:
 
     def notice(self, path: Path) -> None:
         if self._is_wanted(path):
-            self._pending.setdefault(path, (_version(path), time.monotonic()))
+            self._pending.setdefault(path, (stamp(path), time.monotonic()))
 
     def ready(self) -> list[Path]:
         paths: list[Path] = []
         for path, (before, since) in list(self._pending.items()):
-            if not (version := _version(path)):
+            if not (version := stamp(path)):
                 del self._pending[path]
                 self._done.pop(path, None)
             elif version == self._done.get(path):
                 del self._pending[path]
             elif version != before:
                 self._pending[path] = version, time.monotonic()
-            elif _is_whole(path, time.monotonic() - since) and _version(path) == version:
+            elif _is_whole(path, time.monotonic() - since) and stamp(path) == version:
                 del self._pending[path]
                 self._done[path] = version
                 paths.append(path)
@@ -111,14 +110,6 @@ class _Files:
             and not any(part.startswith(".") for part in path.relative_to(self._folder).parts)
             and not any(map(path.parent.resolve().is_relative_to, self._left_out))
         )
-
-
-def _version(path: Path) -> Version | None:
-    try:
-        status = path.stat()
-    except OSError:
-        return None
-    return status.st_ino, status.st_size, status.st_mtime_ns
 
 
 def _is_whole(path: Path, unchanged_seconds: float) -> bool:

@@ -4,6 +4,7 @@ from collections.abc import Collection
 from itertools import islice
 
 _SHOWN = 5
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
 
 
 def counted(count: int, noun: str) -> str:
@@ -43,6 +44,18 @@ def brief(value: float | None) -> str:
 def printable(text: object) -> str:
     """A user's name or label, with control characters and undecodable bytes spelled out."""
     return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in str(text))
+
+
+def encodable(text: object) -> str:
+    """With a path's undecodable bytes spelled out, so that JSON can hold it."""
+    return str(text).encode(errors="backslashreplace").decode()
+
+
+def guarded(cell: object, is_path: bool = False) -> object:
+    """A spreadsheet would run some text as a formula. Behind "./", a path still opens its file."""
+    if isinstance(cell, str) and cell.lstrip(" ").startswith(_FORMULA_STARTS):
+        return ("./" if is_path else "'") + cell
+    return cell
 
 
 def span(values: Collection[float]) -> str:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from detector.data.annotations import formats
 from detector.data.folders import IMAGE_SUFFIXES, files_under
-from detector.data.wording import printable
+from detector.data.wording import encodable, printable
 from detector.errors import ImageError
 
 
@@ -20,7 +20,7 @@ class Folder:
             raise ImageError(f"There are no images in {path} or its subfolders. Check the path.")
         self.may_hold_annotations = len(files) > len(images)
         start = len(self.path.as_posix().rstrip("/")) + 1  # `relative_to` is many times slower
-        self._files = {_as_text(file.as_posix()[start:]): file for file in images}
+        self._files = {encodable(file.as_posix()[start:]): file for file in images}
         self.names = list(self._files)
 
     def __contains__(self, name: str) -> bool:
@@ -40,7 +40,3 @@ class Folder:
         real = Path(os.path.realpath(file.parent), file.name)
         name = real.relative_to(self.path).as_posix() if real.is_relative_to(self.path) else ""
         return name if name in self else None
-
-
-def _as_text(name: str) -> str:
-    return name.encode(errors="backslashreplace").decode()

@@ -1,15 +1,15 @@
 """Training in the background, whenever the marks change."""
 
-import logging
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from threading import Event, Thread, get_ident
 from typing import Literal
 
 from detector.config import Settings
+from detector.data.logs import collected_warnings
 from detector.detection.detector import Detector
 from detector.errors import Cancelled, DetectorError
 from detector.runtime.threads import limit_threads
@@ -93,7 +93,7 @@ class Learner:
 
     def _work(self) -> None:
         with limit_threads(self._jobs):
-            with suppress(Exception), _warnings():  # a real round will show what is wrong
+            with suppress(Exception), collected_warnings():  # a real round will show what is wrong
                 warm_up()
             while not self._stopped.is_set():
                 self._set(activity="idle")
@@ -141,7 +141,7 @@ class Learner:
             self._set(stage=stage, share=done / total if total else None)
 
         self._set(stage="", share=None)
-        with _warnings() as notes:
+        with collected_warnings(get_ident()) as notes:  # for the page, and not the terminal
             model = plan.run(self._folder, progress, cancel)
         number = self.status.number + 1
         self._set(model=model, number=number, is_saved=False, error=None, notes=tuple(notes))
@@ -153,21 +153,3 @@ class Learner:
     def _set(self, **changes: object) -> None:
         """Only its own thread does, and readers get a whole status or the next."""
         self.status = replace(self.status, **changes)  # type: ignore[arg-type]
-
-
-@contextmanager
-def _warnings() -> Iterator[list[str]]:
-    """Those of this thread, for the page: a terminal would get them again with every round."""
-    notes: list[str] = []
-    thread, logger = get_ident(), logging.getLogger("detector")
-
-    class Collector(logging.Handler):
-        def emit(self, record: logging.LogRecord) -> None:
-            if record.thread == thread:
-                notes.append(record.getMessage())
-
-    logger.addHandler(collector := Collector(logging.WARNING))
-    try:
-        yield notes
-    finally:
-        logger.removeHandler(collector)

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from threading import RLock
 
+from detector.data.stamps import Stamp, stamp
 from detector.errors import DetectorError
 from detector.teaching.coco import read_marks, write_marks
 from detector.teaching.marks import Marks
@@ -20,14 +21,13 @@ class Store:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._lock, self._marks = RLock(), Marks()
-        self._stamp: tuple[int, ...] = ()
+        self._stamp: Stamp = ()
 
     def read(self) -> Marks:
         """The same object, for as long as nothing changes."""
         with self._lock, _as_store_error():
-            stamp = self._stamp_on_disk()
-            if stamp and stamp != self._stamp:
-                self._marks, self._stamp = read_marks(self.path), stamp
+            if (now := stamp(self.path)) and now != self._stamp:
+                self._marks, self._stamp = read_marks(self.path), now
             return self._marks
 
     def update(self, change: Callable[[Marks], Marks]) -> Marks:
@@ -35,15 +35,8 @@ class Store:
             marks = change(self.read())
             with _as_store_error():
                 write_marks(marks, self.path)
-            self._marks, self._stamp = marks, self._stamp_on_disk()
+            self._marks, self._stamp = marks, stamp(self.path)
             return marks
-
-    def _stamp_on_disk(self) -> tuple[int, ...]:
-        try:
-            status = self.path.stat()
-        except FileNotFoundError:
-            return ()
-        return status.st_ino, status.st_mtime_ns, status.st_size
 
 
 @contextmanager

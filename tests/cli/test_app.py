@@ -7,7 +7,7 @@ import detector
 from tests.cli.helpers import PROGRAM, save
 
 COMMANDS = ("data", "demo", "train", "detect", "evaluate", "inspect", "threshold", "compare", "svm")
-COMMANDS += ("count", "serve")
+COMMANDS += ("count", "serve", "teach")
 
 
 def imported_by(*arguments):

@@ -57,7 +57,12 @@ def test_a_later_label_is_not_learned_as_background_in_earlier_images(photos):
 
 
 @pytest.mark.parametrize(
-    "spoil", [lambda text: text[:-20], lambda text: text.replace("detector teach", "a tool")]
+    "spoil",
+    [
+        lambda text: text[:-20],
+        lambda text: text.replace("detector teach", "a tool"),
+        lambda text: text.replace('"bbox":[', '"bbox":[1e9,'),
+    ],
 )
 def test_a_damaged_or_foreign_file_is_refused(tmp_path, spoil):
     write_marks(random_marks(0), path := tmp_path / "marks.json")

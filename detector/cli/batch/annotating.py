@@ -4,7 +4,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from detector.cli.batch.finding import Result
-from detector.data.annotations import AnnotationWriter, read_annotations
+from detector.data.annotations import read_annotations
+from detector.data.export.detections import AnnotationWriter
 from detector.data.images import image_size
 
 

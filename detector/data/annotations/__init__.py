@@ -6,13 +6,10 @@ from pathlib import Path
 
 from detector.data.annotations.assembly import assemble
 from detector.data.annotations.entries import Listing
-from detector.data.annotations.export import AnnotationWriter
 from detector.data.annotations.recognising import find_parts
-from detector.data.annotations.splits import Parts, Purpose, Split, distinct_names
+from detector.data.annotations.splits import Parts, Purpose, Split, distinct_names, read_part
 from detector.data.sample import Dataset
 from detector.errors import AnnotationError, DetectorError
-
-__all__ = ["AnnotationWriter", "read_annotations", "read_splits"]
 
 log = logging.getLogger(__name__)
 
@@ -43,7 +40,7 @@ def read_splits(
     parts, formats, datasets, faults = _parts(path, images, split), [], {}, {}
     for name in [split] if split else distinct_names(parts):
         try:
-            listing = Split(split, "train").read(parts, path) if split else parts[name]()
+            listing = Split(split, "train").read(parts, path) if split else read_part(parts, name)
             datasets[name] = _dataset(listing, path, images, strict=False)
             formats.append(listing.name)
         except DetectorError as error:

@@ -31,7 +31,7 @@ def assemble(listing: Listing, images: Path | None, strict: bool) -> Dataset:
     notes: Notes = defaultdict(list)
     for note, place_of_note in listing.notes:
         notes[note].append(place_of_note)
-    locator = Locator(images)
+    locator = Locator(images, listing.split)
     located, skipped = _locate(listing.entries, locator)
     for path in _unclaimed(listing.background, located, skipped, images):
         located[path] = []

@@ -117,6 +117,7 @@ class Listing:
     background: list[Path] = field(default_factory=list)  # negatives, unless an entry claims them
     notes: list[tuple[Note, str]] = field(default_factory=list)  # each with its place
     name: str = ""  # of its format
+    split: str = ""  # what its folder of images is named after, if the source has several
 
     def called(self, name: str) -> "Listing":
         return replace(self, name=name)

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from functools import cache, partial
 from pathlib import Path, PurePosixPath
 
+from detector.data.annotations import voc
 from detector.data.annotations.document import Document, Format
 from detector.data.annotations.entries import Entry, Listing, joined
 from detector.data.annotations.formats import FORMATS, SUFFIXES, formats_among
@@ -18,7 +19,7 @@ _NUMBERS = re.compile(r"(\D*+[\d.]++[\s;,]){4}")
 
 
 def parts_of(folder: Path, files: Sequence[Path], lists: dict[str, Path]) -> Parts:
-    """If the folder has a file for each image: all of them, and those of each list."""
+    """If the folder has a file for each image: those of each list, or else all of them."""
     found = formats_among(files, {s for f in FORMATS if f.is_per_image for s in f.suffixes})
     if not (form := next((each for each in FORMATS if each.is_per_image and each in found), None)):
         return {}
@@ -28,9 +29,11 @@ def parts_of(folder: Path, files: Sequence[Path], lists: dict[str, Path]) -> Par
     # Other folders may have files of the same names, such as KITTI's calibrations.
     homes = {file.parent for file in found[form]}
     listed = [file for file in own if file.parent in homes]
-    return {WHOLE: partial(_read_each, form, own, root)} | {
-        name: partial(_read_listed, form, path, listed, root) for name, path in lists.items()
-    }
+    parts: Parts = {name: partial(_read_listed, form, p, listed, root) for name, p in lists.items()}
+    # A VOC root stands for all of its files, as it did in the first release.
+    if are_several(lists) and form is not voc.FORMAT:
+        return parts
+    return {WHOLE: partial(_read_each, form, own, root), **parts}
 
 
 def read_list(path: Path, folder: Path) -> Listing:

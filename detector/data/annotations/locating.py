@@ -9,6 +9,7 @@ from functools import cache
 from pathlib import Path
 
 from detector.data.annotations.entries import Entry
+from detector.data.annotations.splits import usual_name
 from detector.data.folders import IMAGE_SUFFIXES, files_under
 from detector.data.wording import first_few
 from detector.errors import ImageError
@@ -80,8 +81,8 @@ def is_named(path: Path, name: str) -> bool:
 class Locator:
     """Looks in the `images` folder if the user gave one, and else where each entry suggests."""
 
-    def __init__(self, images: Path | None) -> None:
-        self._images = images
+    def __init__(self, images: Path | None, split: str) -> None:
+        self._images, self._split = images, usual_name(split)
         self.has_missed = False
         self._in_folder = cache(_index_folder)
         self._in_tree = cache(_index_tree)
@@ -107,9 +108,15 @@ class Locator:
             for folder in folders:
                 yield self._matches(folder.joinpath(*parts[start:-1]), parts[-1])
         if self._images:
-            yield _lookup(self._in_tree(self._images), parts)
+            yield self._in_split(_lookup(self._in_tree(self._images), parts))
             if written.is_absolute():
                 yield self._matches(written.parent, parts[-1])
+
+    def _in_split(self, matches: list[Path]) -> list[Path]:
+        """Each split may have an image of that name. If so, the folder named after ours has it."""
+        shared = len(Path(os.path.commonpath(matches)).parts) if matches else 0
+        own = [path for path in matches if self._split in map(usual_name, path.parts[shared:-1])]
+        return own or matches
 
     def _matches(self, folder: Path, name: str) -> list[Path]:
         matches = _lookup(self._in_folder(folder), [name])

@@ -22,7 +22,14 @@ from detector.data.annotations.formats import (
 )
 from detector.data.annotations.locating import folders_for, parent_of
 from detector.data.annotations.parsing import read_text
-from detector.data.annotations.splits import USUAL_NAMES, WHOLE, Parts, are_several, split_in
+from detector.data.annotations.splits import (
+    USUAL_NAMES,
+    WHOLE,
+    Parts,
+    are_several,
+    split_in,
+    usual_name,
+)
 from detector.data.annotations.yolo_classes import YAML_NAMES
 from detector.data.folders import files_under
 from detector.data.wording import first_few
@@ -128,7 +135,8 @@ def _of_split_folders(
     parts: Parts = {
         name: partial(_read_folders, folders, images) for name, folders in places.items()
     }
-    if images:  # as our own exports are, in subfolders that mirror those of any images
+    # Our own exports mirror the folders of any images, and are meant to be trained on.
+    if images and "train" not in map(usual_name, places):
         parts[WHOLE] = lambda: _whole(_of_contents(folder, files, images, None), folder)
     return parts
 

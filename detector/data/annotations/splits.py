@@ -3,7 +3,7 @@
 import logging
 import re
 from collections.abc import Callable, Collection, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
@@ -20,6 +20,7 @@ WHOLE = ""  # among parts: what is read when no split is named, whatever the pur
 _TRAINING = ("train", "training")
 _VALIDATION = ("val", "valid", "validation", "eval")
 _TEST = ("test", "testing")
+_SYNONYMS = (_TRAINING, _VALIDATION, _TEST)
 USUAL_NAMES = _TRAINING + _VALIDATION + _TEST
 
 _FILLERS = re.compile(r"(data|set|split|obj|label|image|img|ann(otation)?|xml|json|txt|list)s?")
@@ -31,10 +32,20 @@ def split_in(name: str) -> str | None:
     return rest if rest in USUAL_NAMES else None
 
 
+def usual_name(name: str) -> str:
+    """One of train, val and test if it means that, and else the name itself."""
+    return next((same[0] for same in _SYNONYMS if split_in(name) in same), name)
+
+
 def are_several(names: Iterable[str]) -> bool:
     """Whether they name more than one of train, val and test."""
     names = {name.lower() for name in names}
-    return sum(not names.isdisjoint(same) for same in (_TRAINING, _VALIDATION, _TEST)) > 1
+    return sum(not names.isdisjoint(same) for same in _SYNONYMS) > 1
+
+
+def read_part(parts: Parts, name: str) -> Listing:
+    listing = parts[name]()
+    return replace(listing, split=listing.split or name)
 
 
 def distinct_names(parts: Parts) -> list[str]:
@@ -67,7 +78,7 @@ class Split:
             return parts[WHOLE]()
         if not named:
             raise AnnotationError(f"{source} has no splits. Leave `--split` out.")
-        return parts[self._choose(named, source)]()
+        return read_part(parts, self._choose(named, source))
 
     def _choose(self, offered: Collection[str], source: Path) -> str:
         by_lower_case = {name.lower(): name for name in offered}
@@ -84,4 +95,4 @@ class Split:
         if self.name is None:
             return _TRAINING if self.purpose == "train" else _VALIDATION + _TEST
         name = self.name.lower()
-        return name, *next((same for same in (_TRAINING, _VALIDATION, _TEST) if name in same), ())
+        return name, *next((same for same in _SYNONYMS if name in same), ())

@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import cache, partial
 from itertools import chain
 from pathlib import Path
@@ -19,7 +20,7 @@ from detector.data.annotations.locating import (
     path_parts,
 )
 from detector.data.annotations.parsing import read_lines, read_text
-from detector.data.annotations.splits import USUAL_NAMES, WHOLE, Parts
+from detector.data.annotations.splits import USUAL_NAMES, WHOLE, Parts, split_in
 from detector.data.annotations.yolo_classes import CLASS_LISTS, YAML_NAMES, Classes, read_settings
 from detector.data.annotations.yolo_rows import Row, drop_extras, read_rows
 from detector.data.folders import IMAGE_SUFFIXES, files_under
@@ -66,7 +67,8 @@ def _read_split(
     places = dict.fromkeys(resolve(name, path, roots, images) for name in written)
     found = [_in_folder(p, images) if p.is_dir() else _in_list(p, images) for p in places]
     labelled = [each for files, _ in found for each in files]
-    return _listing(labelled, joined(rest for _, rest in found), classes, next(iter(places)))
+    listing = _listing(labelled, joined(rest for _, rest in found), classes, next(iter(places)))
+    return replace(listing, split=next(filter(split_in, path_parts(written[0])[::-1]), ""))
 
 
 def read_folder(folder: Path, images: Path | None) -> Listing:

@@ -2,14 +2,13 @@
 
 import logging
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
 import msgspec
-import yaml
 
 from detector.data.annotations.locating import child_named, parent_of
 from detector.data.annotations.parsing import read_json, read_text, read_yaml
@@ -121,11 +120,6 @@ def read_settings(path: Path) -> dict[str, Any]:
     if not isinstance(settings, dict):
         raise AnnotationError(f"{path} is not a YOLO data.yaml: it needs `names:` and `train:`.")
     return {key.strip().lower(): value for key, value in settings.items()}
-
-
-def as_yaml(labels: Sequence[str], splits: dict[str, str]) -> bytes:
-    settings = splits | {"nc": len(labels), "names": [str(label) for label in labels]}
-    return yaml.safe_dump(settings, allow_unicode=True, encoding="utf-8", sort_keys=False)
 
 
 def _noted_categories(folder: Path) -> list[_Category]:

@@ -9,14 +9,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
-
 from detector.data.annotations.entries import Mark
 from detector.data.annotations.parsing import read_lines
 from detector.data.annotations.values import fields_of, number
 from detector.errors import AnnotationError
-from detector.geometry.boxes import centres, is_turned, sizes
-from detector.geometry.turned import corners
 
 log = logging.getLogger(__name__)
 
@@ -119,13 +115,3 @@ def _end_in_track_ids(rows: Sequence[Row]) -> bool:
 
 def _is_id(value: float) -> bool:
     return value >= 1 and value.is_integer()
-
-
-def as_rows(size: tuple[int, int], boxes: np.ndarray, numbers: Sequence[int]) -> bytes:
-    """One image's label file. Turned boxes are written as their four corners, as in YOLO-OBB."""
-    pairs = corners(boxes) if is_turned(boxes) else np.stack([centres(boxes), sizes(boxes)], axis=1)
-    lines = (
-        " ".join([str(index), *(f"{value:.8f}" for value in row.flat)]) + "\n"
-        for index, row in zip(numbers, pairs / size, strict=True)
-    )
-    return "".join(lines).encode()

@@ -7,6 +7,7 @@ from typing import Annotated, Any
 import msgspec
 from fastapi import Body, Depends, FastAPI, HTTPException, Request, Response
 
+from detector.data.wording import encodable
 from detector.errors import DetectorError
 from detector.teaching.marks import Edit, Marks
 from detector.teaching.session import Session
@@ -122,7 +123,7 @@ async def _with_headers(
 
 
 def _refuse(request: Request, error: Exception) -> Response:
-    return _json({"detail": views.text(error)}, 503 if isinstance(error, StoreError) else 400)
+    return _json({"detail": encodable(error)}, 503 if isinstance(error, StoreError) else 400)
 
 
 def _json(content: Any, status: int = 200) -> Response:

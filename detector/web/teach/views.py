@@ -8,16 +8,12 @@ from typing import Any
 
 from PIL import Image
 
+from detector.data.wording import encodable
 from detector.detection.detector import Detector
 from detector.evaluation.held_out import held_out_figures
 from detector.teaching.session import Session
 
 _LONGEST_SIDE, _THUMBNAIL_SIDE = 8192, 128  # pixels; browsers give up on much more
-
-
-def text(value: object) -> str:
-    """With a path's undecodable bytes spelled out."""
-    return str(value).encode(errors="backslashreplace").decode()
 
 
 def folder_id(session: Session) -> str:
@@ -28,10 +24,10 @@ def folder_id(session: Session) -> str:
 def folder(session: Session) -> dict[str, Any]:
     return {
         "id": folder_id(session),
-        "name": text(session.folder.path.name),
+        "name": encodable(session.folder.path.name),
         "images": session.folder.names,
-        "marks_file": text(session.store.path),
-        "model_file": text(session.output),
+        "marks_file": encodable(session.store.path),
+        "model_file": encodable(session.output),
         "is_new": session.is_new,
         "offers_deep": session.offers_deep,
     }
@@ -64,8 +60,8 @@ def status(session: Session, image: str | None) -> dict[str, Any]:
         "activity": activity,
         "stage": learner.stage,
         "share": learner.share,
-        "error": learner.error and text(learner.error),
-        "notes": list(map(text, learner.notes)),
+        "error": learner.error and encodable(learner.error),
+        "notes": list(map(encodable, learner.notes)),
         "model": model,
         "is_deep": session.is_deep,
         "next": session.suggestions.after(image, marks),

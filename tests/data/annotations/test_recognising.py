@@ -77,6 +77,26 @@ def test_splits_are_never_pooled(tmp_path, images, labels, kind):
     assert list(by_file(read_annotations(tmp_path, split="test"))) == ["test.jpg"]
 
 
+@pytest.mark.parametrize("kind", ["xml", "json", "txt"])
+def test_splits_stay_apart_in_one_folder_of_images(tmp_path, kind):
+    photos = tmp_path / "train" / "photos"
+    for labels, images in (("train", "train"), ("valid", "val2017")):
+        save_image(photos / images / "a.jpg")
+        save_text(tmp_path / "export" / labels / f"a.{kind}", per_image(kind, "a"))
+    for purpose, images in (("train", "train"), ("evaluate", "val2017")):
+        [sample] = read_annotations(tmp_path / "export", images=photos, purpose=purpose).samples
+        assert sample.image == photos / images / "a.jpg"
+
+
+@pytest.mark.parametrize("lists", [".", "ImageSets"])
+def test_lists_choose_among_the_files_of_each_image(folder, lists):
+    for split, name in (("train", "a"), ("test", "b")):
+        save_text(folder / f"{name}.json", per_image("json", name))
+        save_text(folder / lists / f"{split}.txt", name)
+    assert list(by_file(read_annotations(folder))) == ["a.jpg"]
+    assert list(by_file(read_annotations(folder, purpose="evaluate"))) == ["b.jpg"]
+
+
 def test_a_test_split_without_annotations_is_not_replaced_by_the_training_one(tmp_path):
     save_image(tmp_path / "test" / "b.jpg")
     save_image(tmp_path / "train" / "a.jpg")

@@ -6,6 +6,7 @@ from fastapi.testclient import TestClient
 from PIL import Image
 
 from detector.teaching.session import Session
+from detector.web.teach import views
 from detector.web.teach.app import make_app
 
 BOX = {"x": 1, "y": 2, "width": 30, "height": 20, "label": "nut"}
@@ -76,3 +77,9 @@ def test_the_picture_is_what_the_detector_sees(tmp_path):
     )
     assert list(side.size) == client.ask("marks", "side.jpg").json()["size"] == [20, 40]
     assert (deep.format, deep.size, deep.mode) == ("JPEG", (40, 20), "L")
+
+
+def test_the_picture_has_the_pixel_range_of_the_settings(tmp_path):
+    Image.fromarray(np.full((20, 40), 29500, np.uint16)).save(tmp_path / "deep.tif")
+    session = Session(tmp_path, pixel_range="29000,31000")
+    assert Image.open(io.BytesIO(views.picture(session, "deep.tif", False))).getpixel((5, 5)) == 64

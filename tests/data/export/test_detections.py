@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 import yaml
 
-from detector.data.annotations import AnnotationWriter, read_annotations
+from detector.data.annotations import read_annotations
 from detector.data.detections import Detections
+from detector.data.export.detections import AnnotationWriter
 from detector.data.images import image_size
 from detector.errors import DetectorError
 from detector.geometry.boxes import as_boxes
@@ -18,7 +19,7 @@ LABELS = ["no", "é <猫> & co", "007"]
     [
         ["deep/only.jpg"],
         ["a.jpg", "a.png", "classes.jpg", "-é #1.2.png", "x/a.jpg", "y/a.jpg"],
-        ["train/a.jpg", "test/a.jpg"],
+        ["val/a.jpg", "test/a.jpg"],
         ["images/a.jpg", "annotations/a.jpg"],
     ],
 )
@@ -38,21 +39,21 @@ def test_round_trip(tmp_path, kind, names):
     assert {sample.image: objects(sample) for sample in dataset.samples} == written
 
 
-def test_yolo_files_are_as_labelimg_expects(folder):
-    image = folder / "a.jpg"
+def test_yolo_files_are_as_labelimg_expects(tmp_path):
+    image = tmp_path / "a.jpg"
     found = Detections(as_boxes([-10, 15, 40, 99]), np.ones(1), np.array(["007"]))
-    AnnotationWriter(folder, "yolo", [image], LABELS).write(image, (80, 60), found)
-    assert (folder / "a.txt").read_text() == "2 0.25000000 0.62500000 0.50000000 0.75000000\n"
-    assert (folder / "classes.txt").read_text("utf-8").splitlines() == LABELS
+    AnnotationWriter(tmp_path, "yolo", [image], LABELS).write(image, (80, 60), found)
+    assert (tmp_path / "a.txt").read_text() == "2 0.25000000 0.62500000 0.50000000 0.75000000\n"
+    assert (tmp_path / "classes.txt").read_text("utf-8").splitlines() == LABELS
 
 
 @pytest.mark.parametrize("kind", ["yolo", "voc"])
-def test_corrections_are_never_overwritten(folder, kind):
-    first, second = folder / "a.jpg", folder / "b.jpg"
+def test_corrections_are_never_overwritten(tmp_path, kind):
+    first, second = tmp_path / "a.jpg", tmp_path / "b.jpg"
     for image in (first, second):  # a later run may add images
-        AnnotationWriter(folder, kind, [image], LABELS).write(image, (80, 60), Detections.empty())
+        AnnotationWriter(tmp_path, kind, [image], LABELS).write(image, (80, 60), Detections.empty())
     with pytest.raises(DetectorError, match="may hold corrections"):
-        AnnotationWriter(folder, kind, [first], LABELS)
+        AnnotationWriter(tmp_path, kind, [first], LABELS)
 
 
 @pytest.mark.parametrize(("out", "place"), [("corrected", "."), ("labels", "../images")])
@@ -65,3 +66,18 @@ def test_data_yaml_says_where_yolo_will_find_the_images(tmp_path, out, place):
     for purpose in ("train", "evaluate"):
         [sample] = read_annotations(tmp_path / out, purpose=purpose).samples
         assert objects(sample) == objects(found)
+
+
+@pytest.mark.parametrize("out", ["corrected", "labels"])
+@pytest.mark.parametrize("kind", ["yolo", "voc"])
+@pytest.mark.parametrize("other", ["test", "Valid"])
+def test_images_in_split_folders_are_not_pooled(tmp_path, kind, other, out):
+    images = [save_image(tmp_path / "images" / name / "a.jpg") for name in ("train", other)]
+    writer = AnnotationWriter(tmp_path / out, kind, images, LABELS)
+    for image, label in zip(images, LABELS, strict=False):
+        writer.write(
+            image, (80, 60), Detections(as_boxes([1, 2, 9, 9]), np.ones(1), np.array([label]))
+        )
+    for purpose, image, label in zip(("train", "evaluate"), images, LABELS, strict=False):
+        dataset = read_annotations(tmp_path / out, images=tmp_path / "images", purpose=purpose)
+        assert [(each.image, each.labels) for each in dataset.samples] == [(image, (label,))]

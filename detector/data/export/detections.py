@@ -7,14 +7,16 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
-from detector.data.annotations import voc
-from detector.data.annotations.yolo_classes import as_yaml, read_settings
-from detector.data.annotations.yolo_rows import as_rows
+from detector.data.annotations.splits import are_several, split_in, usual_name
+from detector.data.annotations.yolo_classes import read_settings
 from detector.data.detections import Detections, outlines
+from detector.data.export.files import save
+from detector.data.export.voc import as_xml
+from detector.data.export.yolo import as_rows, as_yaml
 from detector.data.outputs import output_paths
 from detector.data.sample import Sample
 from detector.errors import DetectorError
-from detector.runtime.files import check_writable, replacing
+from detector.runtime.files import check_writable
 
 
 class AnnotationWriter:
@@ -39,7 +41,7 @@ class AnnotationWriter:
                 )
         check_writable(next(iter(self._paths.values()), Path(folder, "data.yaml")))
         for path, content in lists.items():
-            _save(path, content)
+            save(path, content)
 
     def write(self, image: Path, size: tuple[int, int], found: Detections) -> None:
         """Save what was found in one image of this upright size, also if that is nothing."""
@@ -47,10 +49,10 @@ class AnnotationWriter:
         found = replace(found, boxes=found.boxes.clip(0, (*size, *size)))
         if self._is_yolo:
             numbers = [self._labels.index(label) for label in found.labels]
-            _save(self._paths[image], as_rows(size, outlines(found), numbers))
+            save(self._paths[image], as_rows(size, outlines(found), numbers))
         else:
             sample = Sample(image, str(image), size, found.boxes, tuple(found.labels))
-            _save(self._paths[image], voc.as_xml(image, sample))
+            save(self._paths[image], as_xml(image, sample))
 
     def _agrees(self, path: Path, content: bytes) -> bool:
         """A data.yaml that has only these names loses nothing by being replaced."""
@@ -63,14 +65,14 @@ class AnnotationWriter:
         """labelImg looks for classes.txt beside each label file."""
         names = "".join(f"{label}\n" for label in self._labels).encode()
         lists = {path.with_name("classes.txt"): names for path in self._paths.values()}
-        # YOLO finds a label file beside its image, or in the `labels` twin of `images`.
-        is_twin = (
-            folder.resolve().name == "labels" and folder.resolve().with_name("images").is_dir()
-        )
-        splits = dict.fromkeys(("train", "val"), "../images" if is_twin else ".")
-        return lists | {folder / "data.yaml": as_yaml(self._labels, splits)}
+        return lists | {folder / "data.yaml": as_yaml(self._labels, self._splits(folder))}
 
-
-def _save(path: Path, content: bytes) -> None:
-    with replacing(path) as stream:
-        stream.write(content)
+    def _splits(self, folder: Path) -> dict[str, str]:
+        """YOLO finds a label file beside its image, or in the `labels` twin of `images`."""
+        real = folder.resolve()
+        root = Path("../images" * (real.name == "labels" and real.with_name("images").is_dir()))
+        tops = dict.fromkeys(path.relative_to(folder).parts[0] for path in self._paths.values())
+        usual = {usual_name(top) for top in tops if split_in(top) and not Path(top).suffix}
+        if len(usual) == len(tops) and "train" in usual and are_several(usual):
+            return {top: (root / top).as_posix() for top in tops}
+        return {"train": root.as_posix()}

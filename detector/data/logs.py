@@ -1,0 +1,23 @@
+"""The library's warnings as a list, for output that has a place for them."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+@contextmanager
+def collected_warnings(thread: int | None = None) -> Iterator[list[str]]:
+    """Those that are logged inside the block: by any thread, or by the one with this identity."""
+    messages: list[str] = []
+
+    class Collector(logging.Handler):
+        def emit(self, record: logging.LogRecord) -> None:
+            if thread in (None, record.thread):
+                messages.append(record.getMessage())
+
+    logger, collector = logging.getLogger("detector"), Collector(logging.WARNING)
+    logger.addHandler(collector)
+    try:
+        yield messages
+    finally:
+        logger.removeHandler(collector)

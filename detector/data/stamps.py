@@ -1,0 +1,14 @@
+"""Telling that a file has changed, without reading it."""
+
+from pathlib import Path
+
+Stamp = tuple[int, ...]
+
+
+def stamp(path: Path) -> Stamp:
+    """Its inode, its size and when it was written. Empty if there is no such file."""
+    try:
+        status = path.stat()
+    except OSError:
+        return ()
+    return status.st_ino, status.st_size, status.st_mtime_ns
