@@ -2,14 +2,13 @@
 
 import sys
 from contextlib import closing
-from enum import StrEnum, auto
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Exit, Option
 
 import detector
-from detector.cli import options
+from detector.cli import formats, options
 from detector.cli.exits import UNEXPECTED_COUNT
 from detector.cli.messages import reporting, say
 from detector.cli.signals import stopping
@@ -19,13 +18,6 @@ from detector.runtime.threads import limit_threads
 
 if TYPE_CHECKING:
     from detector.cli.batch.inputs import Inputs
-
-
-class Format(StrEnum):
-    TABLE = auto()
-    CSV = auto()
-    JSON = auto()
-    JSONL = auto()
 
 
 def count(
@@ -43,7 +35,7 @@ def count(
             help="Fail an input with another count, and exit with 4. Repeat for more labels.",
         ),
     ] = None,
-    style: Annotated[Format | None, options.FORMAT] = None,
+    style: Annotated[formats.Format | None, options.FORMAT] = None,
     watch: options.Watch = False,
     threshold: options.Threshold = None,
     min_size: options.MinSize = None,
@@ -87,7 +79,7 @@ def count(
             stopping(sources.is_live) as stop,
             closing(Batch(finder, sources, folders, strict, bool(gate), stop)) as batch,
         ):
-            counts.print(batch.outcomes, sources.style(style))
+            formats.write(sources.format(style), counts.columns(), counts.records(batch.outcomes))
 
     status = report_failures(batch)
     if batch.read and not quiet:

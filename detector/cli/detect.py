@@ -5,14 +5,14 @@ import sys
 from collections.abc import Iterable
 from contextlib import closing
 from dataclasses import replace
-from enum import StrEnum, auto
+from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Exit, Option
 
 import detector
-from detector.cli import options
+from detector.cli import formats, options
 from detector.cli.messages import reporting, say
 from detector.cli.signals import stopping
 from detector.data.wording import first_few
@@ -26,13 +26,8 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-
-class Format(StrEnum):
-    TABLE = auto()
-    CSV = auto()
-    JSON = auto()
-    COCO = auto()
-    JSONL = auto()
+# COCO's results are other records than the rest list, and only `detect` has them.
+Format = StrEnum("Format", [*formats.Format, "coco"])  # type: ignore[misc]
 
 
 def _folder(purpose: str) -> object:
@@ -68,7 +63,7 @@ def detect(
     quiet: options.Quiet = False,
 ) -> None:
     """Find objects in images, videos and live input."""
-    from detector.cli.batch import listings
+    from detector.cli.batch.detections import columns_for, records
     from detector.cli.batch.finder import Finder
     from detector.cli.batch.finding import Batch
     from detector.cli.batch.inputs import gather, is_coco, refuse_swapped
@@ -77,7 +72,7 @@ def detect(
     from detector.geometry.regions import Region
 
     refuse_swapped("detect", model, inputs)
-    if annotations and style != Format.COCO:
+    if annotations and style != "coco":
         raise SettingsError("--annotations gives the ids for --format coco. Add that, or drop it.")
     area = None if region is None else Region.of(region)
     # Rows that scroll past on a terminal show the progress, and a bar would break into them.
@@ -85,7 +80,7 @@ def detect(
         loaded = detector.load(model)
         loaded = loaded if threshold is None else loaded.with_threshold(threshold)
         sources = gather(inputs, images, strict, [out for out in (draw, save_crops) if out], watch)
-        if style == Format.COCO or save_yolo or save_voc:
+        if style == "coco" or save_yolo or save_voc:
             sources = _as_still_images(sources)
         if track and not sources.has_frames:
             raise SettingsError("--track follows objects through a video, and no input is one.")
@@ -103,15 +98,15 @@ def detect(
                 from detector.cli.batch.annotating import annotated
 
                 results = annotated(results, sources.paths, loaded.labels, save_yolo, save_voc)
-            if style == Format.COCO:
+            if style == "coco":
                 from detector.cli.batch.coco import find_ids
 
                 source = annotations or next(filter(is_coco, map(Path, inputs)), None)
-                listings.print_json(find_ids(sources.paths, loaded.model, source).results(results))
+                ids = find_ids(sources.paths, loaded.model, source)
+                formats.write(formats.Format.JSON, (), ids.results(results))
             else:
-                listings.print_detections(
-                    results, sources.style(style), sources, loaded.model, track
-                )
+                columns = columns_for(sources, loaded.model, track)
+                formats.write(sources.format(style), columns, records(results, columns))
 
     status = report_failures(batch)
     if batch.read and not quiet:

@@ -1,20 +1,11 @@
-"""Annotation files as inputs, and as outputs."""
+"""`--save-yolo` and `--save-voc`."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from detector.cli.batch.finding import Result
-from detector.data.annotations import read_annotations
 from detector.data.export.detections import AnnotationWriter
 from detector.data.images import image_size
-
-
-def listed_images(
-    annotations: Path, images: Path | None, strict: bool
-) -> tuple[list[Path], list[str]]:
-    """The images that the file lists, and those of them that cannot be used."""
-    listed = read_annotations(annotations, images=images, strict=strict)
-    return [Path(sample.name) for sample in listed.samples], list(listed.skipped)
 
 
 def annotated(

@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 
 from detector.cli.batch.finding import Result
-from detector.cli.batch.listings import Record
+from detector.cli.formats import Record
 from detector.data.annotations import coco
 from detector.data.annotations.entries import Entry, Listing, Mark
 from detector.data.annotations.locating import folded, path_parts

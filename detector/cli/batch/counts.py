@@ -4,17 +4,15 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain, groupby
 from typing import TYPE_CHECKING
 
-from detector.cli.batch import listings
+from detector.cli.batch.detections import time_column
 from detector.cli.batch.finding import Failure, Result
 from detector.cli.batch.inputs import Inputs
-from detector.cli.batch.listings import Record
+from detector.cli.formats import Column, Record
 from detector.geometry.regions import Line
 from detector.tracking.expectations import Expectation
 
 if TYPE_CHECKING:
     from detector.tracking.line_counter import LineCounter
-
-_VERDICTS = {"table": ("FAIL", "pass"), "csv": ("false", "true")}
 
 
 class Counts:
@@ -31,26 +29,24 @@ class Counts:
         self._expectations, self._line = expectations, line
         self.passed = self.failed = self.objects = 0
         has_frames = inputs.is_live or (inputs.has_frames and not line)
-        self._moment = ["frame", "time"] * has_frames
+        self._moment = [Column("frame"), time_column(inputs)] * has_frames
 
-    def print(self, outcomes: Iterable[Result | Failure], style: str) -> None:
+    def columns(self) -> list[Column]:
+        directions = self._line.directions if self._line else ()
+        numbers = [Column(label, ("counts", label), digits=4) for label in self._labels]
+        numbers += [Column("pass", digits=4)] * bool(self._expectations)
+        numbers += [
+            Column(f"{label} {way}", ("directions", way, label), digits=4)
+            for label in self._labels
+            for way in directions
+        ]
+        numbers = [each._replace(unknown="–") for each in numbers + self._moment]
+        return [Column("image", texts=self._inputs.names), *numbers]
+
+    def records(self, outcomes: Iterable[Result | Failure]) -> Iterator[Record]:
         missing = (Failure(n, f"{n} is missing or unreadable.") for n in self._inputs.missing)
         outcomes = chain(outcomes, missing)
-        rows = self._crossed(outcomes, self._line) if self._line else map(self._present, outcomes)
-        if style not in _VERDICTS:
-            listings.print_json(rows, style)
-            return
-        directions = self._line.directions if self._line else ()
-        heading = ["image", *self._labels, *["pass"] * bool(self._expectations)]
-        heading += [f"{label} {each}" for label in self._labels for each in directions]
-        cells = (self._cells(row, directions, style) for row in rows)
-        if style == "csv":
-            listings.print_csv(heading + self._moment, cells)
-            return
-        widths = [listings.width_of(["image", *self._inputs.names])]
-        widths += [max(listings.width_of([each]), 4) for each in heading[1:]]
-        widths += [listings.number_width(each, self._inputs) for each in self._moment]
-        listings.print_aligned(heading + self._moment, cells, widths, texts=1)
+        return self._crossed(outcomes, self._line) if self._line else map(self._present, outcomes)
 
     def _present(self, outcome: Result | Failure) -> Record:
         """The objects in an image or a frame."""
@@ -97,7 +93,8 @@ class Counts:
             row["pass"] = is_right if is_final else None
             self.passed += row["pass"] is True
             self.failed += row["pass"] is False
-        row |= {key: listings.moment(at)[key] if at else None for key in self._moment}
+        if self._moment:
+            row |= {"frame": at and at.frame, "time": at and at.time}
         return row | ({"error": reason} if reason else {})
 
     def _directions(self, counter: "LineCounter") -> Record:
@@ -105,14 +102,3 @@ class Counts:
 
     def _filled(self, counts: Mapping[str, int]) -> dict[str, int]:
         return {label: counts.get(label, 0) for label in self._labels}
-
-    def _cells(self, row: Record, directions: Sequence[str], style: str) -> list:
-        values = [(row["counts"] or {}).get(label) for label in self._labels]
-        if self._expectations:
-            values.append(None if row["pass"] is None else _VERDICTS[style][row["pass"]])
-        ways = row.get("directions")
-        values += [ways and ways[each][label] for label in self._labels for each in directions]
-        values += [row[key] for key in self._moment]
-        if style == "csv":
-            return [listings.guarded(row["image"], "image"), *values]
-        return [listings.cell(each, "time") or "–" for each in (row["image"], *values)]

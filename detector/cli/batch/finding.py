@@ -129,7 +129,8 @@ class Batch:
                         self.objects += len(found)
                     else:  # each counts once
                         self.objects = max(self.objects, before + found.track_ids.max(initial=0))
-                    yield Result(name, found, frame.number, None if kind == "image" else frame.time)
+                    time = None if kind == "image" else round(frame.time, 3)
+                    yield Result(name, found, frame.number, time)
         except ImageError as error:
             yield self._failure(name, error)
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from zipfile import is_zipfile
 
+from detector.cli.formats import Format
 from detector.data.folders import find_images
 from detector.data.images import count_pages, read_header
 from detector.data.sources import is_stream, is_video, without_credentials
@@ -38,9 +39,11 @@ class Inputs:
             return [without_credentials(self.stream)]
         return [*map(str, self.paths), *self.missing]
 
-    def style(self, asked: str | None) -> str:
-        """The format to list in. Live input would never close a JSON list."""
-        return "jsonl" if self.is_live and asked in (None, "json") else asked or "table"
+    def format(self, asked: str | None) -> str:
+        """The one to list in. Live input would never close a JSON list."""
+        if self.is_live and asked in (None, Format.JSON):
+            return Format.JSONL
+        return asked or Format.TABLE
 
 
 def gather(
@@ -53,10 +56,11 @@ def gather(
     missing: list[str] = []
     for each in map(Path, given):
         if is_coco(each):
-            from detector.cli.batch.annotating import listed_images
+            from detector.data.annotations import read_annotations
 
-            listed, lost = listed_images(each, images, strict)
-            paths, missing = paths + listed, missing + lost
+            listed = read_annotations(each, images=images, strict=strict)
+            paths += [Path(sample.name) for sample in listed.samples]
+            missing += listed.skipped
         else:
             present += (found := find_images(each, videos=True))
             paths += _without_outputs(found, each, outputs)

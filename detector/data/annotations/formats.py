@@ -7,41 +7,28 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from itertools import islice
 from pathlib import Path
+from pkgutil import resolve_name
 
-from detector.data.annotations import (
-    coco,
-    create_ml,
-    cvat,
-    dlib,
-    dota,
-    headerless,
-    kitti,
-    label_studio,
-    labelme,
-    opencv,
-    table,
-    via,
-    voc,
-)
 from detector.data.annotations.document import Document, Format
 
-FORMATS = (
-    voc.FORMAT,
-    labelme.FORMAT,
-    create_ml.FOR_ONE_IMAGE,
-    dota.FORMAT,
-    kitti.FORMAT,
-    coco.FORMAT,
-    cvat.FORMAT,
-    dlib.FORMAT,
-    label_studio.FORMAT,
-    create_ml.FORMAT,
-    via.FORMAT,
-    opencv.FORMAT,
-    via.AS_TABLE,
-    table.FORMAT,
-    headerless.FORMAT,
+_IN_ORDER = (  # of precedence
+    "voc.FORMAT",
+    "labelme.FORMAT",
+    "create_ml.FOR_ONE_IMAGE",
+    "dota.FORMAT",
+    "kitti.FORMAT",
+    "coco.FORMAT",
+    "cvat.FORMAT",
+    "dlib.FORMAT",
+    "label_studio.FORMAT",
+    "create_ml.FORMAT",
+    "via.FORMAT",
+    "opencv.FORMAT",
+    "via.AS_TABLE",
+    "table.FORMAT",
+    "headerless.FORMAT",
 )
+FORMATS: list[Format] = [resolve_name(f"{__package__}.{name}") for name in _IN_ORDER]
 SUFFIXES = frozenset(suffix for each in FORMATS for suffix in each.suffixes)
 
 _TELLING_FILES = 200  # of each kind in a folder, that are looked at to learn its format
