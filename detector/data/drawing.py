@@ -11,7 +11,7 @@ import numpy as np
 from detector.data.captions import Colour, caption, text_width
 from detector.data.detections import Detections, outlines
 from detector.data.sample import Sample
-from detector.features.pyramid import Octaves
+from detector.features.pyramid import Octaves, Places
 from detector.geometry.boxes import centres, is_turned, sizes
 from detector.geometry.turned import corners, enclosing, rotations
 
@@ -69,8 +69,8 @@ def crop(pixels: np.ndarray, box: np.ndarray) -> np.ndarray:
     """The part of the box inside the image, and at least a pixel. A turned one is straightened."""
     if is_turned(box):
         width, height = np.rint(sizes(box)).clip(1).astype(int).tolist()
-        where = centres(box[None]), rotations(box[4]), np.ones(1)
-        return Octaves(pixels).patches(*where, (height, width), cv2.BORDER_REPLICATE)[0]
+        places = Places(centres(box[None]), rotations(box[4]), (height, width))
+        return Octaves(pixels).patches(places)[0]
     left, top, right, bottom = _inside(box, pixels)
     return pixels[top:bottom, left:right]
 

@@ -146,10 +146,9 @@ def _passing(
             above += sums[row, column] * scale + bias >= threshold
         for column in range(sums.shape[1] if above else 0):
             own = sums[row, column] * scale + bias
-            if (
-                own >= threshold
-                and own + tolerance >= _best_around(best, row, column) * scale + bias
-            ):
+            if own < threshold:
+                continue
+            if own + tolerance >= _best_around(best, row, column) * scale + bias:
                 places[count, 0], places[count, 1] = 0, row
                 places[count, 2], places[count, 3] = column, 0
                 count += 1

@@ -9,7 +9,7 @@ from msgspec import Meta
 
 from detector.errors import ImageError, ModelError
 from detector.features.extractor import Extractor, Map, Sampler, enlarged
-from detector.features.pyramid import Pyramid, resized_rgb
+from detector.features.pyramid import Places, Pyramid, resized_rgb
 from detector.networks.backbone import open_backbone
 from detector.runtime.compiled import compiled_sums
 from detector.runtime.libraries import quiet_blas
@@ -69,9 +69,8 @@ class Network(
         if cells.shape[2] != len(self.mean):
             raise ModelError(f"The model is damaged: it does not fit its backbone {self.backbone}.")
         with quiet_blas:
-            return PooledMap(
-                np.stack([(row - self.mean) @ self.axes for row in cells]), pyramid.size
-            )
+            reduced = np.stack([(row - self.mean) @ self.axes for row in cells])
+        return PooledMap(reduced, pyramid.size)
 
     def extract(self, pyramid: Pyramid, sample: Sampler, cell: int, out: np.ndarray) -> None:
         out[:] = sample(self.cells(pyramid), 1, 0)
@@ -94,15 +93,9 @@ class PooledMap:
         self.shape, self.strides = cells.shape[:2], np.divide(size, cells.shape[1::-1])
         self._sums = np.pad(cells, ((1, 0), (1, 0), (0, 0))).cumsum(axis=0).cumsum(axis=1)
 
-    def patches(
-        self,
-        centres: np.ndarray,
-        axes: np.ndarray,
-        blurs: np.ndarray,
-        shape: tuple[int, int],
-        edge: int,
-    ) -> np.ndarray:
+    def patches(self, places: Places) -> np.ndarray:
         """As `PatchSource` has it, but only upright or mirrored. A tilt is too slight to matter."""
+        centres, axes, shape, *_ = places
         steps = np.diagonal(axes, axis1=1, axis2=2)[:, None] / self.strides
         offsets = np.indices(shape).reshape(2, -1)[::-1].T - (np.array(shape[::-1]) - 1) / 2
         middles = centres[:, None] / self.strides + offsets * steps

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from detector.features.level import Level, extract
-from detector.features.pyramid import PatchSource, Pyramid
+from detector.features.pyramid import PatchSource, Places, Pyramid
 from detector.features.window import Window
 from detector.geometry.boxes import centres, is_turned, moved, sizes
 from detector.geometry.turned import rotations
@@ -40,28 +40,23 @@ def place(
         axes = turns @ axes
     if is_turned(boxes):
         axes = rotations(boxes[:, 4]) @ axes
-    places = centres(boxes), axes, np.ones(len(boxes)) if blurs is None else blurs
+    middles, blurs = centres(boxes), np.ones(len(boxes)) if blurs is None else blurs
     edge = cv2.BORDER_REFLECT_101 if crop else cv2.BORDER_REPLICATE
     vectors = aligned_zeros((len(boxes), window.length))
     for first in range(0, len(boxes), _STACK):
         part = slice(first, first + _STACK)
-        _describe_stack(pyramid, window, [each[part] for each in places], edge, vectors[part])
+        places = Places(middles[part], axes[part], (window.rows, window.columns), blurs[part], edge)
+        _describe_stack(pyramid, window, places, vectors[part])
     return vectors
 
 
-def _describe_stack(
-    pyramid: Pyramid,
-    window: Window,
-    places: list[np.ndarray],
-    edge: int,
-    out: np.ndarray,
-) -> None:
+def _describe_stack(pyramid: Pyramid, window: Window, places: Places, out: np.ndarray) -> None:
     """Stack the patches into one tall level, and cut from it as the scanner would."""
-    period, (middles, axes, blurs) = window.rows + 2 * _CONTEXT, places
+    period = window.rows + 2 * _CONTEXT
 
     def sample(image: PatchSource, density: int, spare: int) -> np.ndarray:
         shape = period * density, window.columns * density + 2 * spare
-        patches = image.patches(middles, axes / density, blurs, shape, edge)
+        patches = image.patches(places._replace(axes=places.axes / density, shape=shape))
         stack, trim = patches.reshape(-1, *patches.shape[2:]), _CONTEXT * density - spare
         return stack[trim : len(stack) - trim]
 

@@ -8,7 +8,7 @@ pixels that the whole level has there.
 import math
 import threading
 from collections.abc import Callable, Hashable
-from typing import Any, Protocol, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 import cv2
 import numpy as np
@@ -41,18 +41,19 @@ def resized_rgb(pixels: np.ndarray, size: np.ndarray) -> np.ndarray:
     return pixels if pixels.ndim == 3 else cv2.cvtColor(pixels, cv2.COLOR_GRAY2RGB)
 
 
+class Places(NamedTuple):
+    centres: np.ndarray
+    axes: np.ndarray  # the columns of each matrix are a patch's steps in x and y
+    shape: tuple[int, int]
+    blurs: np.ndarray | float = 1.0
+    edge: int = cv2.BORDER_REPLICATE
+
+
 class PatchSource(Protocol):
     """Pixels, or a map made from them, from which patches can be taken."""
 
-    def patches(
-        self,
-        centres: np.ndarray,
-        axes: np.ndarray,
-        blurs: np.ndarray,
-        shape: tuple[int, int],
-        edge: int,
-    ) -> np.ndarray:
-        """A region around each centre. The columns of its `axes` are its steps in x and y."""
+    def patches(self, places: Places) -> np.ndarray:
+        """(patches, rows, columns), and any channels."""
 
 
 class Octaves:
@@ -64,11 +65,9 @@ class Octaves:
     def _halved(self, times: int) -> np.ndarray:
         if times not in self._halvings:
             larger = self._halved(times - 1)
-            odd_rows, odd_columns = larger.shape[0] % 2, larger.shape[1] % 2
-            if odd_rows or odd_columns:
-                larger = cv2.copyMakeBorder(
-                    larger, 0, odd_rows, 0, odd_columns, cv2.BORDER_REPLICATE
-                )
+            below, after = larger.shape[0] % 2, larger.shape[1] % 2
+            if below or after:
+                larger = cv2.copyMakeBorder(larger, 0, below, 0, after, cv2.BORDER_REPLICATE)
             half = cv2.resize(larger, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
             self._halvings[times] = half
         return self._halvings[times]
@@ -91,14 +90,8 @@ class Octaves:
         below, after = height - above - inside.shape[0], width - before - inside.shape[1]
         return cv2.copyMakeBorder(inside, above, below, before, after, cv2.BORDER_REPLICATE)
 
-    def patches(
-        self,
-        centres: np.ndarray,
-        axes: np.ndarray,
-        blurs: np.ndarray,
-        shape: tuple[int, int],
-        edge: int,
-    ) -> np.ndarray:
+    def patches(self, places: Places) -> np.ndarray:
+        centres, axes, shape, blurs, edge = places
         areas = np.abs(axes[:, 0, 0] * axes[:, 1, 1] - axes[:, 0, 1] * axes[:, 1, 0])
         halvings = np.floor(np.log2(blurs * np.sqrt(areas))).clip(0).astype(int)
         strides, middle = 2.0 ** halvings[:, None], (np.array(shape[::-1]) - 1) / 2

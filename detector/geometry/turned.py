@@ -82,10 +82,8 @@ def shared_area(boxes: np.ndarray, a: int, b: int) -> float:
     """Of two rows. By Green's theorem, along the edges of the second as the first sees them."""
     reach_x, reach_y = (boxes[a, 2] - boxes[a, 0]) / 2, (boxes[a, 3] - boxes[a, 1]) / 2
     half_x, half_y = (boxes[b, 2] - boxes[b, 0]) / 2, (boxes[b, 3] - boxes[b, 1]) / 2
-    dx, dy = (
-        boxes[b, 0] + half_x - boxes[a, 0] - reach_x,
-        boxes[b, 1] + half_y - boxes[a, 1] - reach_y,
-    )
+    dx = boxes[b, 0] + half_x - boxes[a, 0] - reach_x
+    dy = boxes[b, 1] + half_y - boxes[a, 1] - reach_y
     own, between = math.radians(boxes[a, 4]), math.radians(boxes[b, 4] - boxes[a, 4])
     x, y = dx * math.cos(own) + dy * math.sin(own), dy * math.cos(own) - dx * math.sin(own)
     ux, uy = half_x * math.cos(between), half_x * math.sin(between)

@@ -51,9 +51,8 @@ class Backbone:
             for columns, own_columns in across:
                 ys, xs = (np.arange(r.start * stride, r.stop * stride) for r in (rows, columns))
                 tile = pixels.take(ys, 0, mode="clip").take(xs, 1, mode="clip")
-                parts.append(
-                    _as_bytes(self._graph((tile - _MEAN) / _SPREAD)[own_rows, own_columns])
-                )
+                cells = self._graph((tile - _MEAN) / _SPREAD)
+                parts.append(_as_bytes(cells[own_rows, own_columns]))
             bands.append(np.hstack(parts))
         return np.vstack(bands)
 

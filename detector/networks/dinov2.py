@@ -117,10 +117,8 @@ class _Builder:
         )
 
     def _linear(self, x: str, name: str, gain: np.ndarray | float = 1.0) -> str:
-        matrix, bias = (
-            self._weights[f"{name}.weight"].T * gain,
-            self._weights[f"{name}.bias"] * gain,
-        )
+        matrix = self._weights[f"{name}.weight"].T * gain
+        bias = self._weights[f"{name}.bias"] * gain
         if not self._int8:
             return self._node("Add", self._node("MatMul", x, matrix), bias)
         # Seven bits, since with eight the products saturate on a processor without VNNI.
@@ -131,12 +129,12 @@ class _Builder:
         )
 
     def _node(self, kind: str, *inputs: str | np.ndarray, **attributes: Any) -> str:
-        names, result = [], f"node{len(self._nodes)}"
-        for each in inputs:
-            names.append(each if isinstance(each, str) else f"constant{len(self._constants)}")
-            if not isinstance(each, str):
-                self._constants.append(
-                    numpy_helper.from_array(np.ascontiguousarray(each), names[-1])
-                )
+        names = [each if isinstance(each, str) else self._constant(each) for each in inputs]
+        result = f"node{len(self._nodes)}"
         self._nodes.append(helper.make_node(kind, names, [result], **attributes))
         return result
+
+    def _constant(self, values: np.ndarray) -> str:
+        name = f"constant{len(self._constants)}"
+        self._constants.append(numpy_helper.from_array(np.ascontiguousarray(values), name))
+        return name

@@ -84,10 +84,8 @@ def as_matrix(X: Matrix) -> Matrix:
     else:
         matrix = np.ascontiguousarray(matrix, _kept(matrix.dtype, np.float32, np.uint8))
     values = matrix.data if is_sparse(matrix) else matrix
-    if (
-        values.dtype != np.uint8
-        and not np.isfinite([values.min(initial=0), values.max(initial=0)]).all()
-    ):
+    is_float = values.dtype != np.uint8
+    if is_float and not np.isfinite([values.min(initial=0), values.max(initial=0)]).all():
         raise DetectorError("X contains NaN or infinity. Fill in or drop those values.")
     return matrix
 

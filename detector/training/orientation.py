@@ -129,10 +129,8 @@ def _aspect(boxes: np.ndarray) -> float:
 
 def _roundness(upright: np.ndarray, boxes: np.ndarray) -> float:
     """The one that gives the annotations' upright boxes."""
-    return min(
-        np.geomspace(1, 4, 15).tolist(),
-        key=lambda each: _misfit(upright, boxes, each).mean(),
-    )
+    choices = np.geomspace(1, 4, 15).tolist()
+    return min(choices, key=lambda each: _misfit(upright, boxes, each).mean())
 
 
 def _headed(objects: Thumbnails, boxes: np.ndarray) -> tuple[np.ndarray, Period]:

@@ -86,9 +86,8 @@ def _sample(
     chances = interest / max(interest.sum(), 1e-9) * 1.5 + 1 / len(places)
     chances *= _are_known(cells, places, targets, sample)
     count *= bool(chances.any())
-    rows = np.searchsorted(chances.cumsum(), random.random(count) * chances.sum()).clip(
-        max=len(places) - 1
-    )
+    drawn = random.random(count) * chances.sum()
+    rows = np.searchsorted(chances.cumsum(), drawn).clip(max=len(places) - 1)
     zooms = np.exp(random.normal(0, _ZOOM, (count, 1)) + random.normal(0, _ZOOM / 2, (count, 2)))
     own, size = targets[rows], np.exp(targets[rows, 2:4])
     own[:, :2] *= np.maximum(size, 2) / zooms / np.maximum(size / zooms, 2)

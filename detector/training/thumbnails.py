@@ -3,13 +3,12 @@
 import math
 from collections.abc import Sequence
 
-import cv2
 import numpy as np
 
 from detector.data.sample import Sample
 from detector.features import GREY_FEATURES
 from detector.features.placed import place
-from detector.features.pyramid import Octaves, Pyramid
+from detector.features.pyramid import Octaves, Places, Pyramid
 from detector.features.window import Window
 from detector.geometry.boxes import centres, moved, sizes
 from detector.runtime.cluster import map_on_cluster
@@ -33,9 +32,8 @@ class Thumbnails:
 
     @staticmethod
     def window(aspect: float) -> Window:
-        width, height = (
-            np.sqrt(_CELLS * np.array([aspect, 1 / aspect])).clip(2, 24).round().tolist()
-        )
+        sides = np.sqrt(_CELLS * np.array([aspect, 1 / aspect]))
+        width, height = sides.clip(2, 24).round().tolist()
         return Window(GREY_FEATURES, 4, int(width) + 2, int(height) + 2, width, height)
 
     def vectors(
@@ -47,13 +45,9 @@ class Thumbnails:
     def long_axes(self) -> np.ndarray:
         """For each object, the angle along which the strongest edges in its box are spread."""
         boxes, side = self._on_sheet(self.upright), 32
-        axes, sharp = np.eye(2) * sizes(boxes)[:, None] / side, np.ones(len(boxes))
-        patches = self._pyramid.grey.patches(
-            centres(boxes), axes, sharp, (side, side), cv2.BORDER_REPLICATE
-        )
-        edges = np.hypot(*np.gradient(patches.astype(np.float32), axis=(1, 2))).reshape(
-            len(boxes), -1
-        )
+        places = Places(centres(boxes), np.eye(2) * sizes(boxes)[:, None] / side, (side, side))
+        patches = self._pyramid.grey.patches(places).astype(np.float32)
+        edges = np.hypot(*np.gradient(patches, axis=(1, 2))).reshape(len(boxes), -1)
         weights = (edges - np.percentile(edges, 70, axis=1, keepdims=True)).clip(1e-6)
         y, x = np.mgrid[:side, :side].reshape(2, -1)
         points = x * sizes(boxes)[:, :1] + 1j * y * sizes(boxes)[:, 1:]
@@ -73,6 +67,4 @@ def _strides(boxes: np.ndarray) -> np.ndarray:
 def _cut(task: tuple[Sample, np.ndarray]) -> np.ndarray:
     sample, boxes = task
     image, axes = Octaves(sample.pixels(False)), np.eye(2) * _strides(boxes)[:, None]
-    return image.patches(
-        centres(boxes), axes, np.ones(len(boxes)), (_SIDE, _SIDE), cv2.BORDER_REPLICATE
-    )
+    return image.patches(Places(centres(boxes), axes, (_SIDE, _SIDE)))

@@ -214,10 +214,8 @@ def overlap_limits(per_image: Sequence[np.ndarray]) -> Overlap:
 
 def rival_iou(samples: Sequence[Sample], are_turned: bool = False) -> float:
     """The overlap past which two labels claim one object; higher where labels truly coincide."""
-    most = [
-        _most_overlap(s.outlines if are_turned else s.boxes, np.array(s.labels, str))[0]
-        for s in samples
-    ]
+    pairs = ((s.outlines if are_turned else s.boxes, np.array(s.labels, str)) for s in samples)
+    most = [_most_overlap(boxes, labels)[0] for boxes, labels in pairs]
     return float(np.clip(np.percentile(np.concatenate([[0], *most]), 98) + 0.1, 0.5, 1.0))
 
 
@@ -225,6 +223,5 @@ def _most_overlap(boxes: np.ndarray, kinds: np.ndarray) -> np.ndarray:
     """Rows of each box's largest IoU with a box of another kind, and largest share inside one."""
     pairs = overlapping(boxes, boxes)
     differ = kinds[pairs.first] != kinds[pairs.second]
-    return np.array(
-        [pairs.largest(each * differ, len(boxes)) for each in (pairs.iou, pairs.inside)]
-    )
+    shares = pairs.iou * differ, pairs.inside * differ
+    return np.array([pairs.largest(each, len(boxes)) for each in shares])
