@@ -3,7 +3,7 @@
 import sys
 from contextlib import closing
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Exit, Option
 
@@ -15,9 +15,6 @@ from detector.cli.signals import stopping
 from detector.errors import SettingsError
 from detector.runtime.cluster import cluster
 from detector.runtime.threads import limit_threads
-
-if TYPE_CHECKING:
-    from detector.cli.batch.inputs import Inputs
 
 
 def count(
@@ -69,7 +66,7 @@ def count(
         loaded.model.check_labels(each.label for each in expectations)
         sources = gather(inputs, images, strict, [draw] if draw else [], watch)
         if gate:
-            _refuse_still_images(sources)
+            sources.refuse_still_images()
 
         home = Path.cwd() if scheduler else Path()  # a worker has a working directory of its own
         finder = Finder(loaded, home, min_size, max_size, area, gate)
@@ -87,14 +84,3 @@ def count(
     if expectations and not quiet:
         say(f"{counts.passed} passed, {counts.failed} failed")
     raise Exit(UNEXPECTED_COUNT if counts.failed else status)
-
-
-def _refuse_still_images(sources: "Inputs") -> None:
-    from detector.data.sources import is_video
-
-    stills = [path for path in sources.paths if not (is_video(path) or path in sources.paged)]
-    if still := sources.watched or next(iter(stills), None):
-        raise SettingsError(
-            f"--line counts what moves in a video or a stream, and {still} is neither. "
-            "To count in part of an image, give --region."
-        )

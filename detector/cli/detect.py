@@ -1,13 +1,11 @@
 """`detector detect`"""
 
-import logging
 import sys
 from collections.abc import Iterable
 from contextlib import closing
-from dataclasses import replace
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Exit, Option
 
@@ -15,18 +13,11 @@ import detector
 from detector.cli import formats, options
 from detector.cli.messages import reporting, say
 from detector.cli.signals import stopping
-from detector.data.wording import first_few
 from detector.errors import SettingsError
 from detector.runtime.cluster import cluster
 from detector.runtime.threads import limit_threads
 
-if TYPE_CHECKING:
-    from detector.cli.batch.finding import Result
-    from detector.cli.batch.inputs import Inputs
-
-log = logging.getLogger(__name__)
-
-# COCO's results are other records than the rest list, and only `detect` has them.
+# `coco` is JSON with records of its own, which only `detect` has.
 Format = StrEnum("Format", [*formats.Format, "coco"])  # type: ignore[misc]
 
 
@@ -65,7 +56,7 @@ def detect(
     """Find objects in images, videos and live input."""
     from detector.cli.batch.detections import columns_for, records
     from detector.cli.batch.finder import Finder
-    from detector.cli.batch.finding import Batch
+    from detector.cli.batch.finding import Batch, Result
     from detector.cli.batch.inputs import gather, is_coco, refuse_swapped
     from detector.cli.batch.saving import PictureFolders
     from detector.cli.batch.summary import advice_on_nothing, report_failures, summary
@@ -81,7 +72,7 @@ def detect(
         loaded = loaded if threshold is None else loaded.with_threshold(threshold)
         sources = gather(inputs, images, strict, [out for out in (draw, save_crops) if out], watch)
         if style == "coco" or save_yolo or save_voc:
-            sources = _as_still_images(sources)
+            sources = sources.as_still_images()
         if track and not sources.has_frames:
             raise SettingsError("--track follows objects through a video, and no input is one.")
 
@@ -115,20 +106,3 @@ def detect(
         written = [draw, save_crops if batch.objects else None, save_yolo, save_voc]
         say(summary(batch, batch.objects, written))
     raise Exit(status)
-
-
-def _as_still_images(sources: "Inputs") -> "Inputs":
-    from detector.data.sources import is_video
-
-    video = next(filter(is_video, sources.paths), None)
-    if video or sources.is_live:
-        raise SettingsError(
-            f"{f'{video} is a video' if video else 'The input is live'}, and COCO, YOLO and VOC "
-            "describe a set of still images. Leave it out, or use --format csv or json."
-        )
-    if paged := [path for path in sources.paths if path in sources.paged]:
-        log.warning(
-            "COCO, YOLO and VOC have no pages, so all but the first are left out of %s.",
-            first_few(paged),
-        )
-    return replace(sources, paged=frozenset())

@@ -60,16 +60,8 @@ def teach(
 
     with listen(port=port) as listener:
         with reporting(quiet=False):
-            session = Session(
-                folder,
-                output,
-                marks,
-                boxes or (),
-                config,
-                jobs,
-                features=features,
-                rotation=rotation,
-            )
+            settings = {"features": features, "rotation": rotation}
+            session = Session(folder, output, marks, boxes or (), config, jobs, **settings)
         say(f"Teaching from {counted(len(session.folder.names), 'image')}. Ctrl-C stops it.")
         print(url_of(listener), flush=True)
         if not no_browser:  # some browsers do not return until they are closed

@@ -55,12 +55,9 @@ def read_array(source: ImageSource) -> np.ndarray:
         return _decode(image, header)
 
 
-def read_pages(source: ImageSource) -> Iterator[np.ndarray]:
+def read_pages(path: Path) -> Iterator[np.ndarray]:
     """`read_array` for each page of a TIFF, one at a time. Any other image has one page."""
-    if isinstance(source, np.ndarray | Image.Image):
-        yield read_array(source)
-        return
-    with _opened(source) as (image, header):
+    with _opened(path) as (image, header):
         if isinstance(image, Image.Image):
             yield _decode(image, header)
         else:

@@ -39,9 +39,8 @@ class Sample:
         return turned(self.boxes) if self.turned is None else self.turned
 
     def boxes_of(self, label: str, are_turned: bool = False) -> np.ndarray:
-        return (self.outlines if are_turned else self.boxes)[
-            [each == label for each in self.labels]
-        ]
+        boxes = self.outlines if are_turned else self.boxes
+        return boxes[[each == label for each in self.labels]]
 
     def ignoring(self, labels: Sequence[str]) -> Self:
         """With the whole image as an ignored region for each of them."""

@@ -31,9 +31,8 @@ def is_video(path: str | os.PathLike[str]) -> bool:
 def is_stream(source: str | os.PathLike[str]) -> bool:
     """Whether it names a camera or an address, and no file."""
     text = os.fspath(source)
-    return bool(text.lower().startswith(CAMERA) or _ADDRESS.match(text)) and not os.path.lexists(
-        text
-    )
+    is_address = text.lower().startswith(CAMERA) or _ADDRESS.match(text)
+    return bool(is_address) and not os.path.lexists(text)
 
 
 def without_credentials(address: str) -> str:

@@ -6,9 +6,12 @@ Stamp = tuple[int, ...]
 
 
 def stamp(path: Path) -> Stamp:
-    """Its inode, its size and when it was written. Empty if there is no such file."""
+    """Its inode, its size, and when its content and its status changed.
+
+    Empty if there is no such file.
+    """
     try:
         status = path.stat()
     except OSError:
         return ()
-    return status.st_ino, status.st_size, status.st_mtime_ns
+    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns

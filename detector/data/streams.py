@@ -58,11 +58,8 @@ class Stream:
     """Iterate once for the frames. An address with a stated length is a recording, and not live."""
 
     def __init__(self, address: str, stop: Event | None = None) -> None:
-        self._address, self._stop, self.name = (
-            address,
-            stop or Event(),
-            without_credentials(address),
-        )
+        self._address, self._stop = address, stop or Event()
+        self.name = without_credentials(address)
         self.frame_rate, self.frame_count = USUAL_FRAME_RATE, 0
         self._recording: Decoder | None = None
         self._pictures = self._connect()

@@ -84,19 +84,19 @@ class _Files:
 
     def notice(self, path: Path) -> None:
         if self._is_wanted(path):
-            self._pending.setdefault(path, (stamp(path), time.monotonic()))
+            self._pending.setdefault(path, (_version(path), time.monotonic()))
 
     def ready(self) -> list[Path]:
         paths: list[Path] = []
         for path, (before, since) in list(self._pending.items()):
-            if not (version := stamp(path)):
+            if not (version := _version(path)):
                 del self._pending[path]
                 self._done.pop(path, None)
             elif version == self._done.get(path):
                 del self._pending[path]
             elif version != before:
                 self._pending[path] = version, time.monotonic()
-            elif _is_whole(path, time.monotonic() - since) and stamp(path) == version:
+            elif _is_whole(path, time.monotonic() - since) and _version(path) == version:
                 del self._pending[path]
                 self._done[path] = version
                 paths.append(path)
@@ -110,6 +110,10 @@ class _Files:
             and not any(part.startswith(".") for part in path.relative_to(self._folder).parts)
             and not any(map(path.parent.resolve().is_relative_to, self._left_out))
         )
+
+
+def _version(path: Path) -> Stamp:
+    return stamp(path)[:3]  # a new owner or mode makes no new image
 
 
 def _is_whole(path: Path, unchanged_seconds: float) -> bool:

@@ -1,6 +1,6 @@
 """Counts, lists, figures and users' text, as messages and tables show them."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from itertools import islice
 
 _SHOWN = 5
@@ -17,6 +17,11 @@ def first_few(items: Collection[object], separator: str = ", ") -> str:
     if len(items) > _SHOWN:
         shown.append(f"and {len(items) - _SHOWN} more")
     return separator.join(shown)
+
+
+def listed(words: Iterable[str], conjunction: str = "and") -> str:
+    *most, last = list(words) or [""]
+    return f"{', '.join(most)} {conjunction} {last}" if most else last
 
 
 def percent(share: float | None) -> str:

@@ -5,9 +5,7 @@ import ipaddress
 import re
 import signal
 import socket
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
-from threading import Thread
+from contextlib import ExitStack
 
 import uvicorn
 from starlette.datastructures import Headers
@@ -52,7 +50,7 @@ def is_loopback(host: str) -> bool:
 
 def run(app: ASGIApp, listener: socket.socket) -> None:
     """Serve until SIGINT or SIGTERM, finish the requests under way, and return."""
-    server = _server(app)
+    server = make_server(app)
     with ExitStack() as stack:
         # Uvicorn passes the signal on once it has stopped, which would otherwise kill the process.
         for each in (signal.SIGINT, signal.SIGTERM):
@@ -60,20 +58,7 @@ def run(app: ASGIApp, listener: socket.socket) -> None:
         server.run([listener])
 
 
-@contextmanager
-def running(app: ASGIApp, listener: socket.socket) -> Iterator[str]:
-    """Serve on a thread for the length of this block. Gives the URL."""
-    server = _server(app)
-    thread = Thread(target=server.run, args=([listener],), daemon=True)
-    thread.start()
-    try:
-        yield url_of(listener)
-    finally:
-        server.should_exit = True
-        thread.join()
-
-
-def _server(app: ASGIApp) -> uvicorn.Server:
+def make_server(app: ASGIApp) -> uvicorn.Server:
     config = uvicorn.Config(
         app,
         log_level="error",

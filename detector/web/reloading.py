@@ -5,6 +5,7 @@ import os
 from pathlib import Path
 from threading import Lock
 
+from detector.data.stamps import stamp
 from detector.detection.detector import Detector, load, warm_up
 from detector.errors import DetectorError
 
@@ -16,7 +17,7 @@ class WarmModel:
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self._path, self._loading = Path(path), Lock()
-        self._version = self._version_on_disk()
+        self._version = stamp(self._path)
         self._detector = self._load()
 
     def current(self) -> Detector:
@@ -29,7 +30,7 @@ class WarmModel:
         return self._detector
 
     def _refresh(self) -> None:
-        if (version := self._version_on_disk()) == self._version:
+        if (version := stamp(self._path)) == self._version:
             return
         self._version = version
         try:
@@ -43,10 +44,3 @@ class WarmModel:
         detector = load(self._path)
         warm_up(detector)
         return detector
-
-    def _version_on_disk(self) -> tuple[int, ...]:
-        try:
-            status = self._path.stat()
-        except OSError:
-            return ()
-        return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns

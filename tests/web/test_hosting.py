@@ -10,7 +10,8 @@ from starlette.responses import PlainTextResponse
 
 import detector.web
 from detector.errors import SettingsError
-from detector.web.hosting import LocalOnly, is_loopback, listen, running
+from detector.web.hosting import LocalOnly, is_loopback, listen
+from tests.web.helpers import running
 
 SERVER = """
 from fastapi import FastAPI
@@ -30,7 +31,7 @@ def status(url, **headers):
 
 @pytest.fixture(scope="module")
 def guarded():
-    with running(LocalOnly(PlainTextResponse("hello")), listen()) as url:
+    with running(LocalOnly(PlainTextResponse("hello"))) as url:
         yield url
 
 

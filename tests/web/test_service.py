@@ -11,11 +11,12 @@ from PIL import Image
 
 from detector.data.detections import rounded_records
 from detector.detection.detector import Detector
-from detector.web import hosting, uploads
+from detector.web import uploads
 from detector.web.schemas import Answer
 from detector.web.service import Limits, create_app
 from tests import scenes
 from tests.streaming import wait_until
+from tests.web.helpers import running
 
 PICTURE = scenes.scene(np.random.default_rng(11), ("target", "flag"))[0]
 FORM = {"Content-Type": "multipart/form-data; boundary=B"}
@@ -41,7 +42,7 @@ def serve(box_model, tmp_path):
 
     def start(token=None, queue=8):
         app = create_app(tmp_path / "model.npz", Limits(1, 1, queue), token, jobs=1)
-        place = stack.enter_context(hosting.running(app, hosting.listen())).removeprefix("http://")
+        place = stack.enter_context(running(app)).removeprefix("http://")
 
         def ask(path="/detect", body=IMAGE, **headers):
             with closing(HTTPConnection(place)) as connection:

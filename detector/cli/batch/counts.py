@@ -67,10 +67,7 @@ class Counts:
                 last = outcome
                 if (crossings := counter.update(last.found)) and self._inputs.stream:
                     row = self._row(name, counter.counts, last, is_final=False)
-                    crossed = [
-                        dict(zip(("track", "label", "direction"), c, strict=True))
-                        for c in crossings
-                    ]
+                    crossed = [{"track": t, "label": n, "direction": d} for t, n, d in crossings]
                     yield row | self._directions(counter) | {"crossings": crossed}
             counter.finish()
             row = self._row(name, counter.counts if last else None, last, reason)

@@ -2,7 +2,8 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from zipfile import is_zipfile
 
@@ -10,6 +11,7 @@ from detector.cli.formats import Format
 from detector.data.folders import find_images
 from detector.data.images import count_pages, read_header
 from detector.data.sources import is_stream, is_video, without_credentials
+from detector.data.wording import first_few
 from detector.errors import ImageError, SettingsError
 
 log = logging.getLogger(__name__)
@@ -45,6 +47,28 @@ class Inputs:
             return Format.JSONL
         return asked or Format.TABLE
 
+    def as_still_images(self) -> "Inputs":
+        """For the annotation formats, which know no frames."""
+        video = next(filter(is_video, self.paths), None)
+        if video or self.is_live:
+            raise SettingsError(
+                f"{f'{video} is a video' if video else 'The input is live'}, and COCO, YOLO and "
+                "VOC describe a set of still images. Leave it out, or use --format csv or json."
+            )
+        if paged := first_few([path for path in self.paths if path in self.paged]):
+            log.warning(
+                "COCO, YOLO and VOC have no pages, so all but the first are left out of %s.", paged
+            )
+        return replace(self, paged=frozenset())
+
+    def refuse_still_images(self) -> None:
+        stills = (path for path in self.paths if not (is_video(path) or path in self.paged))
+        if still := self.watched or next(stills, None):
+            raise SettingsError(
+                f"--line counts what moves in a video or a stream, and {still} is neither. "
+                "To count in part of an image, give --region."
+            )
+
 
 def gather(
     given: Sequence[str], images: Path | None, strict: bool, outputs: Sequence[Path], watch: bool
@@ -77,13 +101,8 @@ def has_pages(path: Path) -> bool:
     try:
         return path.suffix.lower() in (".tif", ".tiff") and count_pages(path) > 1
     except ImageError:  # reading it will give the pages that it has, and then say why
-        return _has_header(path)
-
-
-def _has_header(path: Path) -> bool:
-    try:
-        return bool(read_header(path))
-    except ImageError:
+        with suppress(ImageError):
+            return bool(read_header(path))
         return False
 
 

@@ -6,14 +6,14 @@ from pathlib import Path
 from detector.cli.batch.finding import Batch
 from detector.cli.exits import FAILED, SOME_SKIPPED
 from detector.cli.messages import say
-from detector.data.wording import counted, span
+from detector.data.wording import counted, listed, span
 from detector.model.model import Model
 
 
 def summary(batch: Batch, objects: int, folders: Sequence[Path | None]) -> str:
     kinds = [kind for kind in ("image", "video", "stream") if batch.read[kind]]
-    read = _listed([counted(batch.read[kind], kind) for kind in kinds])
-    written = _listed([str(folder) for folder in dict.fromkeys(folders) if folder])
+    read = listed([counted(batch.read[kind], kind) for kind in kinds])
+    written = listed([str(folder) for folder in dict.fromkeys(folders) if folder])
     return f"{counted(objects, 'object')} in {read}" + (written and f"; wrote {written}")
 
 
@@ -34,7 +34,3 @@ def advice_on_nothing(model: Model) -> str:
         f"at least {span(model.thresholds.values())}.\n"
         "For other heights give --min-size or --max-size; for fainter objects, a lower --threshold."
     )
-
-
-def _listed(words: Sequence[str]) -> str:
-    return f"{', '.join(words[:-1])} and {words[-1]}" if len(words) > 1 else "".join(words)

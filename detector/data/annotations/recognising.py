@@ -32,7 +32,7 @@ from detector.data.annotations.splits import (
 )
 from detector.data.annotations.yolo_classes import YAML_NAMES
 from detector.data.folders import files_under
-from detector.data.wording import first_few
+from detector.data.wording import first_few, listed
 from detector.errors import AnnotationError
 
 _YAML = (".yaml", ".yml")
@@ -211,5 +211,4 @@ def _also_beside(read: Callable[[], Listing], archive: Path) -> Listing:
 
 def _names(formats: Iterable[Format] | None = None) -> str:
     names = ["YOLO"] * (formats is None) + [each.name for each in formats or FORMATS]
-    *most, last = dict.fromkeys(names)
-    return f"{', '.join(most)} or {last}"
+    return listed(dict.fromkeys(names), "or")

@@ -48,6 +48,7 @@ _LAYOUTS = (
     ("centre_x", "centre_y", "box_width", "box_height"),
     ("x1", "y1", "box_width", "box_height"),
 )
+_OPTIONAL = ("label", "image_width", "image_height", "ignored", "split")
 _ANGLES = ("angle", "radians")
 
 Row = tuple[str, list[str]]  # its place for messages, and its cells
@@ -163,16 +164,7 @@ def _columns(header: list[str], where: str) -> dict[str, int]:
     for layout in sorted(_LAYOUTS, key=lambda layout: bool(angle) and "centre_x" not in layout):
         columns: dict[str, int] = {}
         # Each heading serves once, so `width` is the image's only if the box does not need it.
-        for key in (
-            "image",
-            *layout,
-            "label",
-            "image_width",
-            "image_height",
-            "ignored",
-            "split",
-            angle or "angle",
-        ):
+        for key in ("image", *layout, *_OPTIONAL, angle or "angle"):
             taken = [header[index] for index in columns.values()]
             for heading in _HEADINGS[key].split():
                 if heading in header and heading not in taken:

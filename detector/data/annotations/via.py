@@ -18,17 +18,7 @@ from detector.data.wording import first_few
 from detector.errors import AnnotationError
 
 _PROJECT = "_via_img_metadata"
-_LABEL_NAMES = (
-    "label",
-    "labels",
-    "class",
-    "classes",
-    "category",
-    "name",
-    "names",
-    "object",
-    "type",
-)
+_LABEL_NAMES = "label labels class classes category name names object type"  # best first
 _COLUMNS = ("filename", "regionshapeattributes", "regionattributes")
 _HEADER = re.compile(r".*region_shape_attributes", re.IGNORECASE)
 
@@ -105,7 +95,7 @@ def _label_attribute(regions: Sequence[_Region], path: Path) -> str | None:
     """Users name their own attributes, and VIA does not say which of them is the label."""
     used = {key: None for r in regions for key, value in r.region_attributes.items() if value}
     by_name = {key.strip().lower(): key for key in used}
-    if named := next((by_name[name] for name in _LABEL_NAMES if name in by_name), None):
+    if named := next((by_name[name] for name in _LABEL_NAMES.split() if name in by_name), None):
         return named
     if len(used) > 1:
         raise AnnotationError(

@@ -4,8 +4,8 @@ from contextlib import contextmanager
 
 import numpy as np
 
-from detector.web.hosting import listen, running
 from detector.web.teach.app import make_app
+from tests.web.helpers import running
 
 
 class Page:
@@ -65,5 +65,5 @@ class Page:
 
 @contextmanager
 def served(session, browser, port=0):
-    with running(make_app(session), listen(port=port)) as url:
+    with running(make_app(session), port) as url:
         yield Page(browser, url)
