@@ -58,6 +58,20 @@ class Browser:
         self._send("/goog/cdp/execute", cmd=f"Emulation.{command}", params=params)
 
     @contextmanager
+    def _emulating(self, command, wanted, usual):
+        self.emulate(command, **wanted)
+        try:
+            yield
+        finally:
+            self.emulate(command, **usual)
+
+    def without_scripts(self):
+        return self._emulating("setScriptExecutionDisabled", {"value": True}, {"value": False})
+
+    def medium(self, name):
+        return self._emulating("setEmulatedMedia", {"media": name}, {"media": ""})
+
+    @contextmanager
     def second_tab(self):
         first = self._send("/window", "GET")
         self._send("/window", handle=self._send("/window/new", type="tab")["handle"])
@@ -76,6 +90,12 @@ class Browser:
     def texts(self, selector):
         found = f"document.querySelectorAll({json.dumps(selector)})"
         return self.value(f"[...{found}].map((each) => each.textContent.trim())")
+
+    def visible(self, selector):
+        """The texts of those that are on show."""
+        found = f"[...document.querySelectorAll({json.dumps(selector)})]"
+        shown = "(each) => each.checkVisibility() && !each.closest('[hidden]')"
+        return self.value(f"{found}.filter({shown}).map((each) => each.textContent.trim())")
 
     def click(self, selector):
         self._send(f"{self._element(selector)}/click")

@@ -76,7 +76,7 @@ def evaluate(
         else:
             print_evaluation(figures, model, against)
         sys.stdout.flush()  # the report takes longer than the figures
-        write_outputs(scored, plot, report)
+        write_outputs(scored, plot, report, model, data)
     for output in (plot, report):
         if output and not quiet:
             say(f"Saved {output}")

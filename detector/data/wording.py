@@ -63,6 +63,12 @@ def guarded(cell: object, is_path: bool = False) -> object:
     return cell
 
 
+def score_text(score: float) -> str:
+    """Four significant digits, or more where that would round it up to 1."""
+    digits = next((n for n in range(4, 17) if f"{score:.{n}g}" != "1"), 4)
+    return f"{score:.{digits}g}"
+
+
 def span(values: Collection[float]) -> str:
     """One number where all are alike, or else the lowest and the highest."""
-    return " to ".join(dict.fromkeys(f"{value:.4g}" for value in (min(values), max(values))))
+    return " to ".join(dict.fromkeys(map(score_text, (min(values), max(values)))))

@@ -28,6 +28,7 @@ class Judged(Columns):
 
     labels: np.ndarray  # an index into the labels that are scored
     scores: np.ndarray
+    boxes: np.ndarray  # those that were judged, as float32
     claims: np.ndarray  # at the IoU asked for: a true box, FALSE_ALARM or IGNORED
     coco_outcomes: np.ndarray  # (detections, 10): at each of IOU_THRESHOLDS
     ranked: np.ndarray  # whether average precision counts it
@@ -75,7 +76,8 @@ def judge(
     confused[claimed != FALSE_ALARM] = -1
     outcomes = np.minimum(claims[..., 1:], CORRECT).astype(np.int8)
     extras = (outcomes[1], _angle_errors(boxes, truth, claimed)) if oriented else (None, None)
-    return Judged(indices, found.scores, claimed, outcomes[0], ranked, confused, *extras)
+    kept = boxes.astype(np.float32)
+    return Judged(indices, found.scores, kept, claimed, outcomes[0], ranked, confused, *extras)
 
 
 def _angle_errors(found: np.ndarray, truth: np.ndarray, claims: np.ndarray) -> np.ndarray:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from os import PathLike
 from pathlib import Path
 
 from detector.arguments import as_number
@@ -47,6 +48,14 @@ class EvaluationSet:
     @property
     def is_empty(self) -> bool:
         return not self._given((*_FOR_FOLDERS, "boxes", *_FOR_BOXES))
+
+    @property
+    def name(self) -> str:
+        """Its files or folders, for people."""
+        sources = [self.positives, self.negatives] if self.boxes is None else self.boxes
+        listed = sources if isinstance(sources, list | tuple) else [sources]
+        names = (str(each) if isinstance(each, str | PathLike) else "in memory" for each in listed)
+        return ", ".join(dict.fromkeys(names)) + (f", split {self.split}" if self.split else "")
 
     def score(
         self, detector: Detector, outputs: Sequence[File] = ()

@@ -84,6 +84,11 @@ class Tally:
         reached = np.searchsorted(-self.thresholds, -np.asarray(thresholds), side="right")
         return np.maximum(reached - 1, 0)
 
+    def counts_at(self, thresholds: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+        """The hits and the false alarms."""
+        rows = self.rows_at(thresholds)
+        return self.hits[rows], self.alarms[rows]
+
     def rows_within(self, alarms: ArrayLike) -> np.ndarray:
         """The lowest thresholds that raise at most so many false alarms."""
         return np.searchsorted(self.alarms, np.asarray(alarms) * _SLACK, side="right") - 1

@@ -1,6 +1,6 @@
 """Evaluation on whole images with true boxes."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property, partial
@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from detector.data.detections import Detections, outlines
+from detector.data.detections import Detections
 from detector.data.sample import Dataset, Sample
 from detector.detection.detector import Detector
 from detector.errors import SettingsError
@@ -97,10 +97,6 @@ class Evaluator:
         )
         return found[np.isin(found.labels, self.labels)]
 
-    def boxes(self, found: Detections) -> np.ndarray:
-        """Those that are judged."""
-        return outlines(found) if self.oriented else found.boxes
-
     def truth(self, sample: Sample) -> np.ndarray:
         return sample.outlines if self.oriented else sample.boxes
 
@@ -127,6 +123,15 @@ class JudgedImages:
         indices = {label: self.evaluator.labels.index(label) for label in labels}
         return Counted.of(self.judged, self.truth.samples, indices)
 
+    def confusions(self) -> dict[tuple[str, str], list[float]]:
+        """For each true and reported label, the scores of the false alarms on such objects."""
+        scores = defaultdict(list)
+        for judged, sample in zip(self.judged, self.truth.samples, strict=True):
+            wrong = judged[judged.confused >= 0]
+            for box, label, score in zip(wrong.confused, wrong.labels, wrong.scores, strict=True):
+                scores[sample.labels[box], self.evaluator.labels[label]].append(score)
+        return scores
+
     def figures(self) -> BoxEvaluation:
         labels = {label: self._label_figures(label) for label in self.evaluator.labels}
         names = ("ap50", "ap75", "ap", "ap_at_iou", "log_average_miss_rate", *_ORIENTED)
@@ -142,7 +147,7 @@ class JudgedImages:
             images=len(self.judged),
             ap_definition=AP_DEFINITION,
             labels=labels,
-            confusions=self._confusions(),
+            confusions=self._confusion_counts(),
             labels_left_out=[label for label in self.truth.labels if label not in labels],
             skipped=list(self.truth.skipped),
             seen_in_training=self.seen_in_training,
@@ -180,14 +185,16 @@ class JudgedImages:
         errors = judged[(judged.claims >= 0) & self.evaluator.is_reported(judged)].angle_errors
         return None if errors is None or not len(errors) else float(np.median(errors))
 
-    def _confusions(self) -> dict[str, dict[str, int]]:
-        pairs: Counter[tuple[str, str]] = Counter()
-        for judged, sample in zip(self.judged, self.truth.samples, strict=True):
-            wrong = judged[(judged.confused >= 0) & self.evaluator.is_reported(judged)]
-            for box, label in zip(wrong.confused, wrong.labels, strict=True):
-                pairs[sample.labels[box], self.evaluator.labels[label]] += 1
+    def _confusion_counts(self) -> dict[str, dict[str, int]]:
+        thresholds = self.evaluator.thresholds
+        counts = Counter(
+            pair
+            for pair, scores in self.confusions().items()
+            for score in scores
+            if score >= thresholds[pair[1]]
+        )
         table: dict[str, dict[str, int]] = {}
-        for (true, reported), count in pairs.most_common():
+        for (true, reported), count in counts.most_common():
             table.setdefault(true, {})[reported] = count
         return table
 

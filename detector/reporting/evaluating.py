@@ -8,9 +8,9 @@ from detector.data.crops import Images
 from detector.data.destinations import check_destinations, check_report_name
 from detector.detection.detector import Detector, Threshold, load
 from detector.evaluation.changes import Scored, figures_against
-from detector.evaluation.folders import FolderEvaluation, ScoredFolders
+from detector.evaluation.folders import FolderEvaluation
 from detector.evaluation.sets import EvaluationSet, File, Margin
-from detector.evaluation.whole_images import BoxEvaluation, JudgedImages
+from detector.evaluation.whole_images import BoxEvaluation
 from detector.reporting.pictures import check_picture_name
 from detector.reporting.plots import plot_evaluation
 from detector.reporting.report.page import write_report
@@ -83,7 +83,7 @@ def evaluate(
     )
     with limit_threads(jobs), watched(progress, cancel):
         scored, other = score(model, data, threshold, plot, report, against)
-        write_outputs(scored, plot, report)
+        write_outputs(scored, plot, report, model, data)
     return figures_against(scored, other)
 
 
@@ -111,9 +111,13 @@ def score(
 
 
 def write_outputs(
-    scored: ScoredFolders | JudgedImages, plot: File | None, report: File | None
+    scored: Scored,
+    plot: File | None,
+    report: File | None,
+    model: Detector | File,
+    data: EvaluationSet,
 ) -> None:
     if plot is not None:
         plot_evaluation(scored, plot)
     if report is not None:
-        write_report(scored, report)
+        write_report(scored, report, None if isinstance(model, Detector) else str(model), data.name)

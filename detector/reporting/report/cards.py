@@ -1,69 +1,84 @@
-"""One mistake, with a small picture of it."""
+"""What the report shows: mistakes, and the photographs that they were made in.
+
+A threshold only filters one list of detections. So whatever depends on it carries a score, and is
+shown while that score reaches its label's threshold.
+"""
 
 import base64
 import io
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
 
+from detector.data.sample import Sample
 from detector.geometry.boxes import around, centres, sizes
 from detector.geometry.turned import corners, enclosing
-from detector.reporting.report.causes import Cause
 
-_SIDE = 160  # pixels
-_CONTEXT = 1.7  # the picture's side, over the longer side of the box
-_BEYOND_THE_EDGE = (40, 44, 52)
+ALWAYS = 1.0  # a score that reaches every threshold
+_CONTEXT = 1.7  # a card's side, over the longer side of its box
+_SIDES = 1024, 2048  # a photograph's longer side: more where its objects need it
+_OBJECT_SIDE = 48
 
 
-@dataclass(frozen=True)
-class Card:
-    name: str  # of the image
+class Outline(NamedTuple):
+    box: np.ndarray
     label: str
-    score: float | None
-    verdict: str
-    cause: Cause | None  # of a miss
-    place: str
-    picture: str  # a data URL
-    outlines: list[tuple[str, list[float]]]  # "true" or "found"; x, y of each corner, in 0–1
+    score: float | None = None  # a marked object has none
+
+    @property
+    def corners(self) -> np.ndarray:
+        return corners(self.box[None])[0]
 
 
-def make_card(
-    pixels: np.ndarray,
-    name: str,
-    label: str,
-    score: float | None,
-    verdict: Cause | str,
-    *,
-    true: np.ndarray,
-    found: np.ndarray,
-    whole: bool = False,
-) -> Card:
-    """A miss is centred on its true box and a false alarm on the found one; a crop is `whole`."""
-    cause = verdict if isinstance(verdict, Cause) else None
-    subject = (true if cause else found)[0]
-    [upright] = enclosing(subject[None])
-    side = max(pixels.shape[:2]) if whole else max(sizes(upright).max() * _CONTEXT, 8)
-    view = around(centres(subject), np.full(2, side))
-    outlines = [
-        (kind, ((points - view[:2]) / side).round(4).ravel().tolist())
-        for kind, boxes in (("true", true), ("found", found))
-        for points in corners(boxes)
-    ]
-    place = "{:.0f}×{:.0f} at {:.0f}, {:.0f}".format(*sizes(subject), *upright[:2])
-    place += "".join(f", {round(angle)}°" for angle in subject[4:])
-    words = cause.words if cause else str(verdict)
-    return Card(name, label, score, words, cause, place, _data_url(pixels, view), outlines)
+class Reason(NamedTuple):
+    cause: str
+    label: str
+    score: float = ALWAYS
 
 
-def _data_url(pixels: np.ndarray, view: np.ndarray) -> str:
-    height, width = pixels.shape[:2]
-    low = np.clip(np.floor(view[:2]), 0, (width - 1, height - 1)).astype(int)
-    high = np.clip(np.ceil(view[2:]), low + 1, (width, height)).astype(int)
-    scale = _SIDE / (view[2] - view[0])
-    part = Image.fromarray(pixels[low[1] : high[1], low[0] : high[0]])
-    part = part.resize(tuple(np.ceil((high - low) * scale).astype(int).tolist()))
-    canvas, stream = Image.new("RGB", (_SIDE, _SIDE), _BEYOND_THE_EDGE), io.BytesIO()
-    canvas.paste(part, tuple(np.rint((low - view[:2]) * scale).astype(int).tolist()))
-    canvas.save(stream, "JPEG", quality=82)
+@dataclass(frozen=True, eq=False)
+class Card:
+    """A false alarm, or an object that is missed at thresholds above its score."""
+
+    sample: Sample
+    label: str
+    score: float
+    outlines: Sequence[Outline]  # its own first
+    reasons: Sequence[Reason]  # the first that reaches its threshold holds
+
+    def cause(self, thresholds: Mapping[str, float]) -> str:
+        return next(each.cause for each in self.reasons if each.score >= thresholds[each.label])
+
+    @property
+    def view(self) -> np.ndarray:
+        """The square that it shows."""
+        box = self.outlines[0].box
+        side = max(sizes(enclosing(box[None])).max() * _CONTEXT, 8)
+        return around(centres(box), np.full(2, min(side, max(self.sample.size) * 1.05)))
+
+    @property
+    def place(self) -> str:
+        box = self.outlines[0].box
+        text = "{:.0f}×{:.0f} at {:.0f}, {:.0f}".format(*sizes(box), *enclosing(box[None])[0, :2])
+        return text + "".join(f", {round(angle)}°" for angle in box[4:])
+
+
+class Photograph(NamedTuple):
+    url: str
+    outlines: Sequence[Outline]
+
+
+def shown_size(sample: Sample) -> tuple[int, int]:
+    longer, (least, most) = max(sample.size), _SIDES
+    needed = _OBJECT_SIDE / np.median(sizes(sample.boxes)) if len(sample.boxes) else 0
+    scale = min(np.clip(needed, least / longer, most / longer), 1)
+    return max(round(sample.size[0] * scale), 1), max(round(sample.size[1] * scale), 1)
+
+
+def data_url(sample: Sample) -> str:
+    stream, picture = io.BytesIO(), Image.fromarray(sample.pixels(colour=True))
+    picture.resize(shown_size(sample), reducing_gap=3).save(stream, "JPEG", quality=78)
     return f"data:image/jpeg;base64,{base64.b64encode(stream.getvalue()).decode()}"

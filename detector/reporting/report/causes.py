@@ -1,127 +1,140 @@
 """Why an object was missed, and what a false alarm lies on."""
 
-import math
+from collections import defaultdict
 from collections.abc import Sequence
-from enum import Enum
-from functools import cached_property
 
 import numpy as np
-from msgspec.structs import replace
 
-from detector.data.detections import Detections
 from detector.data.sample import Sample
 from detector.detection.detector import configured
 from detector.detection.forward import forward
+from detector.evaluation.judging import NEVER_FOUND, Judged
 from detector.evaluation.matching import FALSE_ALARM
 from detector.evaluation.whole_images import Evaluator
-from detector.features.placed import fitted_boxes
+from detector.features.placed import fitted_boxes, place
 from detector.features.pyramid import Pyramid
-from detector.geometry.boxes import around, centres, sizes
-from detector.geometry.overlap import iou
-from detector.geometry.turned import enclosing
+from detector.geometry.boxes import sizes
+from detector.geometry.overlap import overlapping
 from detector.model.template import Candidates, Template
+from detector.reporting.report.cards import Card, Outline, Reason
 
 NEAR_IOU = 0.1  # from here up, a box is on an object rather than on background
-_REGION = 2.0  # around a missed box, in its own sizes, that is scanned without the screen
-_SIZE_RANGE = 1.25  # each way
+_MOST_PLACED = 256  # windows on the objects of one label in one image
+
+# The causes of a miss, in the order in which they are tried.
+ADVICE = {
+    (TOO_SMALL := "too small"): "Below the sizes that are scanned, which --min-size sets.",
+    (TOO_LARGE := "too large"): "Above the sizes that are scanned, which --max-size sets.",
+    (WRONG_LABEL := "wrong label"): "Found as another label. Add examples of both, or merge them.",
+    (BADLY_PLACED := "badly placed"): "Found, but the box is off. Draw training boxes alike.",
+    (SUPPRESSED := "suppressed"): "Lost to a stronger neighbour. Train on images as crowded.",
+    (SCREENED_OUT := "screened out"): "The classifier accepts it, but the screen before it does "
+    "not. Train on more objects like it.",
+    (LOW_SCORE := "low score"): "A threshold as low as its score finds it.",
+    (NEVER_SEEN := "never found"): "No threshold finds it. Train on more objects like it.",
+}
 
 
-class Cause(Enum):
-    """Its name on the page, and what may help."""
+class JudgedImage:
+    """The cards of one image's mistakes."""
 
-    TOO_SMALL = "too small", "Below the sizes that are scanned. Lower --min-size."
-    TOO_LARGE = "too large", "Above the sizes that are scanned. Raise --max-size."
-    WRONG_LABEL = "wrong label", "Found under another label. Add examples of both, or merge them."
-    BADLY_PLACED = "badly placed", "Found, but the box is off. Draw training boxes consistently."
-    SUPPRESSED = "suppressed", "Lost to a stronger neighbour. Train on images as crowded as this."
-    SCREENED_OUT = "screened out", "The linear screen turned it away; --exhaustive would keep it."
-    LOW_SCORE = "low score", "Lower the threshold, or train on more objects like this."
+    def __init__(self, evaluator: Evaluator, sample: Sample, judged: Judged) -> None:
+        self._evaluator, self._sample, self._judged = evaluator, sample, judged
+        self._truth, self._scores = evaluator.truth(sample), judged.object_scores(sample)
+        alarms = np.flatnonzero(judged.outcomes == FALSE_ALARM)
+        pairs = overlapping(judged.boxes[alarms], self._truth)
+        closest = pairs.largest(pairs.iou, len(alarms)).clip(min(NEAR_IOU, evaluator.iou))
+        # A false alarm belongs to the object that it overlaps most, and explains no other.
+        self._under: dict[int, tuple[str, int]] = {}
+        self._alarms_on: dict[int, dict[str, int]] = defaultdict(dict)
+        for pair in np.flatnonzero(pairs.iou >= closest[pairs.first]):
+            row, mark = alarms[pairs.first[pair]], pairs.second[pair]
+            label, is_close = self._label(row), pairs.iou[pair] >= evaluator.iou
+            if label == sample.labels[mark]:
+                self._under[row] = "duplicate" if is_close else BADLY_PLACED, mark
+            elif is_close:
+                self._under[row] = f"on {sample.labels[mark]}", mark
+            if row in self._under:
+                self._alarms_on[mark].setdefault(label, row)  # the best comes first
 
-    def __init__(self, words: str, advice: str) -> None:
-        self.words, self.advice = words, advice
+    def mark(self, row: int) -> Outline:
+        return Outline(self._truth[row], self._sample.labels[row])
 
+    def detection(self, row: int) -> Outline:
+        return Outline(self._judged.boxes[row], self._label(row), float(self._judged.scores[row]))
 
-class Inquiry:
-    """One image, looked at again to explain its mistakes."""
+    def alarm(self, row: int) -> Card:
+        label, (cause, mark) = self._label(row), self._under.get(row, ("background", None))
+        outlines = [self.detection(row)] + ([] if mark is None else [self.mark(mark)])
+        score = float(self._judged.scores[row])
+        return Card(self._sample, label, score, outlines, [Reason(cause, label)])
 
-    def __init__(self, evaluator: Evaluator, sample: Sample) -> None:
-        model = evaluator.detector.model
-        self._evaluator, self._thresholds = evaluator, model.thresholds
-        self._pixels = sample.pixels(model.needs_colour)
-        sizes = evaluator.min_size, evaluator.max_size
-        self._templates = configured(model, True, *sizes, evaluator.exhaustive)
-        self.found = evaluator.detect(sample)
-        self.judged = evaluator.judge(self.found, sample)
-        is_reported = evaluator.is_reported(self.judged)
-        self._mistakes = self.found[(self.judged.outcomes == FALSE_ALARM) & is_reported]
+    def miss(self, row: int, scanned: Sequence[Reason] = ()) -> Card:
+        """`scanned` is what `scan_again` found on it."""
+        label, score = self._sample.labels[row], float(self._scores[row])
+        alarms = sorted(self._alarms_on[row].items(), key=lambda pair: pair[0] == label)
+        reasons = [
+            Reason(BADLY_PLACED if name == label else WRONG_LABEL, name, self._judged.scores[at])
+            for name, at in alarms
+        ]
+        reasons += [*scanned, Reason(NEVER_SEEN if score == NEVER_FOUND else LOW_SCORE, label)]
+        if score == NEVER_FOUND and (cause := self._size_cause(row)):
+            reasons = [Reason(cause, label)]
+        outlines = [self.mark(row), *(self.detection(at) for _, at in alarms)]
+        return Card(self._sample, label, score, outlines, reasons)
 
-    def explain(self, box: np.ndarray, label: str) -> tuple[Cause, Detections]:
-        """The likely cause of a miss, and the detection that shows it, if there is one."""
-        overlaps = iou(self._evaluator.boxes(self._mistakes), box[None])[:, 0]
-        is_same = self._mistakes.labels == label
-        if cause := self._size_cause(box, label):
-            return cause, Detections.empty()
-        if len(rivals := self._mistakes[~is_same & (overlaps >= self._evaluator.iou)]):
-            return Cause.WRONG_LABEL, rivals[0]
-        if (is_same & (overlaps >= NEAR_IOU)).any():
-            return Cause.BADLY_PLACED, self._mistakes[int(np.argmax(overlaps * is_same))]
-        return self._window_cause(box, label), Detections.empty()
+    def scan_again(self, rows: Sequence[int]) -> dict[int, list[Reason]]:
+        """For these objects, the reasons that only the windows before suppression show."""
+        reasons: dict[int, list[Reason]] = defaultdict(list)
+        if not rows:
+            return reasons
+        pyramid = Pyramid(self._sample.pixels(self._evaluator.detector.model.needs_colour))
+        scanned = list(zip(self._templates, forward(pyramid, self._templates), strict=True))
+        for label in {self._sample.labels[row] for row in rows}:
+            own = [row for row in rows if self._sample.labels[row] == label]
+            found = [(template, each) for template, each in scanned if template.label == label]
+            best = np.max([self._best_on(own, *pair) for pair in found], axis=0)
+            for row, score in zip(own, best, strict=True):
+                reasons[row] += [Reason(SUPPRESSED, label, score)] * int(score > self._scores[row])
+            passed = [self._best_on(own, t, each[each.passed]) for t, each in found]
+            unpassed = np.compress(np.max(passed, axis=0) == 0, own)[:_MOST_PLACED]
+            if len(unpassed) and not self._evaluator.exhaustive:
+                placed = np.max([self._placed(pyramid, t, unpassed) for t, _ in found], axis=0)
+                for row, score in zip(unpassed, placed, strict=True):
+                    reasons[row].append(Reason(SCREENED_OUT, label, score))
+        return reasons
 
-    def _size_cause(self, box: np.ndarray, label: str) -> Cause | None:
+    @property
+    def _templates(self) -> tuple[Template, ...]:
+        each = self._evaluator
+        return configured(each.detector.model, True, each.min_size, each.max_size, each.exhaustive)
+
+    def _label(self, row: int) -> str:
+        return self._evaluator.labels[self._judged.labels[row]]
+
+    def _size_cause(self, row: int) -> str | None:
+        label, box = self._sample.labels[row], self._truth[[row]]
         ranges = [each.scales for each in self._templates if each.label == label]
-        height, half_step = box[3] - box[1], 2 ** (0.5 / ranges[0].per_octave)
         if ranges[0].poses:  # whichever way it lies
-            height = sizes(fitted_boxes(ranges[0].window, box[None]))[0, 1]
+            box = fitted_boxes(ranges[0].window, box)
+        height, half_step = sizes(box)[0, 1], 2 ** (0.5 / ranges[0].per_octave)
         if all(height * half_step < each.min_size for each in ranges):
-            return Cause.TOO_SMALL
+            return TOO_SMALL
         if all(each.max_size and height > each.max_size * half_step for each in ranges):
-            return Cause.TOO_LARGE
+            return TOO_LARGE
         return None
 
-    def _window_cause(self, box: np.ndarray, label: str) -> Cause:
-        own = [found for each, found in self._candidates if each.label == label]
-        windows = self._on_target(own, box)
-        if (windows.scores >= self._thresholds[label]).any():
-            return Cause.SUPPRESSED
-        if not windows.passed.any() and self._accepts_unscreened(box, label):
-            return Cause.SCREENED_OUT
-        return Cause.LOW_SCORE
+    def _best_on(self, rows: Sequence[int], template: Template, found: Candidates) -> np.ndarray:
+        boxes = found.boxes if self._evaluator.oriented else template.upright(found.boxes)
+        pairs = overlapping(self._truth[rows], boxes)
+        is_close = pairs.iou >= self._evaluator.iou
+        return pairs.largest(found.scores[pairs.second] * is_close, len(rows))
 
-    def _accepts_unscreened(self, box: np.ndarray, label: str) -> bool:
-        """Only the surroundings are scanned, and only near the object's size: a bounded job."""
-        if any(each.aligners for each in self._templates):
-            return False  # aligning every window would take minutes
-        left, top, right, bottom = around(centres(box), sizes(box) * _REGION).clip(0).astype(int)
-        region = np.ascontiguousarray(self._pixels[top : bottom + 1, left : right + 1])
-        side, own = math.sqrt(sizes(box).prod()), []
-        for each in self._templates:
-            height = side * math.sqrt(each.window.object_height / each.window.object_width)
-            low, high = max(height / _SIZE_RANGE, each.scales.min_size), height * _SIZE_RANGE
-            if each.label == label and low <= high:
-                own.append(replace(each.unscreened(), scales=each.scales.limited(low, high)))
-        windows = self._on_target(forward(Pyramid(region), own), box - (left, top, left, top))
-        return bool((windows.scores >= self._thresholds[label]).any())
-
-    def _on_target(self, parts: Sequence[Candidates], box: np.ndarray) -> Candidates:
-        windows = Candidates.joined([Candidates.none(), *parts])
-        boxes = windows.boxes if self._evaluator.oriented else enclosing(windows.boxes)
-        return windows[iou(boxes, box[None])[:, 0] >= self._evaluator.iou]
-
-    @cached_property
-    def _candidates(self) -> list[tuple[Template, Candidates]]:
-        found = forward(Pyramid(self._pixels), self._templates)
-        return list(zip(self._templates, found, strict=True))
-
-
-def under_false_alarm(
-    box: np.ndarray, label: str, confused: int, sample: Sample, evaluator: Evaluator
-) -> tuple[str, np.ndarray]:
-    """What it lies on, in a few words, and that object's box if it is one."""
-    truth, least_iou = evaluator.truth(sample), evaluator.iou
-    if confused >= 0:
-        return f"on {sample.labels[confused]}", truth[[confused]]
-    own = iou(box[None], truth)[0] * [each == label for each in sample.labels]
-    if own.max(initial=0) < min(NEAR_IOU, least_iou):
-        return "background", truth[:0]
-    words = "duplicate" if own.max() >= least_iou else Cause.BADLY_PLACED.words
-    return words, truth[[own.argmax()]]
+    def _placed(self, pyramid: Pyramid, template: Template, rows: np.ndarray) -> np.ndarray:
+        """The classifier's scores of windows laid on the objects, as if the screen passed them."""
+        boxes = self._sample.outlines[rows] if template.scales.poses else self._sample.boxes[rows]
+        windows = boxes if template.proposer else fitted_boxes(template.window, boxes)
+        vectors = place(pyramid, template.window, windows)
+        return template.rescore(
+            vectors, windows, np.full(len(rows), template.screen_threshold)
+        ).scores

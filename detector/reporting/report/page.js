@@ -1,20 +1,32 @@
 "use strict";
 
-const data = JSON.parse(document.getElementById("data").textContent);
-const unit = data.images ? "image" : "window";
-const units = data.images || data.windows;
+const all = (selector, parent = document) => [...parent.querySelectorAll(selector)];
+const one = (selector, parent = document) => parent.querySelector(selector);
+const data = JSON.parse(one("#data").textContent);
+const everyLabel = [...data.labels.keys()];
 
-// Figures, from the counts at one threshold. One that is not defined is NaN.
+// The state: each label's threshold, as an index into `data.steps`.
+let steps = data.labels.map((label) => label.step);
+const threshold = (label) => data.steps[steps[label]][0];
+const isReported = ({ dataset }) => Number(dataset.score) >= threshold(dataset.label);
+const labelsIn = ({ value }) => (value === "" ? everyLabel : [Number(value)]);
 
-function figuresOf(hits, alarms, objects) {
+// Figures. One that is not defined is NaN.
+
+function figuresOf(labels) {
+  const sum = (count) => labels.reduce((total, n) => total + count(data.labels[n], steps[n]), 0);
+  const objects = sum((label) => label.objects);
+  const detected = sum((label, step) => label.hits[step]);
+  const alarms = sum((label, step) => label.alarms[step]);
   return {
-    detected: hits,
-    missed: objects - hits,
+    detected,
+    missed: objects - detected,
     alarms,
-    recall: hits / objects,
-    missRate: 1 - hits / objects,
-    precision: hits / (hits + alarms),
-    rate: alarms / units,
+    recall: detected / objects,
+    missRate: 1 - detected / objects,
+    precision: detected / (detected + alarms),
+    rate: alarms / data.units,
+    threshold: steps[labels[0]],
   };
 }
 
@@ -25,115 +37,154 @@ function percent(share) {
   return `${(100 * share).toFixed(digits)}%`;
 }
 
-function brief(value) {
-  return value > 0 && value < 0.001 ? value.toExponential(2) : `${Number(value.toPrecision(3))}`;
-}
+const whole = (count) => Math.round(count).toLocaleString("en");
+const brief = (value) => (value >= 100 ? whole(value) : `${Number(value.toPrecision(3))}`);
+const stepText = (step) => data.steps[step][1];
+const FORMATS = { recall: percent, precision: percent, rate: brief, threshold: stepText };
 
 function fill(parent, figures) {
-  const formats = { recall: percent, precision: percent, rate: brief };
-  for (const cell of parent.querySelectorAll("[data-figure]")) {
+  for (const cell of all("[data-figure]", parent)) {
     const value = figures[cell.dataset.figure];
-    const format = formats[cell.dataset.figure] ?? ((count) => count.toLocaleString("en"));
-    cell.textContent = Number.isNaN(value) ? "–" : format(value);
+    cell.dataset.value = Number.isNaN(value) ? -1 : value;
+    cell.textContent = Number.isNaN(value) ? "–" : (FORMATS[cell.dataset.figure] ?? whole)(value);
   }
 }
 
-// Charts. An axis places a threshold's figures between 0 and 1.
+// The threshold control, and all that follows it.
 
-const WIDTH = 360, HEIGHT = 280, LEFT = 56, RIGHT = 18, TOP = 10, BOTTOM = 42;
-const across = (share) => LEFT + share * (WIDTH - LEFT - RIGHT);
-const up = (share) => HEIGHT - BOTTOM - share * (HEIGHT - TOP - BOTTOM);
-const curve = data.curve.hits.map((hits, row) =>
-  figuresOf(hits, data.curve.alarms[row], data.all.objects));
+const slider = one("#threshold");
+const picker = one("#label");
 
-function linearAxis(title, figure, undefinedAs) {
-  const ticks = [0, 0.2, 0.4, 0.6, 0.8, 1].map((share) => [share, `${100 * share}%`]);
-  const place = (figures) => (Number.isNaN(figures[figure]) ? undefinedAs : figures[figure]);
-  return { title, ticks, place };
+function showControl() {
+  const own = labelsIn(picker).map((label) => steps[label]);
+  const text = [...new Set([Math.min(...own), Math.max(...own)])].map(stepText).join(" to ");
+  one("#chosen").textContent = slider.ariaValueText = text;
+  slider.value = Math.min(...own);
+  fill(one("#all"), figuresOf(labelsIn(picker)));
 }
 
-function logAxis(title, figure, least) {
-  // Zero has a place of its own, half a step before the first power of ten.
-  const first = Math.min(Math.floor(Math.log10(least)), -1);
-  const last = Math.ceil(Math.log10(Math.max(1, ...curve.map((point) => point[figure] || 0))));
-  const stride = Math.ceil((last - first) / 6);
-  const start = first - 0.6 * stride;
-  const share = (power) => Math.max(power - start, 0) / (last - start);
-  const ticks = [[0, "0"]];
-  for (let power = last; power >= first; power -= stride) {
-    ticks.push([share(power), power < -3 ? `1e${power}` : brief(10 ** power)]);
-  }
-  return { title, ticks, place: (figures) => share(Math.log10(figures[figure] || 0)) };
+function showCommand() {
+  const count = (label) => steps.filter((step) => step === steps[label]).length;
+  const usual = everyLabel.reduce((best, label) => (count(label) > count(best) ? label : best));
+  const own = everyLabel.filter((label) => !data.hasEveryLabel || steps[label] !== steps[usual]);
+  const lines = own.map((n) => `--per-label ${data.labels[n].option} --value ${threshold(n)}`);
+  if (data.hasEveryLabel) lines.unshift(`--value ${threshold(usual)}`);
+  one("#command").textContent = lines.map((line) => `${data.command} ${line}`).join("\n");
+  one("#copy").textContent = "Copy";
 }
 
-function add(parent, tag, attributes, text = "") {
-  const element = document.createElementNS("http://www.w3.org/2000/svg", tag);
-  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
-  element.textContent = text;
-  return parent.appendChild(element);
-}
-
-// Draws a chart, and returns the function that moves its operating point.
-function chart(title, x, y) {
-  const figure = document.getElementById("charts").appendChild(document.createElement("figure"));
-  figure.className = "chart";
-  figure.appendChild(document.createElement("figcaption")).textContent = title;
-  const viewBox = `0 0 ${WIDTH} ${HEIGHT}`;
-  const svg = add(figure, "svg", { viewBox, role: "img", "aria-label": title });
-  for (const [share, text] of x.ticks) {
-    add(svg, "line", { x1: across(share), x2: across(share), y1: up(0), y2: up(1) });
-    add(svg, "text", { x: across(share), y: up(0) + 17 }, text);
-  }
-  for (const [share, text] of y.ticks) {
-    add(svg, "line", { x1: across(0), x2: across(1), y1: up(share), y2: up(share) });
-    add(svg, "text", { x: LEFT - 7, y: up(share) + 4, class: "left" }, text);
-  }
-  add(svg, "text", { x: across(0.5), y: HEIGHT - 6 }, x.title);
-  add(svg, "text", { transform: `translate(11 ${up(0.5)}) rotate(-90)` }, y.title);
-  const position = (figures) => [across(x.place(figures)), up(y.place(figures))];
-  add(svg, "polyline", { points: curve.map(position).join(" ") });
-  const marker = add(svg, "circle", { r: 6 });
-  return (figures) => {
-    const [cx, cy] = position(figures);
-    marker.setAttribute("cx", cx);
-    marker.setAttribute("cy", cy);
+function showCharts() {
+  const figures = figuresOf(labelsIn(picker));
+  const place = ([name, powers]) => {
+    const value = Number.isNaN(figures[name]) ? Number(name !== "recall") : figures[name];
+    return powers ? Math.max(Math.log10(value) - powers[0], 0) / (powers[1] - powers[0]) : value;
   };
-}
-
-const cost = logAxis(`False alarms per ${unit}`, "rate", 1 / units);
-const missRate = logAxis("Miss rate", "missRate", 1 / Math.max(data.all.objects, 1));
-const markers = [
-  chart("ROC", cost, linearAxis(data.images ? "Recall" : "Detection rate", "recall", 0)),
-  chart("Miss rate", cost, missRate),
-  chart("Precision and recall", linearAxis("Recall", "recall", 0),
-    linearAxis("Precision", "precision", 1)),
-];
-
-// The threshold control. The counts hold a row for each of its steps, then one for the model's.
-
-const slider = document.getElementById("threshold");
-
-// Without a threshold, each label has the one that the model stores.
-function show(threshold) {
-  const row = threshold === undefined ? data.steps + 1 : Math.round(threshold * data.steps);
-  const at = (counts) => figuresOf(counts.hits[row], counts.alarms[row], counts.objects);
-  const chosen = document.getElementById("chosen");
-  chosen.textContent = threshold ?? chosen.dataset.stored;
-  fill(document.getElementById("all"), at(data.all));
-  document.querySelectorAll("#labels tbody tr").forEach((line, index) =>
-    fill(line, at(data.labels[index])));
-  markers.forEach((move) => move(at(data.all)));
-  for (const card of document.querySelectorAll(".card")) {
-    const isReported = Number(card.dataset.score) >= (threshold ?? Number(card.dataset.threshold));
-    card.classList.toggle("faded", isReported === card.classList.contains("miss"));
+  all(".point").forEach((point, chart) =>
+    point.setAttribute("d", `M${data.axes[chart].map((axis) => place(axis).toFixed(3)).join(" ")}h0`));
+  for (const curve of all("[data-curve]")) {
+    curve.toggleAttribute("hidden", curve.dataset.curve !== picker.value);
   }
 }
 
-function reset() {
-  slider.value = data.threshold;
-  show();
+function showCount(row, cell, count) {
+  row.hidden = !count;
+  row.cells[cell].textContent = count;
 }
 
-slider.addEventListener("input", () => show(slider.valueAsNumber));
-document.getElementById("reset").addEventListener("click", reset);
-reset();
+const gated = all("g[data-score], b[data-score]");
+
+function show() {
+  showControl();
+  showCommand();
+  showCharts();
+  for (const row of all("#labels tbody tr")) fill(row, figuresOf([Number(row.dataset.number)]));
+  all("#confusions tbody tr").forEach((row, index) => {
+    const [label, counts] = data.confusions[index];
+    showCount(row, 2, counts[steps[label]]);
+  });
+  for (const each of gated) each.toggleAttribute("hidden", !isReported(each));
+  showGalleries();
+}
+
+slider.addEventListener("input", () => {
+  for (const label of labelsIn(picker)) steps[label] = slider.valueAsNumber;
+  show();
+});
+picker.addEventListener("change", show);
+one("#reset").addEventListener("click", () => {
+  steps = data.labels.map((label) => label.step);
+  show();
+});
+one("#copy").addEventListener("click", async ({ target }) => {
+  getSelection().selectAllChildren(one("#command"));  // for where the clipboard is out of reach
+  await navigator.clipboard?.writeText(one("#command").textContent);
+  target.textContent = navigator.clipboard ? "Copied" : "Selected";
+});
+
+// The galleries.
+
+const galleries = [["#misses", "missed"], ["#alarms", "alarms"]].map(([id, figure]) => (
+  { section: one(id), cards: all(".card", one(id)), figure, most: data.cardsAtOnce }));
+const causeOf = (card) => one("b:not([hidden])", card).textContent;
+
+function showGalleries() {
+  const labels = labelsIn(one("#of-label"));
+  const cause = one("#of-cause").value;
+  const file = one("#of-file").value.trim().toLowerCase().replaceAll("\\", "/");
+  const isInFile = (card) => {
+    const name = one(".file", card).textContent.toLowerCase().replaceAll("\\", "/");
+    return name.includes(file) || file.endsWith(`/${name}`);
+  };
+  for (const { section, cards, figure, most } of galleries) {
+    const listed = cards.filter((card) =>
+      isReported(card) === (figure === "alarms") && labels.includes(Number(card.dataset.label)));
+    const inFile = listed.filter(isInFile);
+    const matching = inFile.filter((card) => !cause || causeOf(card) === cause);
+    const shown = new Set(matching.slice(0, most));
+    const total = figuresOf(labels)[figure];
+    for (const card of cards) card.hidden = !shown.has(card);
+    one(".count", section).textContent = `${whole(shown.size)} of ${whole(matching.length)}`;
+    one(".more", section).hidden = shown.size === matching.length;
+    one(".unlisted", section).hidden = listed.length >= total;
+    one(".unlisted span", section).textContent = `${whole(listed.length)} of ${whole(total)}`;
+    const causes = inFile.map(causeOf);
+    for (const row of all("tbody tr", section)) {
+      showCount(row, 1, causes.filter((each) => each === row.cells[0].textContent).length);
+    }
+  }
+}
+
+for (const cause of [...new Set(all(".card b").map((each) => each.textContent))].sort()) {
+  one("#of-cause").add(new Option(cause, cause));
+}
+for (const event of ["input", "change"]) one("#filters").addEventListener(event, showGalleries);
+for (const gallery of galleries) {
+  one(".more", gallery.section).addEventListener("click", () => {
+    gallery.most += data.cardsAtOnce;
+    showGalleries();
+  });
+}
+
+// An opened photograph frames the part that its card showed.
+for (const button of all(".picture:enabled")) {
+  button.addEventListener("click", () => {
+    const frame = one(".opened", button.popoverTargetElement);
+    const view = one("svg", button).viewBox.baseVal;
+    for (const name of ["x", "y", "width", "height"]) frame.setAttribute(name, view[name]);
+  });
+}
+
+// Sorting the labels.
+
+all("#labels thead th").forEach((heading, column, headings) => {
+  heading.addEventListener("click", () => {
+    const sign = heading.ariaSort === "ascending" ? -1 : 1;
+    for (const each of headings) each.ariaSort = null;
+    heading.ariaSort = sign > 0 ? "ascending" : "descending";
+    const compare = ({ cells: { [column]: a } }, { cells: { [column]: b } }) =>
+      column ? a.dataset.value - b.dataset.value : a.textContent.localeCompare(b.textContent);
+    one("#labels tbody").append(...all("#labels tbody tr").sort((a, b) => sign * compare(a, b)));
+  });
+});
+
+show();

@@ -1,65 +1,92 @@
-"""Fill the page's template. Jinja escapes every value, in the embedded JSON too."""
+"""Fill the page's template. Jinja escapes every value, in the embedded JSON too.
+
+The page is complete as it is written, at the evaluation's thresholds. Its script moves them.
+"""
 
 import os
+import shlex
 from collections import Counter
 from contextlib import suppress
+from datetime import date
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from detector.data.wording import counted, decimal, percent, printable, span
-from detector.evaluation.figures import Figures
+from detector.data import wording
 from detector.evaluation.folders import ScoredFolders
 from detector.evaluation.tally import Tally
 from detector.evaluation.whole_images import JudgedImages
+from detector.reporting.report.causes import ADVICE
+from detector.reporting.report.charts import charts
 from detector.reporting.report.galleries import box_galleries, folder_galleries
 from detector.runtime.files import replacing
 
-_STEPS = 1000  # of the threshold control
+# The threshold control's stops. They crowd towards 1, as the scores of a good model do.
+_NEAR_ONE = [1 - digit / 10**places for places in range(3, 7) for digit in range(1, 10)]
+_STEPS = np.round([*np.linspace(0, 0.99, 199), *_NEAR_ONE, 1], 6)
+_CARDS_AT_ONCE = 48
 _MOST_ROWS = 50  # of confusions, and of skipped images
 
 
-def write_report(scored: ScoredFolders | JudgedImages, path: str | os.PathLike[str]) -> None:
-    from jinja2 import Environment, PackageLoader, StrictUndefined
-
+def write_report(
+    scored: ScoredFolders | JudgedImages,
+    path: str | os.PathLike[str],
+    model_file: str | None,
+    data_name: str,
+) -> None:
     figures = scored.figures()
     if isinstance(scored, JudgedImages):
-        thresholds, tallies = scored.evaluator.thresholds, scored.tallies
-        galleries = box_galleries(scored)
-    else:
-        thresholds, tallies = dict.fromkeys(scored.model.labels, figures.threshold), {}
+        model, thresholds = scored.evaluator.detector.model, scored.evaluator.thresholds
+        tallies, galleries, confusions = scored.tallies, box_galleries(scored), scored.confusions()
+    else:  # folders do not tell labels apart
+        model, thresholds = scored.model, {scored.model.labels[0]: figures.threshold}
+        tallies, confusions = dict.fromkeys(thresholds, scored.tally), {}
         galleries = folder_galleries(scored)
-    tally, curve = scored.tally, scored.tally.thinned()
-    data = {
-        "threshold": figures.threshold,
-        "steps": _STEPS,
-        "images": tally.images,
-        "windows": tally.windows,
-        "curve": {"hits": curve.hits.tolist(), "alarms": curve.alarms.tolist()},
-        "all": _counts(tally, figures),
-        "labels": [_counts(each, figures["labels"][label]) for label, each in tallies.items()],
+    labels, steps = list(thresholds), np.union1d(_STEPS, [*thresholds.values()])
+    counts = {
+        pair: sum(score >= thresholds[pair[1]] for score in scores)
+        for pair, scores in confusions.items()
     }
-    environment = Environment(
-        loader=PackageLoader(__package__, "."),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    filters = (counted, decimal, percent, printable)
-    environment.filters |= {each.__name__: each for each in filters}
-    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
-    page = environment.get_template("page.html").render(
+    pairs = sorted(counts, key=lambda pair: (-counts[pair], -len(confusions[pair])))[:_MOST_ROWS]
+    shown = charts(scored.tally)
+    data = {
+        "steps": [[step, wording.score_text(step)] for step in steps.tolist()],
+        "units": scored.tally.images or scored.tally.windows,
+        "labels": [
+            _label(label, tallies[label], steps, threshold)
+            for label, threshold in thresholds.items()
+        ],
+        "command": f"detector threshold {shlex.quote(model_file or 'MODEL')}",
+        "hasEveryLabel": isinstance(scored, ScoredFolders) or len(labels) == len(model.labels),
+        "axes": [[[a.figure, a.powers] for a in (chart.x, chart.y)] for chart in shown],
+        "confusions": [
+            [labels.index(pair[1]), Tally.of((), confusions[pair], 0).counts_at(steps)[1].tolist()]
+            for pair in pairs
+        ],
+        "cardsAtOnce": _CARDS_AT_ONCE,
+    }
+    misses = [card for card in galleries.misses if card.score < thresholds[card.label]]
+    page = _template().render(
         on_boxes=isinstance(scored, JudgedImages),
+        model=model,
+        model_file=model_file,
+        data_name=data_name,
+        today=date.today().isoformat(),
         figures=figures,
-        labels=list(thresholds),
+        labels=labels,
+        label_numbers={label: number for number, label in enumerate(labels)},
         thresholds=thresholds,
-        threshold=span(thresholds.values()),
+        tally=scored.tally,
+        tallies=tallies,
+        counts=np.array([[figures.detected], [figures.false_alarms]]),
+        charts=shown,
+        confusions={pair: counts[pair] for pair in pairs},
         galleries=galleries,
-        folder=_shared_folder([card.name for card in galleries.alarms + galleries.misses]),
-        causes=Counter(card.cause for card in galleries.misses).most_common(),
-        confusions=_confusions(getattr(figures, "confusions", {})),
+        photograph_numbers={each: number for number, each in enumerate(galleries.photographs)},
+        folder=_shared_folder([card.sample.name for card in galleries.alarms + galleries.misses]),
+        advice=ADVICE,
+        causes=Counter(card.cause(thresholds) for card in misses),
         most_rows=_MOST_ROWS,
         data=data,
     )
@@ -67,23 +94,39 @@ def write_report(scored: ScoredFolders | JudgedImages, path: str | os.PathLike[s
         stream.write(page.encode())
 
 
-def _counts(tally: Tally, stored: Figures) -> dict[str, Any]:
-    """At each step of the control, then at the model's thresholds. All are exact."""
-    rows = tally.rows_at(np.arange(_STEPS + 1) / _STEPS)
+def _template() -> Any:
+    from jinja2 import Environment, PackageLoader, StrictUndefined
+
+    environment = Environment(
+        loader=PackageLoader(__package__, "."),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    words = "brief", "counted", "decimal", "percent", "printable", "score_text", "span"
+    environment.filters |= {name: getattr(wording, name) for name in words} | {"points": _points}
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
+    return environment.get_template("page.html")
+
+
+def _points(values: np.ndarray, digits: int = 1) -> str:
+    return " ".join(f"{value:.{digits}f}" for value in np.ravel(values))
+
+
+def _label(label: str, tally: Tally, steps: np.ndarray, threshold: float) -> dict[str, Any]:
+    hits, alarms = tally.counts_at(steps)
     return {
+        "option": shlex.quote(f"--label={label}"),
+        "step": int(np.searchsorted(steps, threshold)),
         "objects": tally.objects,
-        "hits": [*tally.hits[rows].tolist(), stored["detected"]],
-        "alarms": [*tally.alarms[rows].tolist(), stored["false_alarms"]],
+        "hits": hits.tolist(),
+        "alarms": alarms.tolist(),
     }
 
 
 def _shared_folder(names: list[str]) -> str:
     """The start of every name, which the cards need not repeat."""
     with suppress(ValueError):  # there are no names, or only some are absolute
-        return os.path.commonpath([Path(name).parent for name in names]) + os.sep
+        return os.path.commonpath([Path(name).parent for name in set(names)]) + os.sep
     return ""
-
-
-def _confusions(table: dict[str, dict[str, int]]) -> list[tuple[str, str, int]]:
-    rows = [(true, *cell) for true, row in table.items() for cell in row.items()]
-    return sorted(rows, key=lambda row: -row[2])[:_MOST_ROWS]

@@ -1,4 +1,7 @@
 import json
+import shlex
+import shutil
+from datetime import date
 
 import numpy as np
 import pytest
@@ -6,7 +9,7 @@ import pytest
 import detector
 from tests import scenes
 
-HOME, END, PAGE_UP = "\ue011", "\ue010", "\ue00e"  # the last moves a slider by a tenth
+HOME, END, LEFT, PAGE_UP = "\ue011", "\ue010", "\ue012", "\ue00e"
 NAMES = {
     "target": "</script><script>hit=1</script>",
     "flag": '"><img src=x onerror=hit=1> $\\x{{7}}$',
@@ -26,9 +29,21 @@ def evaluated(box_model, tmp_path_factory):
     content["images"][0]["file_name"] = (folder / "1.png").rename(folder / FILE_NAME).name
     boxes.write_text(json.dumps(content))
 
-    model = detector.Detector(box_model.model.renamed(NAMES)).with_threshold(0.4321)
+    model = folder / "a model's file.npz"
+    detector.Detector(box_model.model.renamed(NAMES)).with_threshold(0.4321).save(model)
     detector.evaluate(model, boxes=boxes, report=folder / "page.html", plot=folder / "plot.png")
     return model, boxes, folder / "page.html"
+
+
+@pytest.fixture(scope="module")
+def many_misses(box_model, tmp_path_factory):
+    """Sixty targets that are marked but not there, in three files, and a flag that is."""
+    folder, random = tmp_path_factory.mktemp("many"), np.random.default_rng(1)
+    marks = [[x, y, x + 8, y + 8] for x in range(0, 100, 20) for y in range(0, 80, 20)]
+    empty = [(scenes.clutter(random), marks, ["target"] * 20) for _ in range(3)]
+    boxes = scenes.write_coco(folder, [*empty, (*scenes.scene(random, ["flag"]), ["flag"])])
+    detector.evaluate(box_model, boxes=boxes, report=folder / "page.html")
+    return folder / "page.html"
 
 
 def shown(browser, within, *names):
@@ -37,28 +52,131 @@ def shown(browser, within, *names):
 
 
 def markers(browser):
-    return browser.value("[...document.querySelectorAll('circle')].map((c) => c.outerHTML)")
+    return browser.value("[...document.querySelectorAll('.point')].map((c) => c.outerHTML)")
 
 
-def test_the_control_shows_the_counts_that_evaluation_gives(browser, evaluated):
+def choose(browser, selector, text):
+    options = browser.texts(f"{selector} option")
+    browser.click(f"{selector} option:nth-child({options.index(text) + 1})")
+
+
+def assert_shows(browser, figures):
+    rows = figures.labels.values()
+    expected = [[row.missed for row in rows], [row.false_alarms for row in rows]]
+    assert shown(browser, "#labels", "missed", "alarms") == expected
+    assert len(browser.visible("#misses .card")) == figures.missed
+    assert sum(map(int, browser.visible("#causes td:nth-child(2)"))) == figures.missed
+    confused = [count for row in figures.confusions.values() for count in row.values()]
+    assert sorted(map(int, browser.visible("#confusions td:last-child"))) == sorted(confused)
+
+
+def test_everything_follows_the_control(browser, evaluated):
     model, boxes, page = evaluated
     browser.open(page)
-    places = []
-    for keys, threshold in (("", 0.4321), (HOME, 0), (PAGE_UP * 9, 0.9), (END, 1)):
+    places, thresholds = [], []
+    for keys in ("", HOME, PAGE_UP * 7, END + LEFT, END):
         browser.press("#threshold", keys)
+        thresholds.append(threshold := float(*browser.texts("#chosen")))
         figures = detector.evaluate(model, boxes=boxes, threshold=threshold)
-        assert browser.texts("#chosen") == [f"{threshold:g}"]
         expected = [[figures.detected], [figures.missed], [figures.false_alarms]]
         assert shown(browser, "#all", "detected", "missed", "alarms") == expected
-        rows = figures.labels.values()
-        expected = [[row.missed for row in rows], [row.false_alarms for row in rows]]
-        assert shown(browser, "#labels", "missed", "alarms") == expected
+        assert_shows(browser, figures)
+        if threshold:  # the faintest are not listed
+            assert len(browser.visible("#alarms .card")) == figures.false_alarms
         places.append(markers(browser))
+    assert [*thresholds[:2], *thresholds[3:]] == [0.4321, 0, 0.999999, 1]
     assert len(places[0]) == 3 and all(map(str.__ne__, places[0], places[-1]))
-    assert browser.texts(".alarm.faded") == browser.texts(".alarm") != []
     browser.click("#reset")
     assert markers(browser) == places[0]
     assert browser.complaints() == []
+
+
+def test_the_commands_store_each_labels_threshold(browser, evaluated, tmp_path, run):
+    model, boxes, page = evaluated
+    browser.open(page)
+    choose(browser, "#label", NAMES["flag"])
+    browser.press("#threshold", END + LEFT)
+    copy = shutil.copy(model, tmp_path / "copy.npz")
+    for line in browser.texts("#command")[0].splitlines():
+        program, command, named, *options = shlex.split(line)
+        assert (program, named) == ("detector", str(model))
+        run(command, copy, *options)
+    assert detector.load(copy).thresholds == {NAMES["target"]: 0.4321, NAMES["flag"]: 0.999999}
+    assert_shows(browser, detector.evaluate(copy, boxes=boxes))
+
+
+def test_a_card_opens_its_whole_photograph(browser, evaluated):
+    browser.open(evaluated[2])
+    browser.click("#misses .card:not([hidden]) .picture")
+    [caption] = browser.visible(".photograph figcaption :first-child")
+    assert caption.endswith(FILE_NAME)
+    assert set(browser.visible(".photograph .true text")) == set(NAMES.values())
+    assert len(browser.visible(".photograph g.found")) == 2
+    browser.type("Escape")
+    assert browser.visible(".photograph") == []
+
+
+def test_galleries_say_how_many_there_are_and_can_be_filtered(browser, many_misses):
+    def counts():
+        return browser.texts("#misses .count")[0], len(browser.visible("#misses .card"))
+
+    browser.open(many_misses)
+    assert counts() == ("48 of 60", 48)
+    browser.click("#misses .more")
+    assert counts() == ("60 of 60", 60)
+    browser.press("#of-file", "2.PNG")
+    assert counts() == ("20 of 20", 20)
+    for control, nothing, everything in (
+        ("#of-label", "flag", "target"),
+        ("#of-cause", "low score", "too small"),
+    ):
+        choose(browser, control, nothing)
+        assert counts() == ("0 of 0", 0)
+        choose(browser, control, everything)
+        assert counts() == ("20 of 20", 20)
+
+
+def test_the_page_says_what_it_has_no_room_for(browser, box_model, many_misses, monkeypatch):
+    monkeypatch.setattr("detector.reporting.report.galleries.MOST_CARDS", 30)
+    monkeypatch.setattr("detector.reporting.report.galleries.MOST_PHOTOGRAPHS", 1)
+    page = many_misses.with_name("short.html")
+    detector.evaluate(box_model, boxes=page.with_name("boxes.json"), report=page)
+    browser.open(page)
+    assert browser.visible("#misses .unlisted span") == ["30 of 60"]
+    assert len(browser.texts(".photograph")) == 1
+    assert len(browser.visible("#misses .picture:disabled")) == 20
+
+
+def test_the_worst_label_is_marked_and_the_table_sorts(browser, many_misses):
+    browser.open(many_misses)
+    assert browser.texts("#labels th:has(mark) span") == ["target"]
+    for order in (["flag", "target"], ["target", "flag"]):
+        browser.click("#labels th:nth-child(9) button")
+        assert browser.texts("#labels th span") == order
+    browser.click("#labels th:first-child button")
+    browser.press("#threshold", END)
+    assert shown(browser, "#labels", "missed") == [[1, 60]]
+
+
+def test_the_page_names_its_model_data_and_date(browser, evaluated):
+    model, boxes, page = evaluated
+    browser.open(page)
+    named, data, day = browser.texts("#origin dd")
+    assert named.startswith(str(model)) and data == str(boxes)
+    assert (date.today() - date.fromisoformat(day)).days in (0, 1)
+
+
+def test_the_page_says_the_same_without_scripts(browser, evaluated):
+    parts = "[data-figure], #chosen, .count, th, td, .card b, .card .file, .found, polyline"
+    browser.open(evaluated[2])
+    expected = browser.visible(parts), markers(browser)
+    with browser.without_scripts():
+        browser.open(evaluated[2])
+        assert browser.visible("input, select, #store") == []
+        assert (browser.visible(parts), markers(browser)) == expected
+        assert all(browser.visible("[data-figure]"))
+        browser.click("#misses .card:not([hidden]) .picture")
+        assert len(browser.visible(".photograph")) == 1
 
 
 def test_the_page_asks_for_nothing_but_itself(browser, evaluated):
@@ -66,22 +184,30 @@ def test_the_page_asks_for_nothing_but_itself(browser, evaluated):
     browser.open(page)
     assert [url for url in browser.requests() if not url.startswith("data:")] == [page.as_uri()]
     assert browser.complaints() == []
-    assert set(browser.value("[...document.images].map((each) => each.naturalWidth)")) == {160}
 
 
 def test_names_and_labels_stay_text(browser, evaluated):
     browser.open(evaluated[2])
     assert browser.value("window.hit") is None
     assert browser.value("document.scripts.length") == 2
-    assert set(browser.texts("#labels tbody th")) == set(NAMES.values())
+    assert set(browser.texts("#labels th span")) == set(NAMES.values())
     assert set(browser.texts("#confusions tbody th")) == set(NAMES.values())
-    assert any(name.endswith(FILE_NAME) for name in browser.texts(".miss .file"))
-    assert "wrong label" in browser.texts("#causes tbody th")
+    assert any(name.endswith(FILE_NAME) for name in browser.texts("#misses .file"))
+    assert "wrong label" in browser.visible("#causes tbody th")
 
 
-def test_the_page_fits_a_phone(browser, evaluated):
-    browser.open(evaluated[2], width=360)
-    assert browser.value("document.documentElement.scrollWidth") <= 360
+@pytest.mark.parametrize(("medium", "width"), [("screen", 360), ("print", 680)])
+def test_every_column_shows_on_a_phone_and_on_paper(browser, evaluated, medium, width):
+    with browser.medium(medium):
+        browser.open(evaluated[2], width=width)
+        assert len(browser.visible("#labels td")) == 2 * 9
+        cells = "[...document.querySelectorAll('td, th, .card, pre')]"
+        assert max(browser.value(f"{cells}.map((c) => c.getBoundingClientRect().right)")) <= width
+        assert browser.value("document.documentElement.scrollWidth") <= width
+        if medium == "print":
+            style = "getComputedStyle(document.querySelector('.card')).breakInside"
+            assert browser.value(style) == "avoid"
+            assert browser.visible("input, select") == []
 
 
 def test_the_page_for_folders(browser, crop_model, crop_folders, tmp_path):
@@ -94,8 +220,11 @@ def test_the_page_for_folders(browser, crop_model, crop_folders, tmp_path):
     )
     browser.open(page)
     assert shown(browser, "#all", "missed", "alarms") == [[1], [figures.false_alarms]]
-    assert browser.texts(".miss .file") == ["image 1"]
-    assert set(browser.texts(".alarm:not(.faded) b")) == {"negative crop", "background"}
+    assert browser.visible("#misses .file") == ["image 1"]
+    assert set(browser.visible("#alarms .card b")) == {"negative crop", "background"}
+    assert all(text.startswith("score ") for text in browser.visible("#alarms .score"))
+    assert browser.texts(".tile dt")[2:] == ["Detection rate"] * 3
+    assert "--exhaustive" not in page.read_text("utf-8")
     browser.press("#threshold", HOME)
     assert shown(browser, "#all", "missed", "alarms") == [[0], [figures.negative_windows]]
     assert browser.complaints() == []

@@ -1,0 +1,73 @@
+"""The report's curves, laid out for SVG. The page's script only moves their points."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from detector.data.wording import brief
+from detector.evaluation.tally import Tally
+
+_POINTS = 300
+
+
+class Axis(NamedTuple):
+    title: str
+    figure: str
+    ticks: list[tuple[float, str]]  # each one's place, from 0 to 1, and its text
+    powers: tuple[float, float] | None = None  # of ten, at the ends of a logarithmic axis
+
+    def place(self, values: np.ndarray) -> np.ndarray:
+        if not self.powers:
+            return values
+        low, high = self.powers
+        return (np.log10(np.maximum(values, 10**low)) - low) / (high - low)
+
+
+class Chart(NamedTuple):
+    title: str
+    x: Axis
+    y: Axis
+
+    def curve(self, tally: Tally) -> np.ndarray:
+        tally = tally.thinned(_POINTS)
+        return self.points(tally, tally.hits, tally.alarms)
+
+    def points(self, tally: Tally, hits: np.ndarray, alarms: np.ndarray) -> np.ndarray:
+        """Where these counts of the tally's objects lie: (n, 2), from 0 to 1."""
+        recall = hits / max(tally.objects, 1)
+        figures = {
+            "recall": recall,
+            "missRate": 1 - recall,
+            "precision": 1 - alarms / np.maximum(hits + alarms, 1),
+            "rate": alarms / (tally.images or tally.windows),
+        }
+        return np.column_stack([axis.place(figures[axis.figure]) for axis in (self.x, self.y)])
+
+
+def charts(tally: Tally) -> list[Chart]:
+    units, unit = (tally.images, "image") if tally.images else (tally.windows, "window")
+    cost = _logarithmic(f"False alarms per {unit}", "rate", 1 / units, tally.alarms[-1] / units)
+    miss_rate = _logarithmic("Miss rate", "missRate", 1 / max(tally.objects, 1), 1)
+    recall = _linear("Recall" if tally.images else "Detection rate", "recall")
+    return [
+        Chart("ROC", cost, recall),
+        Chart("Miss rate", cost, miss_rate),
+        Chart("Precision and recall", recall, _linear("Precision", "precision")),
+    ]
+
+
+def _linear(title: str, figure: str) -> Axis:
+    return Axis(title, figure, [(step / 5, f"{20 * step}%") for step in range(6)])
+
+
+def _logarithmic(title: str, figure: str, least: float, most: float) -> Axis:
+    """Zero has a place of its own, about half a step before the first power of ten."""
+    first, last = min(math.floor(math.log10(least)), -1), math.ceil(math.log10(max(most, 1)))
+    stride = math.ceil((last - first) / 6)
+    start = first - 0.6 * stride
+    ticks = [
+        ((power - start) / (last - start), f"1e{power}" if power < -3 else brief(10**power))
+        for power in range(last, first - 1, -stride)
+    ]
+    return Axis(title, figure, [(0, "0"), *ticks], (start, last))
