@@ -5,6 +5,7 @@ import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
+from statistics import fmean
 
 import numpy as np
 from msgspec import structs
@@ -31,6 +32,7 @@ from detector.training.validation import Attempt, ValidationResult, validate
 log = logging.getLogger(__name__)
 
 _CLEAR_GAIN = 0.01  # in score, plus the worth of half an object, for a change to be made
+_AP_DEVIATION = 0.4  # of average precision, over the root of the number of objects
 _CLEAR_SHARE = 0.9  # of the usual window's loss on crops, for another to replace it
 _SLIGHT_LOSS = 0.02  # where all windows are nearly perfect, the usual one stays
 _ALIKE = 1.05  # in squared distance
@@ -192,22 +194,31 @@ def tuned(cache: ExampleCache, recipe: Recipe) -> Recipe:
 def choose_features(
     templates: Sequence[Template], results: Sequence[ValidationResult], data: TrainingSet
 ) -> tuple[tuple[Template, ...], list[ValidationResult]]:
-    """For each label that has both kinds: the templates that slide, the deep one, or all."""
+    """For each label that has both kinds: the templates that slide, the deep one, or all.
 
-    def ap50(rows: list[int]) -> float:
-        scores = held_out_scores([templates[n] for n in rows], [results[n] for n in rows], data)
-        return max((held_out_average_precision(each) for each in scores), default=0.0)
+    One label has few held-out objects, so it takes the kind that suits the model as a whole,
+    unless another is better by more than chance.
+    """
+    pairs = list(zip(templates, results, strict=True))
+    deep, sliding = ({t.label for t in templates if bool(t.proposer) is k} for k in (True, False))
+    if not (labels := [label for label in data.labels if label in deep & sliding]):
+        return tuple(templates), list(results)
 
-    kept: list[int] = []
-    for label in data.labels:
-        own = [n for n, template in enumerate(templates) if template.label == label]
-        deep = [n for n in own if templates[n].proposer]
-        if 0 < len(deep) < len(own):
-            choices = {"HOG": [n for n in own if n not in deep], "deep": deep, "both": own}
-            figures = {name: ap50(rows) for name, rows in choices.items()}
-            best = max(figures, key=lambda name: figures[name] - _CLEAR_GAIN * (name == "both"))
-            listing = ", ".join(f"{name} {value:.3f}" for name, value in figures.items())
-            log.info("%s: keeping %s. Held-out AP50: %s.", label, best, listing)
-            own = choices[best]
-        kept += own
-    return tuple(templates[n] for n in kept), [results[n] for n in kept]
+    def chosen(kinds: dict[str, str]) -> tuple[tuple[Template, ...], list[ValidationResult]]:
+        kept = [(t, r) for t, r in pairs if kinds.get(t.label) != ("HOG" if t.proposer else "deep")]
+        return tuple(t for t, _ in kept), [r for _, r in kept]
+
+    ap50: dict[str, dict[str, float]] = {}
+    for kind in ("HOG", "deep", "both"):
+        held_out = held_out_scores(*chosen(dict.fromkeys(labels, kind)), data)
+        ap50[kind] = dict.fromkeys(labels, 0.0)
+        ap50[kind] |= {each.label: held_out_average_precision(each) for each in held_out}
+    objects, kinds = {each.label: each.objects for each in held_out}, {}
+    usual = max(ap50, key=lambda k: fmean(ap50[k].values()) - _CLEAR_GAIN * (k == "both"))
+    for label in labels:
+        chance = _AP_DEVIATION / math.sqrt(objects.get(label) or 1)
+        merits = {kind: ap50[kind][label] - chance * (kind != usual) for kind in ap50}
+        kinds[label] = max(merits, key=merits.__getitem__)
+        listing = ", ".join(f"{kind} {figures[label]:.3f}" for kind, figures in ap50.items())
+        log.info("%s: keeping %s. Held-out AP50: %s.", label, kinds[label], listing)
+    return chosen(kinds)
