@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from detector.tracking.tracker import Tracker
     from detector.training.train import train
 
-__version__ = "1.0.0"
+__version__ = "1.1.0"
 __all__ = [
     "Cancelled",
     "Detections",
