@@ -8,8 +8,9 @@ from typer import Option
 
 import detector
 from detector.cli import options
+from detector.cli.figures import print_held_out
 from detector.cli.messages import say
-from detector.cli.tables import print_facts, print_held_out, print_json, print_table
+from detector.cli.tables import print_facts, print_json, print_table
 from detector.data.destinations import check_destinations
 from detector.data.wording import brief, span
 

@@ -7,8 +7,8 @@ from typer import Option
 
 import detector
 from detector.cli import options
+from detector.cli.figures import print_held_out
 from detector.cli.messages import reporting, say
-from detector.cli.tables import print_held_out
 from detector.data.destinations import check_model_destination
 from detector.runtime.cluster import cluster
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from detector.data.wording import decimal, span
+from detector.data.wording import decimal, score_text, span
 from detector.evaluation.folders import ScoredFolders
 from detector.evaluation.roc import Roc, area_under_roc
 from detector.evaluation.tally import OperatingPoint
@@ -50,7 +50,7 @@ def plot_rocs(
             rate, recall = point.false_alarm_rate or 0, point.recall or 0
             plain.plot(rate, recall, **_POINT)
             logarithmic.plot(*_on_axes(logarithmic, rate, 1 - recall), **_POINT)
-            names.append(f"threshold {point.threshold:.3g}")
+            names.append(f"threshold {score_text(point.threshold)}")
         _legend(figure, plain, names)
 
 

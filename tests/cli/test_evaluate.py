@@ -70,7 +70,7 @@ def test_few_clean_negatives_claim_no_rates_and_no_false_alarms(run, crop_model_
     printed = run("evaluate", crop_model_file, *data).out
     assert "too few windows to show a false-alarm rate of 1e-4, 1e-3, 1e-2" in printed
     page = Path("page.html").read_text(encoding="utf-8")
-    assert "<h2>No false alarms</h2>" in page and "<span>0.000</span>" not in page
+    assert "0 of 0" in page and "negative crop" not in page
     assert page.count('<dd>–</dd><dd class="note">too few windows') == 3
 
 

@@ -17,9 +17,10 @@ from detector.data import wording
 from detector.evaluation.folders import ScoredFolders
 from detector.evaluation.tally import Tally
 from detector.evaluation.whole_images import JudgedImages
+from detector.reporting.report.box_galleries import box_galleries
 from detector.reporting.report.causes import ADVICE
 from detector.reporting.report.charts import charts
-from detector.reporting.report.galleries import box_galleries, folder_galleries
+from detector.reporting.report.folder_galleries import folder_galleries
 from detector.runtime.files import replacing
 
 # The threshold control's stops. They crowd towards 1, as the scores of a good model do.

@@ -7,8 +7,9 @@ from detector.data.detections import Detections
 from detector.data.sample import Sample
 from detector.evaluation.sets import EvaluationSet
 from detector.evaluation.whole_images import Evaluator
+from detector.reporting.report.box_galleries import box_galleries
 from detector.reporting.report.causes import JudgedImage
-from detector.reporting.report.galleries import box_galleries, folder_galleries
+from detector.reporting.report.folder_galleries import folder_galleries
 from tests import scenes
 
 TARGET = [20, 40, 62, 82]  # the only thing that is painted

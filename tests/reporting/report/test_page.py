@@ -137,8 +137,8 @@ def test_galleries_say_how_many_there_are_and_can_be_filtered(browser, many_miss
 
 
 def test_the_page_says_what_it_has_no_room_for(browser, box_model, many_misses, monkeypatch):
-    monkeypatch.setattr("detector.reporting.report.galleries.MOST_CARDS", 30)
-    monkeypatch.setattr("detector.reporting.report.galleries.MOST_PHOTOGRAPHS", 1)
+    monkeypatch.setattr("detector.reporting.report.box_galleries.MOST_CARDS", 30)
+    monkeypatch.setattr("detector.reporting.report.box_galleries.MOST_PHOTOGRAPHS", 1)
     page = many_misses.with_name("short.html")
     detector.evaluate(box_model, boxes=page.with_name("boxes.json"), report=page)
     browser.open(page)

@@ -1,0 +1,176 @@
+"""How good a model is, as the commands print it."""
+
+import textwrap
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from detector.cli.tables import print_facts, print_table
+from detector.data.wording import (
+    brief,
+    decimal,
+    first_few,
+    percent,
+    printable,
+    rough_percent,
+    score_text,
+    span,
+)
+
+if TYPE_CHECKING:
+    from detector.evaluation.folders import FolderEvaluation
+    from detector.evaluation.whole_images import BoxEvaluation, LabelFigures
+
+_FEW_OBJECTS = 50
+_MOST_ROWS = 20
+
+
+def print_held_out(held_out: Sequence[Mapping[str, Any]], thresholds: Mapping[str, float]) -> None:
+    """`held_out` has the figures of each label."""
+    if not held_out:
+        print(f"No images were held out. The threshold is {span(thresholds.values())}.")
+        return
+    print("On held-out training images:")
+    columns: list[tuple[str, str, Callable[[Any], str]]] = [
+        ("label", "label", str),
+        ("objects", "objects", str),
+        ("recall", "recall", percent),
+        ("precision", "precision", percent),
+        ("false alarms/image", "false_alarms_per_image", brief),
+        ("false alarms/window", "false_alarms_per_window", brief),
+        ("AP50", "ap", decimal),
+        (
+            "95% interval",
+            "ap_interval",
+            lambda ends: "{:.2f}–{:.2f}".format(*ends) if ends else "–",
+        ),
+        ("threshold", "threshold", score_text),
+    ]
+    if not any(each["images"] for each in held_out):  # there were only crops
+        columns = [column for column in columns if column[1] != "false_alarms_per_image"]
+    rows = [[written(each[key]) for _, key, written in columns] for each in held_out]
+    print_table([[heading for heading, _, _ in columns], *rows])
+    for note in _held_out_notes(held_out):
+        print(textwrap.fill(printable(note), 100))
+
+
+def _held_out_notes(held_out: Sequence[Mapping[str, Any]]) -> Iterator[str]:
+    if partly := [
+        "{objects:,} of {training_objects:,} {label}".format_map(each)
+        for each in held_out
+        if each["objects"] < (each["training_objects"] or 0)
+    ]:
+        yield f"To save time, only part was held out: {first_few(partly)}. All were learned from."
+    counts = {each["label"]: each["distinct_objects"] or each["objects"] for each in held_out}
+    if few := [f"{label} ({count})" for label, count in counts.items() if count < _FEW_OBJECTS]:
+        yield f"These rest on few distinct objects, and are rough: {first_few(few)}."
+    if any(each["chose_recipe"] for each in held_out):
+        yield (
+            "The same images chose the recipe and the thresholds, which flatters the figures. "
+            "For true ones, run `detector evaluate` on other images."
+        )
+
+
+def print_evaluation(figures: Any, name: object, other_name: object | None) -> None:
+    show = print_folder_evaluation if "auc" in figures else print_box_evaluation
+    if other_name is None:
+        show(figures)
+        return
+    for title, each in ((name, figures), (other_name, figures.against)):
+        print(f"{printable(title)}:")
+        show(each)
+        print()
+    for word, rows in (("gained", figures.gained), ("lost", figures.lost)):
+        print(
+            f"Objects {word}: {len(rows):,}" + "; --json lists them all" * (len(rows) > _MOST_ROWS)
+        )
+        print_table(
+            (
+                [f"  {row['image']}", row["label"], "at {x1:.0f}, {y1:.0f}".format_map(row)]
+                for row in rows[:_MOST_ROWS]
+            ),
+            align="<",
+        )
+
+
+def print_folder_evaluation(figures: "FolderEvaluation") -> None:
+    windows = figures.negative_windows
+    facts = {
+        "threshold": score_text(figures.threshold),
+        "detection rate": f"{percent(figures.detection_rate)} "
+        f"({figures.detected:,} of {figures.positives:,} positives)",
+        "false-alarm rate": f"{brief(figures.false_alarm_rate)} "
+        f"({figures.false_alarms:,} of {windows:,} negative windows)",
+        "AUC": decimal(figures.auc, 5),
+        "equal error rate": percent(figures.equal_error_rate),
+    }
+    for rate, detected in figures.detection_rate_at.items():
+        if float(rate) * windows >= 1:
+            facts[f"detection rate at {rate}"] = percent(detected)
+    print_facts(facts)
+    if rates := [rate for rate in figures.detection_rate_at if float(rate) * windows < 1]:
+        print(f"There are too few windows to show a false-alarm rate of {', '.join(rates)}.")
+    _print_caveats(figures)
+
+
+def print_box_evaluation(figures: "BoxEvaluation") -> None:
+    averages = {"AP50": "ap50", "AP75": "ap75", "AP": "ap"}
+    if figures.iou not in (0.5, 0.75):
+        averages = {f"AP{100 * figures.iou:g}": "ap_at_iou"} | averages
+    turned = {
+        "oriented AP50": "oriented_ap50",
+        "oriented AP75": "oriented_ap75",
+        "angle error": "median_angle_error",
+    }
+    turned = turned if figures.oriented_ap50 is not None else {}
+
+    def row(name: str, each: "LabelFigures") -> list[object]:
+        rates = [rough_percent(each.log_average_miss_rate)]
+        rates += map(percent, (each.recall, each.precision))
+        aps = (decimal(each[key]) for key in averages.values())
+        later = (decimal(each[key], 1 if "angle" in key else 3) for key in turned.values())
+        return [
+            name,
+            each.objects,
+            *aps,
+            *rates,
+            each.missed,
+            each.false_alarms,
+            *later,
+            decimal(each.count_error, 2),
+        ]
+
+    heading = [
+        "label",
+        "objects",
+        *averages,
+        "LAMR",
+        "recall",
+        "precision",
+        "missed",
+        "false alarms",
+        *turned,
+        "count error",
+    ]
+    rows = [row(label, each) for label, each in figures.labels.items()]
+    print_table([heading, *rows, row("all", figures)] if len(rows) > 1 else [heading, *rows])
+    print(
+        f"\nCounts at a threshold of {span(figures.thresholds.values())} "
+        f"and an IoU of {figures.iou:g}: "
+        f"{brief(figures.false_alarms_per_image)} false alarms per image, on {figures.images:,}."
+        f"\nAverage precision as in {figures.ap_definition}."
+        "\nLAMR is the log-average miss rate, from 0.01 to 1 false alarms per image."
+        "\nThe count error is how far an image's count is off, on average. Every count is exact "
+        f"in {percent(figures.exact_counts)} of the images."
+    )
+    if turned:
+        print("Counts go by the turned boxes. The angle error is the median, in degrees.")
+    if figures.labels_left_out:
+        print(f"Labels left out: {printable(', '.join(figures.labels_left_out))}.")
+    _print_caveats(figures)
+
+
+def _print_caveats(figures: "FolderEvaluation | BoxEvaluation") -> None:
+    if figures.skipped:
+        print(f"Images skipped: {len(figures.skipped):,}.")
+    if figures.seen_in_training:
+        print(f"Images that training saw, which flatter the figures: {figures.seen_in_training:,}.")

@@ -1,0 +1,91 @@
+"""The worst mistakes in annotated images."""
+
+import heapq
+from collections import Counter, defaultdict
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from detector.data.sample import Sample
+from detector.evaluation.judging import Judged
+from detector.evaluation.matching import FALSE_ALARM
+from detector.evaluation.whole_images import Evaluator, JudgedImages
+from detector.reporting.report.cards import Photograph, data_url
+from detector.reporting.report.causes import JudgedImage
+from detector.reporting.report.galleries import (
+    FAINT,
+    MOST_CARDS,
+    MOST_PHOTOGRAPHS,
+    Galleries,
+    ImageCards,
+    room_for,
+)
+from detector.runtime.cluster import map_on_cluster
+
+_MOST_OUTLINES = 2000  # detections on one photograph
+
+
+class _Case(NamedTuple):
+    """A false alarm, or an object that some threshold misses."""
+
+    is_alarm: bool
+    image: int
+    row: int
+    label: str
+    score: float
+
+
+def box_galleries(scored: JudgedImages) -> Galleries:
+    evaluator, samples = scored.evaluator, scored.truth.samples
+    alarms, objects = [], []
+    for image, (sample, judged) in enumerate(zip(samples, scored.judged, strict=True)):
+        is_listed = (judged.outcomes == FALSE_ALARM) & _is_shown(evaluator, judged)
+        for row in np.flatnonzero(is_listed).tolist():
+            label = evaluator.labels[judged.labels[row]]
+            alarms.append(_Case(True, image, row, label, judged.scores[row]))
+        for row, score in enumerate(judged.object_scores(sample)):
+            if sample.labels[row] in evaluator.labels:
+                objects.append(_Case(False, image, row, sample.labels[row], score))
+    alarms.sort(key=lambda case: -case.score)
+    objects.sort(key=lambda case: (case.score, case.row))  # so ties come from many images
+    chosen = [pair for each in (alarms, objects) for pair in _first(each, evaluator.thresholds)]
+    by_image = defaultdict(list)
+    for _, case in sorted(chosen):
+        by_image[case.image].append(case)
+    listed = [samples[image] for image in by_image]
+    pictured = room_for(listed[:MOST_PHOTOGRAPHS])
+    tasks = [
+        (samples[image], scored.judged[image], cases, place < pictured)
+        for place, (image, cases) in enumerate(by_image.items())
+    ]
+    return Galleries.of(listed, map_on_cluster(partial(_cards, evaluator), tasks))
+
+
+def _is_shown(evaluator: Evaluator, judged: Judged) -> np.ndarray:
+    return (judged.scores >= FAINT) | evaluator.is_reported(judged)
+
+
+def _first(cases: list[_Case], thresholds: dict[str, float]) -> list[tuple[tuple, _Case]]:
+    """With their priorities: mistakes at the thresholds come first, and labels take turns."""
+    turns: Counter[str] = Counter()
+    ranked = []
+    for case in cases:
+        turns[case.label] += 1
+        is_right = (case.score >= thresholds[case.label]) != case.is_alarm
+        ranked.append(((is_right, turns[case.label]), case))
+    return heapq.nsmallest(MOST_CARDS, ranked)
+
+
+def _cards(evaluator: Evaluator, task: tuple[Sample, Judged, list[_Case], bool]) -> ImageCards:
+    sample, judged, cases, is_pictured = task
+    image, photograph = JudgedImage(evaluator, sample, judged), None
+    objects = [case.row for case in cases if not case.is_alarm]
+    scanned = image.scan_again(objects if is_pictured else [])
+    if is_pictured:
+        marks = [row for row, label in enumerate(sample.labels) if label in evaluator.labels]
+        found = np.flatnonzero(_is_shown(evaluator, judged))[:_MOST_OUTLINES].tolist()
+        drawn = [*map(image.mark, marks), *map(image.detection, found[::-1])]
+        photograph = Photograph(data_url(sample), drawn)
+    alarms = [image.alarm(case.row) for case in cases if case.is_alarm]
+    return ImageCards(alarms, [image.miss(row, scanned[row]) for row in objects], photograph)

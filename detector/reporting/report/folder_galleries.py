@@ -1,0 +1,85 @@
+"""The worst mistakes in folders of crops and negatives, which do not tell labels apart."""
+
+from collections.abc import Callable
+from functools import partial
+from itertools import zip_longest
+
+import numpy as np
+from msgspec import structs
+
+from detector.data.detections import outlines
+from detector.data.sample import Sample
+from detector.detection.detector import Detector
+from detector.detection.windows import score_crops
+from detector.evaluation.folders import ScoredFolders
+from detector.reporting.report.cards import Card, Outline, Photograph, Reason, data_url
+from detector.reporting.report.causes import LOW_SCORE, SCREENED_OUT
+from detector.reporting.report.galleries import (
+    FAINT,
+    MOST_CARDS,
+    MOST_PHOTOGRAPHS,
+    Galleries,
+    ImageCards,
+    room_for,
+)
+from detector.runtime.cluster import map_on_cluster
+
+_MOST_CROPS = 400  # of each kind
+
+
+def folder_galleries(scored: ScoredFolders) -> Galleries:
+    crops, least = scored.crops, min(FAINT, scored.model.threshold)
+
+    def highest(scores: np.ndarray, most: int) -> np.ndarray:
+        order = np.argsort(-scores, kind="stable")[:most]
+        return order[scores[order] >= least]
+
+    lowest = np.argsort(scored.positives, kind="stable")[:_MOST_CROPS]
+    peaks = np.array([scores.max(initial=0) for scores, _ in scored.scenes])
+    kinds = (
+        [(crops.positives[at], partial(_positive, scored.positives[at])) for at in lowest],
+        [
+            (crops.negatives[at], partial(_negative, scored.negatives[at]))
+            for at in highest(scored.negatives, _MOST_CROPS)
+        ],
+        [(crops.scenes[at], partial(_scene, least)) for at in highest(peaks, MOST_PHOTOGRAPHS)],
+    )
+    tasks = [task for turn in zip_longest(*kinds) for task in turn if task]
+    samples = [sample for sample, _ in tasks]
+    room = room_for(samples)
+    made = map_on_cluster(partial(_cards, Detector(scored.model)), tasks[:room])
+    return Galleries.of(samples[:room], made)
+
+
+def _cards(detector: Detector, task: tuple[Sample, Callable[..., ImageCards]]) -> ImageCards:
+    sample, make = task
+    return make(detector, sample)
+
+
+def _positive(score: float, detector: Detector, crop: Sample) -> ImageCards:
+    model, label = detector.model, detector.labels[0]
+    unscreened = structs.replace(model, templates=tuple(t.unscreened() for t in model.templates))
+    [accepted] = score_crops(unscreened, [crop], beside_scenes=False)
+    reasons = [Reason(SCREENED_OUT, label, accepted), Reason(LOW_SCORE, label)]
+    drawn = [Outline(crop.boxes[0], label)]
+    card = Card(crop, label, score, drawn, reasons)
+    return ImageCards([], [card], Photograph(data_url(crop), drawn))
+
+
+def _negative(score: float, detector: Detector, crop: Sample) -> ImageCards:
+    return _alarms(crop, detector.labels[0], "negative crop", crop.boxes, [score])
+
+
+def _scene(least: float, detector: Detector, scene: Sample) -> ImageCards:
+    found = detector.detect(scene.image, least)[: MOST_CARDS // MOST_PHOTOGRAPHS]
+    return _alarms(scene, detector.labels[0], "background", outlines(found), found.scores.tolist())
+
+
+def _alarms(
+    sample: Sample, label: str, cause: str, boxes: np.ndarray, scores: list[float]
+) -> ImageCards:
+    cards = [
+        Card(sample, label, score, [Outline(box, label, score)], [Reason(cause, label)])
+        for box, score in zip(boxes, scores, strict=True)
+    ]
+    return ImageCards(cards, [], Photograph(data_url(sample), [c.outlines[0] for c in cards]))
