@@ -14,6 +14,7 @@ from detector.data.destinations import check_destinations
 from detector.data.fingerprints import warn_of_overlap
 from detector.data.sample import Dataset, Sample
 from detector.data.skipping import readable
+from detector.data.wording import first_few
 from detector.detection.detector import Detector
 from detector.errors import SettingsError
 from detector.evaluation.folders import ScoredFolders, score_folders
@@ -52,10 +53,17 @@ class EvaluationSet:
     @property
     def name(self) -> str:
         """Its files or folders, for people."""
-        sources = [self.positives, self.negatives] if self.boxes is None else self.boxes
-        listed = sources if isinstance(sources, list | tuple) else [sources]
+        given = [self.positives, self.negatives] if self.boxes is None else [self.boxes]
+        listed = (one for each in given for one in (each if isinstance(each, list) else [each]))
         names = (str(each) if isinstance(each, str | PathLike) else "in memory" for each in listed)
-        return ", ".join(dict.fromkeys(names)) + (f", split {self.split}" if self.split else "")
+        return first_few(dict.fromkeys(names))
+
+    @property
+    def options(self) -> str:
+        """Those that change the figures, as the command takes them."""
+        names = self._given(("split", "margin", "iou", "min_size", "max_size", "exhaustive"))
+        flags = (f"--{name.replace('_', '-')} {getattr(self, name)}" for name in names)
+        return " ".join(flags).replace("--exhaustive True", "--exhaustive")
 
     def score(
         self, detector: Detector, outputs: Sequence[File] = ()

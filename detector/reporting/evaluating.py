@@ -120,4 +120,4 @@ def write_outputs(
     if plot is not None:
         plot_evaluation(scored, plot)
     if report is not None:
-        write_report(scored, report, None if isinstance(model, Detector) else str(model), data.name)
+        write_report(scored, report, None if isinstance(model, Detector) else str(model), data)

@@ -11,7 +11,7 @@ from detector.data.sample import Sample
 from detector.evaluation.judging import Judged
 from detector.evaluation.matching import FALSE_ALARM
 from detector.evaluation.whole_images import Evaluator, JudgedImages
-from detector.reporting.report.cards import Photograph, data_url
+from detector.reporting.report.cards import Outline, Photograph, data_url
 from detector.reporting.report.causes import JudgedImage
 from detector.reporting.report.galleries import (
     FAINT,
@@ -83,9 +83,9 @@ def _cards(evaluator: Evaluator, task: tuple[Sample, Judged, list[_Case], bool])
     objects = [case.row for case in cases if not case.is_alarm]
     scanned = image.scan_again(objects if is_pictured else [])
     if is_pictured:
-        marks = [row for row, label in enumerate(sample.labels) if label in evaluator.labels]
         found = np.flatnonzero(_is_shown(evaluator, judged))[:_MOST_OUTLINES].tolist()
-        drawn = [*map(image.mark, marks), *map(image.detection, found[::-1])]
+        drawn = [Outline(box, "ignored", is_scored=False) for box in sample.ignored]
+        drawn += [*map(image.mark, range(len(sample.boxes))), *map(image.detection, found[::-1])]
         photograph = Photograph(data_url(sample), drawn)
     alarms = [image.alarm(case.row) for case in cases if case.is_alarm]
     return ImageCards(alarms, [image.miss(row, scanned[row]) for row in objects], photograph)

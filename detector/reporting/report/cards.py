@@ -27,6 +27,7 @@ class Outline(NamedTuple):
     box: np.ndarray
     label: str
     score: float | None = None  # a marked object has none
+    is_scored: bool = True
 
     @property
     def corners(self) -> np.ndarray:

@@ -19,19 +19,22 @@ from detector.model.template import Candidates, Template
 from detector.reporting.report.cards import Card, Outline, Reason
 
 NEAR_IOU = 0.1  # from here up, a box is on an object rather than on background
+_FAIR_IOU = 0.5  # a window so close shows that the screen saw the object, whatever IoU is asked
 _MOST_PLACED = 256  # windows on the objects of one label in one image
 
-# The causes of a miss, in the order in which they are tried.
-ADVICE = {
-    (TOO_SMALL := "too small"): "Below the sizes that are scanned, which --min-size sets.",
-    (TOO_LARGE := "too large"): "Above the sizes that are scanned, which --max-size sets.",
-    (WRONG_LABEL := "wrong label"): "Found as another label. Add examples of both, or merge them.",
-    (BADLY_PLACED := "badly placed"): "Found, but the box is off. Draw training boxes alike.",
-    (SUPPRESSED := "suppressed"): "Lost to a stronger neighbour. Train on images as crowded.",
-    (SCREENED_OUT := "screened out"): "The classifier accepts it, but the screen before it does "
-    "not. Train on more objects like it.",
-    (LOW_SCORE := "low score"): "A threshold as low as its score finds it.",
-    (NEVER_SEEN := "never found"): "No threshold finds it. Train on more objects like it.",
+TOO_SMALL, TOO_LARGE = "too small", "too large"
+WRONG_LABEL, BADLY_PLACED = "wrong label", "badly placed"
+SUPPRESSED, SCREENED_OUT = "suppressed", "screened out"
+LOW_SCORE, NEVER_SEEN = "low score", "never found"
+ADVICE = {  # for the causes of a miss, in the order in which they are tried
+    WRONG_LABEL: "Found as another label. Add examples of both, or merge them.",
+    BADLY_PLACED: "Found, but the box is off. Draw training boxes alike.",
+    TOO_SMALL: "Below the sizes that are scanned, which --min-size sets.",
+    TOO_LARGE: "Above the sizes that are scanned, which --max-size sets.",
+    SUPPRESSED: "Lost to a stronger neighbour. Train on images as crowded.",
+    SCREENED_OUT: "The classifier accepts it, but the screen does not. Train on more like it.",
+    LOW_SCORE: "A threshold as low as its score finds it.",
+    NEVER_SEEN: "No threshold finds it. Train on more objects like it.",
 }
 
 
@@ -58,7 +61,8 @@ class JudgedImage:
                 self._alarms_on[mark].setdefault(label, row)  # the best comes first
 
     def mark(self, row: int) -> Outline:
-        return Outline(self._truth[row], self._sample.labels[row])
+        label = self._sample.labels[row]
+        return Outline(self._truth[row], label, is_scored=label in self._evaluator.labels)
 
     def detection(self, row: int) -> Outline:
         return Outline(self._judged.boxes[row], self._label(row), float(self._judged.scores[row]))
@@ -77,9 +81,12 @@ class JudgedImage:
             Reason(BADLY_PLACED if name == label else WRONG_LABEL, name, self._judged.scores[at])
             for name, at in alarms
         ]
-        reasons += [*scanned, Reason(NEVER_SEEN if score == NEVER_FOUND else LOW_SCORE, label)]
-        if score == NEVER_FOUND and (cause := self._size_cause(row)):
-            reasons = [Reason(cause, label)]
+        if score != NEVER_FOUND:
+            reasons += [*scanned, Reason(LOW_SCORE, label)]
+        elif cause := self._size_cause(row):
+            reasons.append(Reason(cause, label))
+        else:
+            reasons += [*scanned, Reason(NEVER_SEEN, label)]
         outlines = [self.mark(row), *(self.detection(at) for _, at in alarms)]
         return Card(self._sample, label, score, outlines, reasons)
 
@@ -90,13 +97,17 @@ class JudgedImage:
             return reasons
         pyramid = Pyramid(self._sample.pixels(self._evaluator.detector.model.needs_colour))
         scanned = list(zip(self._templates, forward(pyramid, self._templates), strict=True))
+        least = self._evaluator.iou
         for label in {self._sample.labels[row] for row in rows}:
             own = [row for row in rows if self._sample.labels[row] == label]
             found = [(template, each) for template, each in scanned if template.label == label]
-            best = np.max([self._best_on(own, *pair) for pair in found], axis=0)
+            best = np.max([self._best_on(own, *pair, least) for pair in found], axis=0)
             for row, score in zip(own, best, strict=True):
-                reasons[row] += [Reason(SUPPRESSED, label, score)] * int(score > self._scores[row])
-            passed = [self._best_on(own, t, each[each.passed]) for t, each in found]
+                if score > self._scores[row]:
+                    reasons[row].append(Reason(SUPPRESSED, label, score))
+            passed = [
+                self._best_on(own, t, each[each.passed], min(least, _FAIR_IOU)) for t, each in found
+            ]
             unpassed = np.compress(np.max(passed, axis=0) == 0, own)[:_MOST_PLACED]
             if len(unpassed) and not self._evaluator.exhaustive:
                 placed = np.max([self._placed(pyramid, t, unpassed) for t, _ in found], axis=0)
@@ -124,11 +135,12 @@ class JudgedImage:
             return TOO_LARGE
         return None
 
-    def _best_on(self, rows: Sequence[int], template: Template, found: Candidates) -> np.ndarray:
+    def _best_on(
+        self, rows: Sequence[int], template: Template, found: Candidates, least_iou: float
+    ) -> np.ndarray:
         boxes = found.boxes if self._evaluator.oriented else template.upright(found.boxes)
         pairs = overlapping(self._truth[rows], boxes)
-        is_close = pairs.iou >= self._evaluator.iou
-        return pairs.largest(found.scores[pairs.second] * is_close, len(rows))
+        return pairs.largest(found.scores[pairs.second] * (pairs.iou >= least_iou), len(rows))
 
     def _placed(self, pyramid: Pyramid, template: Template, rows: np.ndarray) -> np.ndarray:
         """The classifier's scores of windows laid on the objects, as if the screen passed them."""

@@ -36,13 +36,15 @@ def folder_galleries(scored: ScoredFolders) -> Galleries:
 
     lowest = np.argsort(scored.positives, kind="stable")[:_MOST_CROPS]
     peaks = np.array([scores.max(initial=0) for scores, _ in scored.scenes])
+    scenes = highest(peaks, MOST_PHOTOGRAPHS)
+    share = MOST_CARDS // max(len(scenes), 1)
     kinds = (
         [(crops.positives[at], partial(_positive, scored.positives[at])) for at in lowest],
         [
             (crops.negatives[at], partial(_negative, scored.negatives[at]))
             for at in highest(scored.negatives, _MOST_CROPS)
         ],
-        [(crops.scenes[at], partial(_scene, least)) for at in highest(peaks, MOST_PHOTOGRAPHS)],
+        [(crops.scenes[at], partial(_scene, least, share)) for at in scenes],
     )
     tasks = [task for turn in zip_longest(*kinds) for task in turn if task]
     samples = [sample for sample, _ in tasks]
@@ -70,8 +72,8 @@ def _negative(score: float, detector: Detector, crop: Sample) -> ImageCards:
     return _alarms(crop, detector.labels[0], "negative crop", crop.boxes, [score])
 
 
-def _scene(least: float, detector: Detector, scene: Sample) -> ImageCards:
-    found = detector.detect(scene.image, least)[: MOST_CARDS // MOST_PHOTOGRAPHS]
+def _scene(least: float, most: int, detector: Detector, scene: Sample) -> ImageCards:
+    found = detector.detect(scene.image, least)[:most]
     return _alarms(scene, detector.labels[0], "background", outlines(found), found.scores.tolist())
 
 

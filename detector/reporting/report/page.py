@@ -5,6 +5,7 @@ The page is complete as it is written, at the evaluation's thresholds. Its scrip
 
 import os
 import shlex
+import subprocess
 from collections import Counter
 from contextlib import suppress
 from datetime import date
@@ -15,6 +16,7 @@ import numpy as np
 
 from detector.data import wording
 from detector.evaluation.folders import ScoredFolders
+from detector.evaluation.sets import EvaluationSet
 from detector.evaluation.tally import Tally
 from detector.evaluation.whole_images import JudgedImages
 from detector.reporting.report.box_galleries import box_galleries
@@ -34,7 +36,7 @@ def write_report(
     scored: ScoredFolders | JudgedImages,
     path: str | os.PathLike[str],
     model_file: str | None,
-    data_name: str,
+    source: EvaluationSet,
 ) -> None:
     figures = scored.figures()
     if isinstance(scored, JudgedImages):
@@ -58,7 +60,7 @@ def write_report(
             _label(label, tallies[label], steps, threshold)
             for label, threshold in thresholds.items()
         ],
-        "command": f"detector threshold {shlex.quote(model_file or 'MODEL')}",
+        "command": f"detector threshold {_quoted(model_file or 'MODEL')}",
         "hasEveryLabel": isinstance(scored, ScoredFolders) or len(labels) == len(model.labels),
         "axes": [[[a.figure, a.powers] for a in (chart.x, chart.y)] for chart in shown],
         "confusions": [
@@ -72,7 +74,8 @@ def write_report(
         on_boxes=isinstance(scored, JudgedImages),
         model=model,
         model_file=model_file,
-        data_name=data_name,
+        data_name=source.name,
+        options=source.options,
         today=date.today().isoformat(),
         figures=figures,
         labels=labels,
@@ -118,12 +121,16 @@ def _points(values: np.ndarray, digits: int = 1) -> str:
 def _label(label: str, tally: Tally, steps: np.ndarray, threshold: float) -> dict[str, Any]:
     hits, alarms = tally.counts_at(steps)
     return {
-        "option": shlex.quote(f"--label={label}"),
+        "option": _quoted(f"--label={label}"),
         "step": int(np.searchsorted(steps, threshold)),
         "objects": tally.objects,
         "hits": hits.tolist(),
         "alarms": alarms.tolist(),
     }
+
+
+def _quoted(word: str) -> str:
+    return subprocess.list2cmdline([word]) if os.name == "nt" else shlex.quote(word)
 
 
 def _shared_folder(names: list[str]) -> str:

@@ -91,6 +91,16 @@ def test_the_cause_follows_the_threshold(box_model):
     ]
 
 
+def test_a_box_on_a_small_object_comes_before_its_size(box_model):
+    card = judged_image(box_model, [[40, 40, 54, 54]], ([30, 30, 62, 62], 0.7)).miss(0)
+    assert [causes([card], each) for each in (0.5, 0.8)] == [["badly placed"], ["too small"]]
+
+
+def test_a_strict_overlap_is_not_blamed_on_the_screen(box_model, box_files):
+    scored = EvaluationSet(boxes=box_files[1], iou=0.99).score(box_model)
+    assert set(causes(box_galleries(scored).misses)) == {"badly placed"}
+
+
 def test_the_causes_for_crops(crop_model):
     random = np.random.default_rng(0)
     empty = [scenes.clutter(random, 32, 32) for _ in range(2)]

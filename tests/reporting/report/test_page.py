@@ -166,6 +166,16 @@ def test_the_page_names_its_model_data_and_date(browser, evaluated):
     assert (date.today() - date.fromisoformat(day)).days in (0, 1)
 
 
+def test_the_page_shows_its_options_and_what_is_not_scored(browser, evaluated, tmp_path):
+    model, boxes, _ = evaluated
+    page = tmp_path / "page.html"
+    detector.evaluate(model, boxes=boxes, labels=NAMES["flag"], max_size=90, report=page)
+    browser.open(page)
+    assert browser.texts("#origin dd")[2] == "--max-size 90"
+    assert set(browser.texts(".photograph .unscored")) == {NAMES["target"]}
+    assert "--per-label" in browser.texts("#command")[0]
+
+
 def test_the_page_says_the_same_without_scripts(browser, evaluated):
     parts = "[data-figure], #chosen, .count, th, td, .card b, .card .file, .found, polyline"
     browser.open(evaluated[2])
