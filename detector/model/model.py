@@ -82,14 +82,16 @@ class Model(Record, frozen=True, kw_only=True):
         """With the labels of `new`, added or in place of its own."""
         taken = {*self.category_ids, *self.category_ids.values()}
         ids = {name: id for name, id in new.category_ids.items() if taken.isdisjoint((name, id))}
+        kept = [each for each in self.templates if each.label not in new.labels]
+        keeps_colour = self.needs_colour and any(each.window.reads_colour for each in kept)
         return replace(
             new,
-            templates=(*(t for t in self.templates if t.label not in new.labels), *new.templates),
+            templates=(*kept, *new.templates),
             held_out=(*(h for h in self.held_out if h.label not in new.labels), *new.held_out),
             thresholds=self.thresholds | new.thresholds,
             from_crops=self.from_crops and new.from_crops,
             rival_iou=max(self.rival_iou, new.rival_iou),
-            needs_colour=self.needs_colour or new.needs_colour,
+            needs_colour=keeps_colour or new.needs_colour,
             category_ids=self.category_ids | ids,
             fingerprints=np.union1d(self.fingerprints, new.fingerprints),
         )

@@ -78,6 +78,15 @@ def test_crops_choose_colour_where_only_colour_tells():
     assert detector.train(red, green, rounds=0).model.needs_colour
 
 
+def test_a_model_needs_colour_only_while_it_keeps_a_label_that_does():
+    random = np.random.default_rng(0)
+    crops = [[hued(random, hue) for _ in range(40)] for hue in (160, 100)]
+    old = detector.train(*crops, labels="red", rounds=0)
+    for label, needs_colour in (("red", False), ("round", True)):
+        new = detector.train(*crops, labels=label, features="hog", rounds=0, start_from=old)
+        assert new.model.needs_colour == needs_colour
+
+
 def test_crops_never_choose_colour_that_only_one_side_has(crop_model):
     random = np.random.default_rng(0)
     red, grey = ([hued(random, hue) for _ in range(40)] for hue in (160, 128))
