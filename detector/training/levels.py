@@ -1,5 +1,6 @@
 """Scan only the pyramid levels that pay on held-out images."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -11,21 +12,29 @@ from detector.features.scales import ScaleRange
 from detector.model.template import Template
 from detector.training.calibration import score
 from detector.training.effort import Effort
-from detector.training.validation import Attempt
+from detector.training.validation import Attempt, ValidationResult
 
 
 def with_fewest_levels(attempt: Attempt, template: Template) -> Attempt:
     """With the cheapest scan whose loss is slight, even allowing for chance."""
     cache, result, _ = attempt
-    tolerance = Effort.of(cache.settings).loss_for_speed - result.noise
-    if cache.spec.aligns or tolerance <= 0:
+    tolerance = Effort.of(cache.settings).loss_for_speed
+    if cache.spec.aligns or tolerance <= result.noise:
         return attempt
     size, least = result.sources[0].sample.size, score(result, template) - tolerance
-    rivals = _cheaper(cache.spec.scales, size, cache.settings)
+    rivals, hits = _cheaper(cache.spec.scales, size, cache.settings), _hits(result, template)
     for scales in sorted(rivals, key=lambda each: count_windows(size, each)):
-        if score(fewer := result.within(scales), template) >= least:
+        fewer = result.within(scales)
+        # Each object that is no longer found adds to the uncertainty of the loss.
+        chance = result.noise * math.sqrt(max(hits - _hits(fewer, template), 1))
+        if score(fewer, template) - chance >= least:
             return attempt._replace(cache=replace(cache, spec=fewer.spec), result=fewer)
     return attempt
+
+
+def _hits(result: ValidationResult, template: Template) -> int:
+    [judgement] = result.judged(template.unscreened(), 0.5)
+    return int(judgement.correct.sum())
 
 
 def _cheaper(scales: ScaleRange, size: tuple[int, int], settings: Settings) -> Iterator[ScaleRange]:
