@@ -29,7 +29,7 @@ PATH="$work/env/bin:$PATH"
 export DETECTOR_CACHE_DIR="$work/maps"
 pip() { python -m pip --quiet --disable-pip-version-check "$@"; }
 
-url="git+file://$project"
+url="git+file://localhost$project" # older pips refuse a URL without a host
 if [ "$kind" != git ]; then
     mkdir source
     (cd "$project" && cp -R pyproject.toml README.md LICENSE detector "$work/source")
