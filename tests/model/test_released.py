@@ -11,6 +11,7 @@ The network of the last, version-2.onnx, has random weights. Its detections are 
 import json
 from pathlib import Path
 
+import cv2
 import pytest
 from skimage import data
 
@@ -30,9 +31,11 @@ def test_it_opens_whole_and_finds_what_it_found(name, image, monkeypatch):
     assert [each.label for each in model.model.held_out] == list(model.labels)
     everything = model.detect(image, threshold=0)
     found = [everything[everything.labels == label][k] for label in model.labels for k in range(2)]
+    # OpenCV builds round apart, and version 2's detections were recorded under OpenCV 5.
+    slack = 0.03 if name == "version-2" and cv2.__version__.startswith("4.") else 0.01
     for one, row in zip(found, json.loads((FOLDER / f"{name}.json").read_text()), strict=True):
         assert one.labels[0] == row["label"]
-        assert one.scores[0] == pytest.approx(row["score"], abs=0.01)  # OpenCV builds round apart
+        assert one.scores[0] == pytest.approx(row["score"], abs=slack)
         assert one.boxes[0] == pytest.approx(row["box"], abs=0.5)
         if "angle" in row:
             assert one.angles[0] == pytest.approx(row["angle"], abs=1)
