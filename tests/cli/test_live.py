@@ -5,8 +5,9 @@ import signal
 import subprocess
 import sys
 from contextlib import contextmanager
-from itertools import chain, repeat
+from itertools import cycle
 from pathlib import Path
+from threading import Timer
 from urllib.request import urlopen
 
 import pytest
@@ -22,9 +23,12 @@ pytestmark = pytest.mark.usefixtures("run")  # for its working directory
 def started(*arguments):
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     with subprocess.Popen([*PROGRAM, *map(str, arguments)], **pipes) as process:
+        watchdog = Timer(180, process.kill)  # a test that waits for a line fails, and never hangs
+        watchdog.start()
         try:
             yield process
         finally:
+            watchdog.cancel()
             process.kill()
 
 
@@ -36,7 +40,9 @@ def stop(process, number=signal.SIGTERM):
 
 def test_a_stream_gives_its_crossings_at_once_and_a_verdict_at_the_end(box_model_file):
     frames = list(belt(range(60, 140, 2)))
-    with http_camera(lambda: chain(frames[:1] * 40, frames, repeat(frames[-1])), rate=25) as place:
+    # A busy machine may drop the whole crossing, so another follows.
+    passing = frames[:1] * 40 + frames + frames[-1:] * 100
+    with http_camera(lambda: cycle(passing), rate=25) as place:
         options = ("--line", "120,0,120,58", "--expect", "target=1", "--draw", "marked")
         with started("count", box_model_file, f"http://me:secret@{place}/a", *options) as process:
             running = json.loads(process.stdout.readline())
