@@ -15,7 +15,17 @@ import numpy as np
 from detector.features.extractor import CELLS, Extractor, Sampler
 from detector.features.pyramid import Pyramid
 from detector.runtime.compiled import compiled, helper
-from detector.runtime.lanes import every_fourth, fold, load, minimum, store, total
+from detector.runtime.lanes import (
+    every_fourth,
+    fold,
+    join,
+    load,
+    minimum,
+    repeat,
+    store,
+    tile,
+    total,
+)
 
 CHANNELS = CELLS.depth
 DIRECTIONS = 16
@@ -25,6 +35,7 @@ _GAIN = np.float32(127 / (4 * CLIP))
 _TEXTURE_GAIN = np.float32(127 / (8 * CLIP))
 _ROUND = np.float32(0.5)
 _SLOTS = 4 * (DIRECTIONS + 1)  # of a block: four cells for each direction, the first one twice
+_RUN = 384  # pixels of a row that vote at a time, so that their blocks stay in the level-1 cache
 
 
 class Hog(Extractor):
@@ -70,68 +81,70 @@ def hog(grey: np.ndarray, cell: int, out: np.ndarray) -> None:
     """Fill the map `out` from an image that has `border(cell)` pixels to spare all round."""
     if cell % 2 or grey.shape != tuple(n * cell + 2 * border(cell) for n in out.shape[:2]):
         raise ValueError(f"an image of shape {grey.shape} does not fit {out.shape} cells")
-    blocks = out.shape[1] + 3
-    slots = np.zeros((2, blocks * cell), np.int32)
-    slots[0] = np.arange(blocks * cell) // cell * _SLOTS
-    shapes = (2, blocks * cell), (3, blocks - 1, DIRECTIONS), (2, blocks - 1), (2, blocks - 2)
-    weights, histograms, energies, norms = (np.zeros(shape, np.float32) for shape in shapes)
-    rows = np.empty(blocks * _SLOTS, np.float32), weights, histograms, energies, norms
-    _describe(np.ascontiguousarray(grey), _bilinear_shares(cell), slots, *rows, out)
+    block_slots, shares = _tables(cell)
+    run = np.empty(_RUN, np.int32), np.empty(2 * _RUN, np.float32)
+    votes = np.empty(_RUN // cell * _SLOTS, np.float32)
+    histograms = np.empty((3, out.shape[1] + 2, DIRECTIONS), np.float32)
+    sums = np.empty((2, 2, out.shape[1] + 2), np.float32)
+    _describe(np.ascontiguousarray(grey), block_slots, shares, *run, votes, histograms, sums, out)
+
+
+@cache
+def _tables(cell: int) -> tuple[np.ndarray, np.ndarray]:
+    """Where each pixel's block begins, and [y, x]: its shares for four cells, in two directions."""
+    down, right = (np.mgrid[:cell, :cell] + 0.5) / cell
+    shares = np.dstack([y * x for y in (1 - down, down) for x in (1 - right, right)] * 2)
+    return np.arange(_RUN, dtype=np.int32) // cell * _SLOTS, shares.astype(np.float32)
 
 
 @compiled
 def _describe(
     grey: np.ndarray,
+    block_slots: np.ndarray,
     shares: np.ndarray,
     slots: np.ndarray,
-    votes: np.ndarray,
     weights: np.ndarray,
+    votes: np.ndarray,
     histograms: np.ndarray,
-    energies: np.ndarray,
-    norms: np.ndarray,
+    sums: np.ndarray,
     cells: np.ndarray,
 ) -> None:
     """Stream down the image, keeping three rows of histograms.
 
     A block is the square between four cell centres; its pixels vote for those four cells.
     """
-    cell, block_slot, slot = len(shares), slots[0], slots[1]
-    flat = np.float32(4 * (NOISE * cell * cell) ** 2)
+    cell, columns, energies, norms = len(shares), histograms.shape[1], sums[0], sums[1]
+    flat, step = np.float32(4 * (NOISE * cell * cell) ** 2), _RUN // cell - 1
+    histograms[2], energies[1] = 0, 0
     for row in range(cells.shape[0] + 3):
-        votes[:] = 0
-        for y in range(cell):
-            _gradients(grey, row * cell + y + 1, block_slot, slot, weights[0], weights[1])
-            _vote(slot, weights[0], weights[1], shares[y], votes)
-        finished, now, before = histograms[(row + 2) % 3], row % 2, (row + 1) % 2
-        _collect(votes, finished, histograms[row % 3], energies[now])
+        finished, started = histograms[(row + 2) % 3], histograms[row % 3]
+        now, before = row % 2, (row + 1) % 2
+        for first in range(0, columns, step):
+            blocks = min(step, columns - first) + 1
+            votes[: blocks * _SLOTS] = 0
+            for y in range(cell):
+                own = slots[: blocks * cell]
+                _gradients(grey, row * cell + y + 1, first * cell, block_slots, own, weights)
+                _vote(own, weights, shares[y], votes)
+            _collect(votes, blocks, finished[first:], started[first:], energies[now, first:])
         _block_norms(energies[before], energies[now], flat, norms[now])
         if row >= 3:
             _normalise(histograms[(row + 1) % 3], norms[before], norms[now], cells[row - 3])
-
-
-@cache
-def _bilinear_shares(cell: int) -> np.ndarray:
-    """[y, x, k]: a pixel's shares for its four cells, laid out for the k-th of two directions."""
-    down, right = (np.mgrid[:cell, :cell] + 0.5) / cell
-    four = np.dstack([y * x for y in (1 - down, down) for x in (1 - right, right)])
-    shares = np.zeros((cell, cell, 2, 8), np.float32)
-    shares[:, :, 0, :4] = shares[:, :, 1, 4:] = four
-    return shares
 
 
 @helper
 def _gradients(
     grey: np.ndarray,
     y: int,
-    block_slot: np.ndarray,
-    slot: np.ndarray,
-    lower: np.ndarray,
-    upper: np.ndarray,
+    left: int,
+    block_slots: np.ndarray,
+    slots: np.ndarray,
+    weights: np.ndarray,
 ) -> None:
-    """One row, free of branches: where each pixel votes, and how much for each direction."""
-    above, here, below = grey[y - 1], grey[y], grey[y + 1]
+    """Free of branches: where each pixel votes, and how much for each of two directions."""
+    above, here, below = grey[y - 1, left:], grey[y, left:], grey[y + 1, left:]
     real = np.float32
-    for x in range(len(slot)):
+    for x in range(len(slots)):
         dx, dy = real(here[x + 2]) - real(here[x]), real(below[x + 1]) - real(above[x + 1])
         # The angle in units of 22.5°, from a parabola that follows arctan within 0.3°.
         slope = min(abs(dx), abs(dy)) / max(abs(dx), abs(dy), real(1))
@@ -140,31 +153,30 @@ def _gradients(
         angle = real(8) - angle if dx < 0 else angle
         angle = real(16) - angle if dy < 0 else angle
         direction, magnitude = np.floor(angle), np.sqrt(dx * dx + dy * dy)
-        slot[x] = block_slot[x] + np.int32(real(4) * direction)
+        slots[x] = block_slots[x] + np.int32(real(4) * direction)
         share = magnitude * (angle - direction)
-        lower[x], upper[x] = magnitude - share, share
+        weights[2 * x], weights[2 * x + 1] = magnitude - share, share
 
 
 @helper
-def _vote(
-    slot: np.ndarray, lower: np.ndarray, upper: np.ndarray, shares: np.ndarray, votes: np.ndarray
-) -> None:
+def _vote(slots: np.ndarray, weights: np.ndarray, shares: np.ndarray, votes: np.ndarray) -> None:
     """One vector add for each pixel. Going block by block, no add waits for the one before."""
-    cell = len(shares)
-    for first in range(cell):
-        for_lower, for_upper = load(shares, 16 * first, 8), load(shares, 16 * first + 8, 8)
-        for block in range(len(slot) // cell):
-            x = np.uintp(first + block * cell)
-            vote = for_lower * lower[x] + for_upper * upper[x]
-            store(votes, slot[x], load(votes, slot[x], 8) + vote)
+    for first in range(len(shares)):
+        own, x = load(shares, 8 * first, 8), np.uintp(first)
+        while x < np.uintp(len(slots)):  # a `range` is unrolled until the registers spill
+            vote = repeat(load(weights, x + x, 2), 4) * own
+            store(votes, slots[x], load(votes, slots[x], 8) + vote)
+            x += np.uintp(len(shares))
 
 
 @helper
-def _collect(votes: np.ndarray, above: np.ndarray, below: np.ndarray, energy: np.ndarray) -> None:
+def _collect(
+    votes: np.ndarray, blocks: int, above: np.ndarray, below: np.ndarray, energy: np.ndarray
+) -> None:
     """A row of blocks finishes the row of histograms above it, and starts the one below."""
-    for at in range(0, len(votes), _SLOTS):
+    for at in range(0, blocks * _SLOTS, _SLOTS):
         store(votes, at, load(votes, at, 4) + load(votes, at + 4 * DIRECTIONS, 4))
-    for column in range(len(energy)):
+    for column in range(blocks - 1):
         left, right, at = column * _SLOTS, (column + 1) * _SLOTS, column * DIRECTIONS
         from_left, from_right = load(votes, left, 64), load(votes, right, 64)
         whole = load(above, at, 16) + every_fourth(from_left, 1) + every_fourth(from_right, 0)
@@ -175,7 +187,7 @@ def _collect(votes: np.ndarray, above: np.ndarray, below: np.ndarray, energy: np
 
 @helper
 def _block_norms(above: np.ndarray, below: np.ndarray, flat: np.float32, norms: np.ndarray) -> None:
-    for x in range(len(norms)):
+    for x in range(len(norms) - 1):
         norms[x] = np.float32(1) / np.sqrt(above[x] + above[x + 1] + below[x] + below[x + 1] + flat)
 
 
@@ -188,11 +200,11 @@ def _normalise(
         signed = load(histograms, (x + 1) * DIRECTIONS, 16)
         unsigned = fold(signed)
         signed_sum, unsigned_sum = signed * 0, unsigned * 0
-        for k in range(4):
-            norm = above[x + k % 2] if k < 2 else below[x + k % 2]
-            clipped = minimum(unsigned * norm, CLIP)
+        for norm in (above[x], above[x + 1], below[x], below[x + 1]):
             signed_sum = signed_sum + minimum(signed * norm, CLIP)
-            unsigned_sum = unsigned_sum + clipped
-            out[x, 24 + k] = np.uint8(total(clipped) * _TEXTURE_GAIN + _ROUND)
+            unsigned_sum = unsigned_sum + minimum(unsigned * norm, CLIP)
+        norms = join(load(above, x, 2), load(below, x, 2))
+        textures = fold(fold(fold(minimum(repeat(unsigned, 4) * tile(norms, 8), CLIP))))
         store(out, x * CHANNELS, signed_sum * _GAIN + _ROUND)
         store(out, x * CHANNELS + DIRECTIONS, unsigned_sum * _GAIN + _ROUND)
+        store(out, x * CHANNELS + 24, textures * _TEXTURE_GAIN + _ROUND)

@@ -32,8 +32,12 @@ def overlapping(boxes: np.ndarray, others: np.ndarray) -> Pairs:
     order = np.argsort(others[:, 1], kind="stable")
     tallest = float((others[:, 3] - others[:, 1]).max(initial=0))
     starts = np.searchsorted(others[order, 1], boxes[:, 1] - tallest)
-    indices, shares = _pairs(np.concatenate([boxes, others], dtype=float), exact, order, starts)
-    return Pairs(*indices.T, *shares.T)
+    both, room = np.concatenate([boxes, others], dtype=float), 2 * len(boxes)
+    while True:  # twice at most
+        indices, shares = np.empty((room, 2), np.int64), np.empty((room, 2))
+        if (count := _pairs(both, exact, order, starts, indices, shares)) <= room:
+            return Pairs(*indices[:count].T, *shares[:count].T)
+        room = count
 
 
 def iou(boxes: np.ndarray, others: np.ndarray) -> np.ndarray:
@@ -57,22 +61,25 @@ def most_inside(boxes: np.ndarray, others: np.ndarray) -> np.ndarray:
 
 @compiled
 def _pairs(
-    both: np.ndarray, exact: np.ndarray | None, order: np.ndarray, starts: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Goes through twice: to count the pairs, and to write them."""
+    both: np.ndarray,
+    exact: np.ndarray | None,
+    order: np.ndarray,
+    starts: np.ndarray,
+    indices: np.ndarray,
+    shares: np.ndarray,
+) -> int:
+    """Count the pairs, and write as many as there is room for."""
     count, total = len(starts), 0
-    for is_writing in range(2):
-        indices, shares, total = np.empty((total, 2), np.int64), np.empty((total, 2)), 0
-        for box in range(count):
-            for other in order[starts[box] :]:
-                if both[count + other, 1] >= both[box, 3]:
-                    break
-                iou, inside, _ = overlap(both, exact, box, count + other)
-                if iou > 0 and is_writing:
-                    indices[total, 0], indices[total, 1] = box, other
-                    shares[total, 0], shares[total, 1] = iou, inside
-                total += iou > 0
-    return indices, shares
+    for box in range(count):
+        for other in order[starts[box] :]:
+            if both[count + other, 1] >= both[box, 3]:
+                break
+            iou, inside, _ = overlap(both, exact, box, count + other)
+            if iou > 0 and total < len(indices):
+                indices[total, 0], indices[total, 1] = box, other
+                shares[total, 0], shares[total, 1] = iou, inside
+            total += iou > 0
+    return total
 
 
 @helper

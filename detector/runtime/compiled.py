@@ -17,15 +17,16 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Sums may be reordered, and so vectorised. Infinities and NaN keep their meaning.
 _RELAXED = {"reassoc", "contract", "nsz", "arcp"}
-_njit = partial(numba.njit, error_model="numpy", no_cfunc_wrapper=True)
+# Without numba's runtime, a view of an array costs no atomic count of references.
+_njit = partial(numba.njit, error_model="numpy", no_cfunc_wrapper=True, _nrt=False)
 
 
 def compiled(function: Function, **options: Any) -> Function:
     """Compile on first use, keep the result on disk, and run without the GIL.
 
-    Allocate arrays before the call: each kind that is made inside costs a first run 0.2 s.
+    It can neither allocate an array nor return one: the caller passes them in.
     """
-    dispatcher = _njit(function, nogil=True, **options)
+    dispatcher = _njit(function, **{"nogil": True} | options)
     try:
         dispatcher._cache = CodeCache(function)  # as `enable_caching` does with its own
     except RuntimeError:
@@ -38,9 +39,14 @@ def compiled_sums(function: Function) -> Function:
     return compiled(function, fastmath=_RELAXED)
 
 
+def compiled_brief(function: Function) -> Function:
+    """Like `compiled`, for a few microseconds of work. To hand the GIL over would take longer."""
+    return compiled(function, nogil=False)
+
+
 def helper(function: Function) -> Function:
     """For a function that only compiled code calls, and that compiles sooner for it."""
-    return cast(Function, _njit(function, no_cpython_wrapper=True))
+    return cast(Function, _njit(function, no_cpython_wrapper=True, forceinline=True))
 
 
 @cache

@@ -8,6 +8,7 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils, config
@@ -87,11 +88,41 @@ def every_fourth(typing: Any, lanes: Any, first: Any) -> Any:
     """`lanes[first::4]`. `first` is a constant."""
     if not isinstance(first, types.IntegerLiteral):
         return None
+    return _picking(lanes, first, np.arange(first.literal_value, lanes.count, 4))
+
+
+@intrinsic(prefer_literal=True)
+def repeat(typing: Any, lanes: Any, times: Any) -> Any:
+    """As `np.repeat`. `times` is a constant."""
+    if not isinstance(times, types.IntegerLiteral):
+        return None
+    return _picking(lanes, times, np.repeat(range(lanes.count), times.literal_value))
+
+
+@intrinsic(prefer_literal=True)
+def tile(typing: Any, lanes: Any, times: Any) -> Any:
+    """As `np.tile`. `times` is a constant."""
+    if not isinstance(times, types.IntegerLiteral):
+        return None
+    return _picking(lanes, times, np.tile(range(lanes.count), times.literal_value))
+
+
+@intrinsic
+def join(typing: Any, first: Any, second: Any) -> Any:
+    """Two vectors of one length, end to end."""
+    both = list(range(2 * first.count))
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> ir.Value:
-        return _pick(builder, arguments[0], list(range(first.literal_value, lanes.count, 4)))
+        return builder.shuffle_vector(*arguments, ir.VectorType(ir.IntType(32), len(both))(both))
 
-    return Lanes(lanes.count // 4)(lanes, first), generate
+    return Lanes(len(both))(first, first), generate
+
+
+def _picking(lanes: Lanes, constant: Any, picked: np.ndarray) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> ir.Value:
+        return _pick(builder, arguments[0], picked.tolist())
+
+    return Lanes(len(picked))(lanes, constant), generate
 
 
 @intrinsic

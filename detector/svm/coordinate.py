@@ -25,12 +25,13 @@ def fit_plane(
     """Weights and bias for the raw rows. `spread` is the root of their mean squared distance."""
     mean, squared_spread = moments(rows)
     scale = 1 / squared_spread
-    curvatures = _squared_distances(rows, mean) * scale + 1
+    _squared_distances(rows, mean, distances := np.empty(len(rows)))
+    curvatures = distances * scale + 1
     weights, bias, alphas = np.zeros(rows.shape[1], np.float32), 0.0, np.zeros(len(rows))
     random, active = np.random.default_rng(0), np.arange(len(rows))
     for _ in range(_MAX_PASSES):
-        order = random.permutation(active)
-        bias, slopes = _sweep(rows, mean, scale, signs, curvatures, order, alphas, weights, bias)
+        order, slopes = random.permutation(active), np.empty(len(active))
+        bias = _sweep(rows, mean, scale, signs, curvatures, order, alphas, weights, bias, slopes)
         # How firmly each multiplier is pressed against a bound; below zero it wants to move.
         at = alphas[order]
         held = np.where(at <= 0, slopes, np.where(at >= 1, -slopes, -np.abs(slopes)))
@@ -55,9 +56,9 @@ def _sweep(
     alphas: np.ndarray,
     weights: np.ndarray,
     bias: float,
-) -> tuple[float, np.ndarray]:
-    """Move each multiplier in turn to its best value. Returns the bias, and each one's slope."""
-    slopes = np.empty(len(order))
+    slopes: np.ndarray,
+) -> float:
+    """Move each multiplier in turn to its best value, and note its slope. Returns the bias."""
     for at in range(len(order)):
         i = order[at]
         slopes[at] = signs[i] * (_centred_dot(rows, i, mean, weights) + bias) - 1
@@ -67,7 +68,7 @@ def _sweep(
             alphas[i], bias, gain = alpha, bias + step, np.float32(step * scale)
             for k in range(len(weights)):
                 weights[k] += gain * (np.float32(rows[i, k]) - mean[k])
-    return bias, slopes
+    return bias
 
 
 @compiled_sums
@@ -79,12 +80,10 @@ def _centred_dot(rows: np.ndarray, i: int, mean: np.ndarray, weights: np.ndarray
 
 
 @compiled_sums
-def _squared_distances(rows: np.ndarray, mean: np.ndarray) -> np.ndarray:
-    distances = np.empty(len(rows))
+def _squared_distances(rows: np.ndarray, mean: np.ndarray, distances: np.ndarray) -> None:
     for i in range(len(rows)):
         total = np.float32(0)
         for k in range(len(mean)):
             difference = np.float32(rows[i, k]) - mean[k]
             total += difference * difference
         distances[i] = total
-    return distances

@@ -61,11 +61,12 @@ class Kernel:
             gaussians = _single_gaussians if dtype is np.float32 else _gaussians
             gaussians(products, row_norms, column_norms, float(self.gamma), values)
             return values
+        row = np.empty(products.shape[1])
         if self.name == "linear":
-            _powers(products, 1.0, 0.0, 1, values)
+            _powers(products, 1.0, 0.0, 1, row, values)
             return values
         degree = int(self.degree) if self.name == "poly" else 1
-        _powers(products, float(self.gamma), float(self.coef0), degree, values)
+        _powers(products, float(self.gamma), float(self.coef0), degree, row, values)
         return values if self.name == "poly" else np.tanh(values, out=values)
 
 
@@ -118,9 +119,15 @@ def _single_gaussians(
 
 
 @compiled
-def _powers(products: np.ndarray, scale: float, shift: float, degree: int, out: np.ndarray) -> None:
-    """(scale · product + shift) ^ degree."""
-    power = np.empty(products.shape[1])
+def _powers(
+    products: np.ndarray,
+    scale: float,
+    shift: float,
+    degree: int,
+    power: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """(scale · product + shift) ^ degree, worked out row by row in `power`."""
     for i in range(len(products)):
         row = products[i]
         power[:] = 1.0

@@ -38,7 +38,8 @@ def panel_products(panels: np.ndarray, count: int, right: np.ndarray) -> np.ndar
     if right.dtype != np.float32 or right.shape[1] != panels.shape[1]:
         raise ValueError(f"cannot multiply panels of shape {panels.shape} by {right.shape}")
     out = np.empty((count, len(right)), np.float32)
-    _multiply(panels, np.ascontiguousarray(right), out)
+    sums = np.empty((_RIGHT_ROWS, _PANEL_ROWS), np.float32)
+    _multiply(panels, np.ascontiguousarray(right), sums, out)
     return out
 
 
@@ -52,8 +53,8 @@ def _transpose(rows: np.ndarray, panels: np.ndarray) -> None:
 
 
 @compiled
-def _multiply(panels: np.ndarray, right: np.ndarray, out: np.ndarray) -> None:
-    sums, width = np.empty((_RIGHT_ROWS, _PANEL_ROWS), np.float32), right.shape[1]
+def _multiply(panels: np.ndarray, right: np.ndarray, sums: np.ndarray, out: np.ndarray) -> None:
+    width = right.shape[1]
     for index in range(len(panels)):
         target = out[index * _PANEL_ROWS : (index + 1) * _PANEL_ROWS]
         for first in range(0, len(right), _RIGHT_ROWS):

@@ -46,8 +46,11 @@ class Points:
 
     @classmethod
     def of(cls, matrix: Matrix) -> Self:
-        sparse = is_sparse(matrix)
-        norms = _sparse_norms(matrix.indptr, matrix.data) if sparse else _dense_norms(matrix)
+        norms = np.zeros(matrix.shape[0])
+        if is_sparse(matrix):
+            _sparse_norms(matrix.indptr, matrix.data, norms)
+        else:
+            _dense_norms(matrix, norms)
         small_bytes = _as_small_bytes(matrix)
         if small_bytes is None and norms.max(initial=0) > _LARGEST_NORM:
             raise DetectorError("Some values are too large to multiply. Scale the features.")
@@ -196,20 +199,16 @@ def _scatter(
 
 
 @compiled_sums
-def _dense_norms(matrix: np.ndarray) -> np.ndarray:
-    norms = np.empty(len(matrix))
+def _dense_norms(matrix: np.ndarray, norms: np.ndarray) -> None:
     for row in range(len(matrix)):
         values, total = matrix[row], 0.0
         for feature in range(len(values)):
             total += np.float64(values[feature]) * np.float64(values[feature])
         norms[row] = total
-    return norms
 
 
 @compiled
-def _sparse_norms(starts: np.ndarray, values: np.ndarray) -> np.ndarray:
-    norms = np.zeros(len(starts) - 1)
+def _sparse_norms(starts: np.ndarray, values: np.ndarray, norms: np.ndarray) -> None:
     for row in range(len(norms)):
         for entry in range(starts[row], starts[row + 1]):
             norms[row] += np.float64(values[entry]) ** 2
-    return norms

@@ -68,3 +68,13 @@ def test_a_cell_depends_only_on_its_own_surroundings():
 def test_a_ragged_image_is_refused():
     with pytest.raises(ValueError, match="does not fit"):
         hog(picture(0, 8)[1:], 8)
+
+
+@pytest.mark.parametrize("cell", [2, 4, 6, 10, 16])
+def test_a_wide_image_has_no_seams_between_its_runs(cell):
+    grey, step = picture(0, cell, 2, 1000 // cell), 5
+    spans = (slice(x, x + step * cell + 2 * border(cell)) for x in range(0, 1000, step * cell))
+    narrow = [
+        hog(part, cell) for span in spans if (part := grey[:, span]).shape[1] > 2 * border(cell)
+    ]
+    assert np.array_equal(hog(grey, cell), np.hstack(narrow))
