@@ -9,7 +9,7 @@ from detector.errors import ImageError
 
 MAX_PIXELS = 175_000_000
 
-_STRIP_PIXELS = 4_000_000
+_STRIP_BYTES = 320_000  # so that its copies stay in the cache
 _LIGHT_INK = 215  # a mean grey above this would be lost on white
 
 
@@ -43,7 +43,7 @@ def from_pillow(image: Image.Image) -> np.ndarray:
     width, height = image.size
     pixels = np.empty((height, width) if mode == "L" else (height, width, len(mode)), np.uint8)
     # Strip by strip, since Pillow makes two passing copies of whatever it hands to NumPy.
-    rows = max(1, _STRIP_PIXELS // width)
+    rows = max(1, _STRIP_BYTES // pixels[0].size)
     for top in range(0, height, rows):
         strip = image if rows >= height else image.crop((0, top, width, min(top + rows, height)))
         pixels[top : top + rows] = np.asarray(strip if strip.mode == mode else strip.convert(mode))

@@ -69,6 +69,6 @@ class _Shortlist:
     def candidates(self) -> Candidates:
         if not self.parts:
             return Candidates.none(self.template.window.length * self._keep)
-        found = Candidates.joined(self.parts)
+        found, self.parts = Candidates.joined(self.parts), []  # with vectors, they are large
         is_within = found.screened > self._cutoff
         return found if is_within.all() else found[is_within]

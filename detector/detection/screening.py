@@ -7,6 +7,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from detector.detection.peaks import peaks
 from detector.detection.plan import Band, Corners, batches
 from detector.features.level import Level, make_level
 from detector.features.pyramid import Pyramid
@@ -16,13 +17,11 @@ from detector.geometry.regions import Bounds
 from detector.geometry.turned import turned
 from detector.model.proposer import Proposals
 from detector.model.template import Template
-from detector.runtime.compiled import compiled, helper
 from detector.runtime.products import aligned_zeros, correlate, dot_products
 from detector.runtime.threads import map_on_threads
 
 _REACH = 1.1  # outside the range of heights, as a pyramid's nearest level may be
 _CUT_AT_ONCE = 2048  # windows, where the screen cannot slide
-_Passed = tuple[np.ndarray, np.ndarray]  # the places and decisions of some hits
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +30,7 @@ class Hits:
 
     scales: ScaleRange
     levels: Sequence[Level]
-    places: np.ndarray  # (n, 4): level, row and column from the image's corner, and pose
+    places: np.ndarray  # (n, 4): level, in order; row and column in its maps; and pose
     decisions: np.ndarray
 
     def __len__(self) -> int:
@@ -41,8 +40,10 @@ class Hits:
         return Hits(self.scales, self.levels, self.places[which], self.decisions[which])
 
     def boxes(self) -> np.ndarray:
-        strides = np.array([level.stride for level in self.levels])[self.places[:, 0]]
-        boxes = self.scales.sliding_window.object_boxes(self.places[:, 1:3], strides)
+        own = np.array([(each.top, each.left, each.stride) for each in self.levels])
+        own = own[self.places[:, 0]]
+        corners, strides = self.places[:, 1:3] + own[:, :2], own[:, 2]
+        boxes = self.scales.sliding_window.object_boxes(corners, strides)
         if not self.scales.poses:
             return boxes
         poses, shape = self.scales.poses.table()[self.places[:, 3]], self.scales.window.object_size
@@ -50,12 +51,12 @@ class Hits:
         return turned(around(centres(boxes), size), poses[:, 2])
 
     def vectors(self) -> np.ndarray:
-        vectors = aligned_zeros((len(self), self.scales.window.length))
-        runs = np.flatnonzero(np.diff(self.places[:, 0], prepend=-1, append=-1))
-        for start, stop in pairwise(runs.tolist()):
-            level = self.levels[self.places[start, 0]]
-            corners = self.places[start:stop, 1:3] - (level.top, level.left)
-            self.scales.window.cut(level, corners, vectors[start:stop])
+        window, corners = self.scales.window, self.places[:, 1:3].astype(np.int64)
+        vectors = aligned_zeros((len(self), window.length))
+        starts = self.places[:, 0].searchsorted(np.arange(len(self.levels) + 1)).tolist()
+        for level, (start, stop) in zip(self.levels, pairwise(starts), strict=True):
+            if start < stop:
+                window.cut(level, corners[start:stop], vectors[start:stop])
         return vectors
 
 
@@ -69,14 +70,15 @@ def screen(
         results = map_on_threads(partial(_screen_band, pyramid, templates), list(enumerate(bands)))
         levels, found = zip(*results, strict=True)
         yield [
-            _joined(template.scales, levels, [part for band in found for part in band[index]])
+            _joined(template, levels, [band[index] for band in found if index in band])
             for index, template in enumerate(templates)
         ]
 
 
-def _joined(scales: ScaleRange, levels: Sequence[Level], parts: list[_Passed]) -> Hits:
-    places, decisions = zip((np.empty((0, 4), np.int64), np.empty(0)), *parts, strict=True)
-    return Hits(scales, levels, np.concatenate(places), np.concatenate(decisions))
+def _joined(template: Template, levels: Sequence[Level], parts: list[np.ndarray]) -> Hits:
+    passed = np.concatenate([np.empty((0, 5), np.int32), *parts])
+    decisions = passed[:, 4] * template.slid_scale + template.screen.bias
+    return Hits(template.scales, levels, passed[:, :4], decisions)
 
 
 def _proposals(pyramid: Pyramid, template: Template) -> Proposals:
@@ -89,27 +91,25 @@ def _proposals(pyramid: Pyramid, template: Template) -> Proposals:
 
 def _screen_band(
     pyramid: Pyramid, templates: Sequence[Template], numbered: tuple[int, Band]
-) -> tuple[Level, list[list[_Passed]]]:
+) -> tuple[Level, dict[int, np.ndarray]]:
+    """The level, and for each template in it the rows that `peaks` gives."""
     number, band = numbered
     level = make_level(pyramid, band.extractors, band.cell, band.stride, band.rows, band.columns)
-    found: list[list[_Passed]] = [[] for _ in templates]
+    found = {}
     for corners in band.corners:
-        template, top, left = templates[corners.which], corners.rows.start, corners.columns.start
-        rows = corners.own_rows.start - top, corners.own_rows.stop - top
-        sums, plane = slide(template, level, corners), template.screen
-        scale = plane.scale * (template.filters[0].gain if template.filters else 1)
-        limits = scale, plane.bias, template.rescore_threshold, template.peak_tolerance
-        best = sums[0] if len(sums) == 1 else np.maximum.reduce(sums)
-        places = np.empty((best.size, 4), np.int64)  # only what is written takes memory
-        for pose, each in enumerate(sums):
-            own = places[: _passing(each, best, *rows, *limits, places)]
-            decisions = each[own[:, 1], own[:, 2]] * scale + plane.bias
-            found[corners.which].append((np.add(own, (number, top, left, pose)), decisions))
+        template, rows, own = templates[corners.which], corners.rows, corners.own_rows
+        found[corners.which] = peaks(
+            slide(template, level, corners),
+            (own.start - rows.start, own.stop - rows.start),
+            (template.slid_scale, template.screen.bias),
+            (template.rescore_threshold, template.peak_tolerance),
+            (number, rows.start - level.top, corners.columns.start - level.left),
+        )
     return level, found
 
 
-def slide(template: Template, level: Level, corners: Corners) -> list[np.ndarray]:
-    """For each pose, the product of the screen's weights with each row and column of windows."""
+def slide(template: Template, level: Level, corners: Corners) -> np.ndarray:
+    """(poses, rows, columns): the product of the screen's weights with each window."""
     window, height, width = template.window, len(corners.rows), len(corners.columns)
     top, left = corners.rows.start - level.top, corners.columns.start - level.left
     if not window.slides:
@@ -118,47 +118,10 @@ def slide(template: Template, level: Level, corners: Corners) -> list[np.ndarray
         sums = [
             dot_products(window.cut(level, part), template.screen.weights[None]) for part in parts
         ]
-        return [np.concatenate(sums).reshape(height, width)]
-    cells = level.maps[window.blocks[0].map][top:, left:]
-    return [correlate(cells[y:, x:], grid, (height, width)) for grid, y, x, _ in template.filters]
-
-
-@compiled
-def _passing(
-    sums: np.ndarray,
-    best: np.ndarray,
-    start: int,
-    stop: int,
-    scale: float,
-    bias: float,
-    threshold: float,
-    tolerance: float,
-    places: np.ndarray,
-) -> int:
-    """Count the windows that pass within these rows, and write each one's (0, row, column, 0).
-
-    A window's neighbours are those of the `best` pose.
-    """
-    count = 0
-    for row in range(start, stop):
-        above = 0
-        for column in range(sums.shape[1]):  # vectorised, and enough for most rows
-            above += sums[row, column] * scale + bias >= threshold
-        for column in range(sums.shape[1] if above else 0):
-            own = sums[row, column] * scale + bias
-            if own < threshold:
-                continue
-            if own + tolerance >= _best_around(best, row, column) * scale + bias:
-                places[count, 0], places[count, 1] = 0, row
-                places[count, 2], places[count, 3] = column, 0
-                count += 1
-    return count
-
-
-@helper
-def _best_around(sums: np.ndarray, row: int, column: int) -> int:
-    best = sums[row, column]
-    for y in range(max(row - 1, 0), min(row + 2, sums.shape[0])):
-        for x in range(max(column - 1, 0), min(column + 2, sums.shape[1])):
-            best = max(best, sums[y, x])
-    return best
+        return np.concatenate(sums).reshape(1, height, width)
+    cells = level.maps[window.blocks[0].map]
+    sums = [
+        correlate(cells[top + y :, left + x :], grid, (height, width))
+        for grid, y, x, _ in template.filters
+    ]
+    return sums[0][None] if len(sums) == 1 else np.stack(sums)

@@ -8,7 +8,7 @@ import numpy as np
 from detector.data.detections import Detections, outlines
 from detector.geometry.boxes import centres, clipped, sizes
 from detector.geometry.overlap import bounds_and_exact, overlap
-from detector.geometry.suppression import Overlap, winners
+from detector.geometry.suppression import Overlap, best_first, winners
 from detector.geometry.turned import angles, quarter_turned, wrapped
 from detector.model.template import Candidates, Template
 from detector.runtime.compiled import compiled
@@ -51,8 +51,7 @@ def _centred(boxes: np.ndarray, template: Template) -> np.ndarray:
 def merge(found: Candidates, limit: Overlap, threshold: float, size: tuple[int, int]) -> Candidates:
     """The best of each cluster of one label, with its box averaged and cut to the image."""
     boxes = clipped(found.boxes, size)
-    # Ties go by place, so that neither threads nor bands change the result.
-    order = np.lexsort((*boxes.T, -found.decisions, -found.scores))
+    order = best_first(boxes, found.scores, found.decisions)
     boxes = boxes[order]
     owners = winners(boxes, limit, int(np.count_nonzero(found.scores >= threshold)))
     voted, totals = boxes.copy(), np.full(len(boxes), VOTE_RANGE)

@@ -19,7 +19,9 @@ class MeanColour(Extractor):
     map, channels, reads_colour = CELLS, slice(28, 31), True
 
     def extract(self, pyramid: Pyramid, sample: Sampler, cell: int, out: np.ndarray) -> None:
-        _interleave(lab_bytes(sample(pyramid.colour, 1, 0)), out, self.channels.start)
+        means = sample(pyramid.colour, 1, 0)
+        rgb = cv2.cvtColor(means, cv2.COLOR_GRAY2RGB) if means.ndim == 2 else means
+        _squeeze(cv2.cvtColor(rgb, cv2.COLOR_RGB2Lab), _TABLE, out, self.channels.start)
 
     def draw(self, values: np.ndarray, picture: np.ndarray, are_weights: bool) -> np.ndarray:
         values = 64 + 40 * values if are_weights else values
@@ -33,15 +35,9 @@ EXTRACTOR = MeanColour()
 
 
 @compiled
-def _interleave(lab: np.ndarray, out: np.ndarray, first: int) -> None:
-    # NumPy copies runs of three bytes ten times as slowly.
+def _squeeze(lab: np.ndarray, table: np.ndarray, out: np.ndarray, first: int) -> None:
+    """CIE Lab into 0–127. NumPy copies runs of three bytes ten times as slowly."""
     for y in range(out.shape[0]):
         for x in range(out.shape[1]):
             for k in range(3):
-                out[y, x, np.uintp(first + k)] = lab[y, x, k]
-
-
-def lab_bytes(means: np.ndarray) -> np.ndarray:
-    """CIE Lab in 0–127, for a grey or RGB image with one pixel for each cell."""
-    rgb = cv2.cvtColor(means, cv2.COLOR_GRAY2RGB) if means.ndim == 2 else means
-    return cv2.LUT(cv2.cvtColor(rgb, cv2.COLOR_RGB2Lab), _TABLE[None])
+                out[y, x, np.uintp(first + k)] = table[lab[y, x, k], k]

@@ -11,7 +11,7 @@ from detector.features import Features
 from detector.features.deep import Network
 from detector.features.extractor import CELLS, Extractor, Map, extractors
 from detector.features.level import Level
-from detector.runtime.compiled import compiled
+from detector.runtime.compiled import compiled_brief
 from detector.runtime.products import aligned_zeros, padded
 
 MAX_SIDE = 64  # cells; with it, no dot product of two windows overflows 32 bits
@@ -44,6 +44,11 @@ class Window(msgspec.Struct, frozen=True, forbid_unknown_fields=True, dict=True)
     @property
     def object_size(self) -> np.ndarray:
         return np.array([self.object_width, self.object_height])
+
+    @property
+    def layout(self) -> tuple[Features, int, int, int]:
+        """Windows with the same have vectors that can be compared."""
+        return self.features, self.cell, self.rows, self.columns
 
     @cached_property
     def extractors(self) -> list[Extractor]:
@@ -106,7 +111,7 @@ class Window(msgspec.Struct, frozen=True, forbid_unknown_fields=True, dict=True)
         return (corners[:, [1, 0, 1, 0]] + inset) * strides[:, None]
 
 
-@compiled
+@compiled_brief
 def _cut_cells(
     lines: np.ndarray,
     corners: np.ndarray,

@@ -37,7 +37,9 @@ def is_turned(boxes: np.ndarray) -> bool:
 
 def clipped(boxes: np.ndarray, size: ArrayLike) -> np.ndarray:
     """Cut to an image of this size. A turned box stays whole, since its part is no rectangle."""
-    return boxes if is_turned(boxes) else boxes.clip(0, np.tile(size, 2))
+    if is_turned(boxes):
+        return boxes
+    return np.minimum(np.maximum(boxes, 0), np.concatenate([size, size], axis=-1))
 
 
 def areas(boxes: np.ndarray) -> np.ndarray:

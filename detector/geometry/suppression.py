@@ -16,6 +16,18 @@ class Overlap(Struct, frozen=True, forbid_unknown_fields=True):
     cover: Annotated[float, Meta(ge=0, le=1)] = 0.6  # the share of the smaller box
 
 
+def best_first(boxes: np.ndarray, merits: np.ndarray, *tie_breakers: np.ndarray) -> np.ndarray:
+    """An order in which ties go by place at last, so that neither threads nor bands change it."""
+    order = np.argsort(-merits)
+    ranked = merits[order]
+    if len(ties := (ranked[1:] == ranked[:-1]).nonzero()[0]):
+        tied = np.union1d(ties, ties + 1)  # sorting by every key is slow
+        rows = np.sort(order[tied])
+        keys = [-each[rows] for each in (merits, *tie_breakers)]
+        order[tied] = rows[np.lexsort((*boxes[rows].T, *keys[::-1]))]
+    return order
+
+
 def strongest(boxes: np.ndarray, limit: Overlap) -> np.ndarray:
     """The indices that survive plain suppression, for boxes given best first."""
     return np.flatnonzero(winners(boxes, limit) == np.arange(len(boxes)))

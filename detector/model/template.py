@@ -1,6 +1,7 @@
 """The stages that find objects of one label and about one shape."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Annotated, Self
 
 import numpy as np
@@ -80,10 +81,15 @@ class Template(Record, frozen=True, kw_only=True):
     def support_vectors(self) -> int:
         return 0 if isinstance(self.classifier, Plane) else len(self.classifier.vectors)
 
-    @property
+    @cached_property
     def filters(self) -> list[Filter]:
         """The screen's weights as they slide over a map, in each pose; none if they cannot."""
         return self.screen.filters(self.window, self.scales.poses)
+
+    @cached_property
+    def slid_scale(self) -> float:
+        """What stands for the screen's scale in the sums of its filters."""
+        return self.screen.scale * (self.filters[0].gain if self.filters else 1)
 
     def align(self, pyramid: Pyramid, windows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Move the screen's rough windows onto their objects. Gives their vectors there too."""

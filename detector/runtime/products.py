@@ -6,6 +6,7 @@ The fastest form that the processor has is used, unless `DETECTOR_DOT` names ano
 import math
 import os
 from collections.abc import Callable
+from ctypes import addressof, c_char
 from functools import cache
 
 import numpy as np
@@ -30,8 +31,7 @@ def aligned_zeros(shape: int | tuple[int, ...], dtype: DTypeLike = np.uint8) -> 
     """Zeros that start on a cache line."""
     size = np.dtype(dtype).itemsize * (math.prod(shape) if isinstance(shape, tuple) else shape)
     memory = np.zeros(size + VECTOR, np.uint8)
-    start = -memory.__array_interface__["data"][0] % VECTOR
-    return memory[start : start + size].view(dtype).reshape(shape)
+    return np.ndarray(shape, dtype, memory, -addressof(c_char.from_buffer(memory.data)) % VECTOR)
 
 
 def aligned(array: np.ndarray) -> np.ndarray:

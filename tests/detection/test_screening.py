@@ -23,6 +23,7 @@ def hits_of(features, columns, threshold=-np.inf, tolerance=np.inf, largest=None
         scales=ScaleRange(window, 16, largest, 4),
         window=window,
         screen=plane,
+        slid_scale=plane.scale,
         proposer=None,
         filters=plane.filters(window, None),
         rescore_threshold=threshold,
@@ -42,9 +43,9 @@ def test_a_window_scored_alone_gets_the_score_of_the_scan(features, columns):
 
 def test_a_window_passes_if_it_is_over_the_threshold_and_near_its_best_neighbour():
     _, every = hits_of(("hog",), 6, largest=16)
-    grid = every.decisions.reshape(len(set(every.places[:, 1])), -1)
+    grid = every.decisions.reshape(len(set(every.boxes()[:, 1])), -1)
     threshold, tolerance = np.median(grid), grid.std()
     expected = (grid >= threshold) & (grid + tolerance >= maximum_filter(grid, 3, mode="nearest"))
     _, some = hits_of(("hog",), 6, threshold, tolerance, largest=16)
     assert 0 < len(some) < (grid >= threshold).sum()
-    assert np.array_equal(some.places, every.places[expected.ravel()])
+    assert np.array_equal(some.boxes(), every.boxes()[expected.ravel()])

@@ -1,7 +1,15 @@
 import numpy as np
 
 from detector.data.pixels import is_grey
-from detector.features.colour import lab_bytes
+from detector.features.colour import EXTRACTOR
+from detector.features.level import make_level
+from detector.features.pyramid import Pyramid
+
+
+def lab_bytes(means):
+    """With a cell for each pixel."""
+    level = make_level(Pyramid(means), [EXTRACTOR], 2, 1.0, *map(range, means.shape[:2]))
+    return level.maps[EXTRACTOR.map][..., EXTRACTOR.channels]
 
 
 def test_grey_has_no_hue_however_it_is_stored():

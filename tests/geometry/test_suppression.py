@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from detector.geometry.suppression import Overlap, winners
+from detector.geometry.suppression import Overlap, best_first, winners
 from tests.geometry.helpers import iou, random_boxes, share_inside
 
 
@@ -28,3 +28,15 @@ def test_a_cover_of_one_spares_a_turned_box_inside_another():
     for angle in np.linspace(0, 90, 50):
         boxes = np.array([[0, 0, 100.3, 50.1, angle], [40.7, 20.2, 55.9, 27.3, 2 * angle]])
         assert winners(boxes, Overlap(0.5, cover=1.0)).tolist() == [0, 1]
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_the_order_is_that_of_sorting_by_every_key(seed):
+    random = np.random.default_rng(seed)
+    boxes, (scores, decisions) = (
+        random.integers(3, size=(10 * seed, 4)),
+        random.random((2, 10 * seed)),
+    )
+    scores, decisions = scores.round(seed % 4), decisions.round(1)
+    expected = np.lexsort((*boxes.T, -decisions, -scores))
+    assert np.array_equal(best_first(boxes, scores, decisions), expected)
