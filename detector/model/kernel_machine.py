@@ -1,6 +1,7 @@
 """The kernel SVM, and the two ways in which it may see a window."""
 
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
@@ -17,6 +18,11 @@ class FeatureWeights(Record, frozen=True, tag="weights"):
     """Scales each byte, so that clutter counts for less in the kernel's distance."""
 
     weights: np.ndarray  # uint8, up to FULL_WEIGHT
+
+    @classmethod
+    def rounded(cls, gains: np.ndarray) -> Self:
+        """From gains of 0 to 1."""
+        return cls(np.round(FULL_WEIGHT * gains).astype(np.uint8))
 
     def __len__(self) -> int:
         return len(self.weights)
@@ -77,8 +83,11 @@ def _quantise(sums: np.ndarray, centre: np.ndarray, scales: np.ndarray, out: np.
             out[row, k] = np.uint8(min(max((sums[row, k] - centre[k]) * scales[k] + 64.5, 0), 127))
 
 
+Transform = FeatureWeights | Projection
+
+
 class KernelMachine(Record, frozen=True, tag="kernel"):
-    transform: FeatureWeights | Projection
+    transform: Transform
     kernel: Kernel
     vectors: np.ndarray  # uint8, transformed
     coefficients: np.ndarray

@@ -33,13 +33,17 @@ _LEAST_SHARE = 0.002  # of the windows: rescoring them costs less than the scan
 
 def score(result: ValidationResult, template: Template) -> float:
     """AP50 and AP75, with an F1 of soft counts, which still tells perfect recipes apart."""
+    return hits_and_score(result, template)[1]
+
+
+def hits_and_score(result: ValidationResult, template: Template) -> tuple[int, float]:
     if not result.objects:
-        return 0.0
+        return 0, 0.0
     fair, close = result.judged(template.unscreened(), 0.5, 0.75)
     chances = calibrate(*fair).score(fair.decisions)
     soft_f1 = 2 * chances[fair.correct].sum() / (chances.sum() + result.objects)
     ap50, ap75 = (average_precision(*each, result.objects) for each in (fair, close))
-    return 0.5 * ap50 + 0.25 * ap75 + 0.25 * soft_f1
+    return int(fair.correct.sum()), 0.5 * ap50 + 0.25 * ap75 + 0.25 * soft_f1
 
 
 def calibrate(decisions: np.ndarray, correct: np.ndarray) -> Calibration:

@@ -15,11 +15,12 @@ _WORTH_SAYING = 10  # seconds
 class Effort(NamedTuple):
     positive_bytes: int  # for each template: few objects, and small windows, are copied more often
     loose_windows: int  # for its box regressor
+    components: int  # of a projected window; a model of few templates takes twice as many
     mined_share: float  # of the scenes, in the last round; each earlier round takes half as many
     mined_windows: int  # a round takes more than its share, up to this many windows
     held_out_objects: int  # further folds are held out until they have this many of a label
     rival_loss: float  # a recipe is validated if its loss is under this many times the default's
-    loss_for_speed: float  # of the held-out score, that scanning fewer levels may cost
+    loss_for_speed: float  # of a label's held-out score, that scanning fewer levels may cost
 
     @staticmethod
     def of(settings: Settings) -> "Effort":
@@ -27,19 +28,21 @@ class Effort(NamedTuple):
 
 
 _EFFORTS = {
-    "quick": Effort(1_500_000, 600, 0.15, 3_000_000, 20, 0.0, 0.007),
-    "normal": Effort(6_000_000, 2000, 0.5, 20_000_000, 80, 0.95, 0.007),
-    "thorough": Effort(18_000_000, 3000, 1.0, 10**9, 1000, math.inf, 0.0),
+    "quick": Effort(1_500_000, 600, 128, 0.15, 3_000_000, 20, 0.0, 0.007),
+    "normal": Effort(6_000_000, 2000, 256, 0.5, 20_000_000, 80, 0.95, 0.007),
+    "thorough": Effort(18_000_000, 3000, 256, 1.0, 10**9, 1000, math.inf, 0.0),
 }
 
 
 class Stopwatch:
     """Estimates the time left from the share of the work that the stages so far usually take."""
 
-    def __init__(self) -> None:
-        self._started = monotonic()
+    def __init__(self, batches: int = 1) -> None:
+        self._started, self._batches, self.batches_done = monotonic(), batches, 0
 
     def say_time_left(self, done: float) -> None:
+        """`done` is the share of the present batch."""
+        done = (self.batches_done + done) / self._batches
         left = (monotonic() - self._started) * (1 - done) / done
         if left >= 100:
             log.info("About %d minutes left.", round(left / 60))

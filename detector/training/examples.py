@@ -5,7 +5,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -20,6 +20,7 @@ from detector.geometry.turned import quarter_turned, rotations, turned
 from detector.model.box_regressor import BoxRegressor
 from detector.model.screen import Screen
 from detector.runtime.cluster import map_on_cluster
+from detector.runtime.memory import trim_heap
 from detector.runtime.progress import track
 from detector.training.dataset import Kind, Source, TrainingSet
 from detector.training.effort import Effort
@@ -116,20 +117,28 @@ class ExampleCache:
             rows = np.sort(rows[np.lexsort((-hardness, ~supports))[: max(limit, supports.sum())]])
         return replace(self, negatives=pool[rows])
 
+    def without(self, *parts: str) -> Self:
+        """To free their memory."""
+        none: Any = self.positives[np.empty(0, int)]
+        return replace(self, **dict.fromkeys(parts, none))
 
-def extract_examples(data: TrainingSet, settings: Settings) -> list[ExampleCache]:
+
+def extract_examples(
+    data: TrainingSet, settings: Settings, batch: Sequence[TemplateSpec] = ()
+) -> list[ExampleCache]:
     """Each object in several copies, and some background. A spec that lacks either is left out."""
     real = data.real
-    wanted = [(spec, Quota.of(spec, real, settings)) for spec in data.specs]
+    wanted = [(spec, Quota.of(spec, real, settings)) for spec in batch or data.specs]
     cut = map_on_cluster(partial(_from_image, wanted, settings), real)
     by_spec = list(zip(*track(cut, "Cutting examples", len(real)), strict=True))
-    is_deep = any(spec.window.network for spec, _ in wanted)
-    components = 512 if len(wanted) <= 4 or is_deep else 256  # a little better, at twice the size
+    is_small = len(data.specs) <= 4 or any(spec.window.network for spec in data.specs)
+    components = Effort.of(settings).components * (2 if is_small else 1)
     caches, faults = [], []
     for spec, quota in wanted:
         positives, loose, turns, negatives = map(Examples.joined, zip(*by_spec.pop(0), strict=True))
+        trim_heap()
         if len(positives) and len(negatives):
-            sample = negatives.vectors[:: max(1, len(negatives) // 1000)].copy()
+            sample = negatives.vectors[:: len(negatives) // 1500 + 1].copy()
             examples = positives, positives[:0], loose, turns, negatives, sample
             caches.append(ExampleCache(spec, settings, quota, *examples, components))
         else:

@@ -1,5 +1,7 @@
 """Fit the stages of a template to its examples."""
 
+from collections import ChainMap, defaultdict
+from collections.abc import Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -10,16 +12,19 @@ from detector.config import ClassifierName, Settings
 from detector.features import Features
 from detector.features.window import Window
 from detector.model.box_regressor import BoxRegressor
-from detector.model.kernel_machine import FeatureWeights, KernelMachine, Projection
+from detector.model.kernel_machine import KernelMachine, Transform
 from detector.model.plane import Plane
 from detector.model.screen import Screen
 from detector.model.template import Template
+from detector.runtime.memory import trim_heap
 from detector.runtime.products import aligned, aligned_zeros
+from detector.runtime.threads import map_on_threads
 from detector.svm.coordinate import fit_plane, moments
 from detector.svm.kernels import Kernel
+from detector.svm.points import spans
 from detector.training.examples import ExampleCache, Examples
 from detector.training.regression import fit_regressor
-from detector.training.transforms import fit_transform, map_gains
+from detector.training.transforms import PROJECTION_ROWS, fit_transform, map_gains
 
 MARGIN = -1.0  # a negative above this would be a support vector
 _ALIGNMENTS = 2  # one loses 0.02 to 0.04 of AP50, and a third gains nothing
@@ -27,6 +32,8 @@ _EDGE_COMPONENTS = 32  # of a network's map: the rest do not help to place a box
 _TOLERANCE = 0.15  # of the margin: stopping early saves time and support vectors
 _SLIGHT = 0.05  # of the multipliers' sum: so many vectors are pruned, for a quicker model
 _FEW_VECTORS = 1000  # not worth pruning
+_MANY_EXAMPLES = 16_000  # each such fit fills a kernel cache, so they take turns with the threads
+_MOST_SHARING = 16  # of one projection: each screen takes up a component
 _BASELINE_ROWS = 8000  # these classifiers work on a dense float copy
 
 
@@ -53,6 +60,9 @@ class Recipe(NamedTuple):
             settings.gamma,
         )
 
+    def window(self, cache: ExampleCache) -> Window:
+        return replace(cache.spec.window, features=self.features)
+
     @property
     def has_kernel(self) -> bool:
         return self.classifier in ("gaussian", "poly", "sigmoid")
@@ -71,22 +81,61 @@ class Table(NamedTuple):
     groups: np.ndarray
 
 
+Task = tuple[ExampleCache, Recipe]
+
+
 def fit_template(cache: ExampleCache, recipe: Recipe, without: int | None = None) -> Template:
-    """From every fold but one. Its limits and calibration are left for validation to set."""
-    spec, settings = cache.spec, cache.settings
-    window = replace(spec.window, features=recipe.features)
-    vectors, signs, _ = table(cache, recipe, without)
-    screen = fit_screen(vectors, signs)
+    return fit_templates([(cache, recipe)], without)[0]
+
+
+def fit_templates(tasks: Sequence[Task], without: int | None = None) -> list[Template]:
+    """From every fold but one. Their limits and calibration are left for validation to set."""
+    trim_heap()  # a scan comes before, and memory peaks here
+    screens = map_on_threads(lambda task: fit_screen(*table(*task, without)[:2]), tasks)
+
+    def transform(members: list[int]) -> dict[int, Transform]:
+        (cache, recipe), rows = tasks[members[0]], -(-PROJECTION_ROWS // len(members))
+        vectors = np.concatenate([table(*tasks[k], without, rows).vectors for k in members])
+        window, own = recipe.window(cache), [screens[k] for k in members]
+        return dict.fromkeys(members, fit_transform(window, own, vectors, cache.components))
+
+    transforms = ChainMap(*map_on_threads(transform, _sharing(tasks)))
+    examples = max((len(cache.positives) + len(cache.negatives) for cache, _ in tasks), default=0)
+    return map_on_threads(
+        lambda k: _with_stages(*tasks[k], without, screens[k], transforms.get(k)),
+        range(len(tasks)),
+        jobs=1 if examples > _MANY_EXAMPLES else None,
+    )
+
+
+def _sharing(tasks: Sequence[Task]) -> list[list[int]]:
+    """The kernels whose windows have one layout, and so can share a transform."""
+    groups = defaultdict(list)
+    for index, (cache, recipe) in enumerate(tasks):
+        if recipe.has_kernel:
+            groups[recipe.window(cache).layout].append(index)
+    return [
+        members[span] for members in groups.values() for span in spans(len(members), _MOST_SHARING)
+    ]
+
+
+def _with_stages(
+    cache: ExampleCache,
+    recipe: Recipe,
+    without: int | None,
+    screen: Screen,
+    transform: Transform | None,
+) -> Template:
+    spec, window = cache.spec, recipe.window(cache)
     classifier: KernelMachine | Plane
-    if recipe.has_kernel:
-        transform = fit_transform(window, screen, vectors, cache.components)
-        classifier = fit_kernel_machine(
-            transform, vectors, signs, recipe, settings, without is None
-        )
+    if transform:
+        vectors, signs, _ = table(cache, recipe, without)
+        vectors, prune = transform.apply(vectors), without is None
+        classifier = fit_kernel_machine(transform, vectors, signs, recipe, cache.settings, prune)
     elif recipe.classifier == "linear":
         classifier = Plane((screen.weights * screen.scale).astype(np.float32), screen.bias)
     else:
-        classifier = fit_baseline(recipe.classifier, vectors, signs)
+        classifier = fit_baseline(recipe.classifier, *table(cache, recipe, without)[:2])
 
     def regressor(examples: Examples) -> BoxRegressor | None:
         rows = _rows(examples, without, recipe.mirror)
@@ -126,17 +175,22 @@ def _regression_gains(window: Window) -> np.ndarray:
     return gains
 
 
-def table(cache: ExampleCache, recipe: Recipe, without: int | None = None) -> Table:
-    """The examples that `recipe` learns from, less those of one fold."""
+def table(
+    cache: ExampleCache, recipe: Recipe, without: int | None = None, about: int | None = None
+) -> Table:
+    """The examples that `recipe` learns from, less those of one fold; or `about` so many."""
     window, turned = cache.spec.window, [cache.turned] * recipe.quarter_turns
     parts = [cache.positives, cache.realigned, *turned, cache.negatives]
     kept = [_rows(part, without, recipe.mirror or part is cache.negatives) for part in parts]
+    if about:
+        random, share = np.random.default_rng(0), about / sum(map(len, kept))
+        kept = [rows[random.random(len(rows)) < share] for rows in kept]
     ends = np.cumsum([len(rows) for rows in kept])
     vectors = aligned_zeros((int(ends[-1]), window.length))
     for part, rows, end in zip(parts, kept, ends, strict=True):
         part.vectors.take(rows, axis=0, out=vectors[end - len(rows) : end], mode="clip")
     if recipe.features != window.features:
-        vectors &= replace(window, features=recipe.features).mask
+        vectors &= recipe.window(cache).mask
     groups = [part.groups[rows] for part, rows in zip(parts, kept, strict=True)]
     return Table(
         vectors, np.where(np.arange(ends[-1]) < ends[-2], 1.0, -1.0), np.concatenate(groups)
@@ -164,14 +218,14 @@ def kernel_for(vectors: np.ndarray, recipe: Recipe, degree: int) -> Kernel:
 
 
 def fit_kernel_machine(
-    transform: FeatureWeights | Projection,
+    transform: Transform,
     vectors: np.ndarray,
     signs: np.ndarray,
     recipe: Recipe,
     settings: Settings,
     prune: bool,
 ) -> KernelMachine:
-    vectors = transform.apply(vectors)
+    """`vectors` have been through the transform."""
     kernel = kernel_for(vectors, recipe, settings.degree)
     machine = svm.SVC(
         C=recipe.cost,

@@ -20,8 +20,9 @@ from detector.geometry.boxes import sizes
 from detector.training.collages import make_collages
 from detector.training.dataset import MAX_LABELS, TrainingSet, in_colour, in_folds
 from detector.training.orientation import Orientation, advice_on_rotation, orient
+from detector.training.sharing import sharing_grids, sharing_levels
 from detector.training.template_spec import TemplateSpec
-from detector.training.windows import box_specs, crop_specs, rival_iou, sharing_levels
+from detector.training.windows import box_specs, crop_specs, rival_iou
 
 log = logging.getLogger(__name__)
 
@@ -135,9 +136,10 @@ def _sliding_specs(
 ) -> list[TemplateSpec]:
     if not (sliding := settings.without_deep()):
         return []
-    return sharing_levels(
-        [s for label in labels for s in box_specs(label, samples, sliding, orientations.get(label))]
-    )
+    specs = [
+        s for each in labels for s in box_specs(each, samples, sliding, orientations.get(each))
+    ]
+    return sharing_grids(sharing_levels(specs))
 
 
 def _known(label: str, labels: Sequence[str]) -> str:

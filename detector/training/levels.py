@@ -1,8 +1,9 @@
 """Scan only the pyramid levels that pay on held-out images."""
 
 import math
-from collections.abc import Iterator
-from dataclasses import replace
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from msgspec import structs
 
@@ -10,31 +11,68 @@ from detector.config import Settings
 from detector.detection.plan import count_windows
 from detector.features.scales import ScaleRange
 from detector.model.template import Template
-from detector.training.calibration import score
+from detector.runtime.threads import map_on_threads
+from detector.training.calibration import hits_and_score
 from detector.training.effort import Effort
 from detector.training.validation import Attempt, ValidationResult
 
+_MOST_LABELS = 3  # whose allowances are pooled, so that no label loses much
 
-def with_fewest_levels(attempt: Attempt, template: Template) -> Attempt:
-    """With the cheapest scan whose loss is slight, even allowing for chance."""
-    cache, result, _ = attempt
-    tolerance = Effort.of(cache.settings).loss_for_speed
-    if cache.spec.aligns or tolerance <= result.noise:
-        return attempt
-    size, least = result.sources[0].sample.size, score(result, template) - tolerance
-    rivals, hits = _cheaper(cache.spec.scales, size, cache.settings), _hits(result, template)
-    for scales in sorted(rivals, key=lambda each: count_windows(size, each)):
-        fewer = result.within(scales)
+
+class _Scan(NamedTuple):
+    scales: ScaleRange
+    windows: int  # in a usual image
+    loss: float  # of its label's score, allowing for chance
+
+
+def with_fewest_levels(attempts: Sequence[Attempt]) -> list[ValidationResult]:
+    """The model may lose a little of its score. That is spent where it saves the most windows."""
+    objects: Counter[str] = Counter()
+    for result in (each.result for each in attempts):
+        objects[result.spec.label] += 0 if result.spec.aligns else result.objects
+    allowance = Effort.of(attempts[0].cache.settings).loss_for_speed * min(
+        len(objects), _MOST_LABELS
+    )
+
+    def scans(attempt: Attempt) -> list[_Scan]:
+        cache, result, _, template = attempt
+        share = result.objects / max(objects[result.spec.label], 1)
+        if not (template and share) or result.spec.aligns or share * result.noise >= allowance:
+            return [_Scan(result.spec.scales, 0, 0)]
+        return list(_scans(result, template, share, cache.settings))
+
+    chosen = _within(allowance, map_on_threads(scans, attempts))
+    return [each.result.within(scan.scales) for each, scan in zip(attempts, chosen, strict=True)]
+
+
+def _within(allowance: float, choices: Sequence[Sequence[_Scan]]) -> list[_Scan]:
+    """Start from each template's first scan, and keep making the best trade that is allowed."""
+    chosen = [scans[0] for scans in choices]
+    while True:
+        left = allowance - sum(each.loss for each in chosen)
+        trades = [
+            ((other.loss - own.loss) / (own.windows - other.windows), index, other)
+            for index, own in enumerate(chosen)
+            for other in choices[index]
+            if other.windows < own.windows and other.loss - own.loss <= left
+        ]
+        if not trades:
+            return chosen
+        _, index, best = min(trades, key=lambda trade: trade[0])
+        chosen[index] = best
+
+
+def _scans(
+    result: ValidationResult, template: Template, share: float, settings: Settings
+) -> Iterator[_Scan]:
+    """The whole scan, then each cheaper one. `share` is the template's, of its label."""
+    size, (hits, score) = result.sources[0].sample.size, hits_and_score(result, template)
+    yield _Scan(result.spec.scales, count_windows(size, result.spec.scales), 0)
+    for scales in _cheaper(result.spec.scales, size, settings):
+        own_hits, own_score = hits_and_score(result.within(scales), template)
         # Each object that is no longer found adds to the uncertainty of the loss.
-        chance = result.noise * math.sqrt(max(hits - _hits(fewer, template), 1))
-        if score(fewer, template) - chance >= least:
-            return attempt._replace(cache=replace(cache, spec=fewer.spec), result=fewer)
-    return attempt
-
-
-def _hits(result: ValidationResult, template: Template) -> int:
-    [judgement] = result.judged(template.unscreened(), 0.5)
-    return int(judgement.correct.sum())
+        chance = result.noise * math.sqrt(max(hits - own_hits, 1))
+        yield _Scan(scales, count_windows(size, scales), share * max(score - own_score + chance, 0))
 
 
 def _cheaper(scales: ScaleRange, size: tuple[int, int], settings: Settings) -> Iterator[ScaleRange]:

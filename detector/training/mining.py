@@ -13,17 +13,16 @@ from detector.data.sample import Sample
 from detector.detection.forward import forward
 from detector.detection.plan import count_windows
 from detector.geometry.overlap import best_iou, overlapping
-from detector.geometry.suppression import Overlap, strongest
+from detector.geometry.suppression import Overlap, best_first, strongest
 from detector.geometry.turned import angles, wrapped
 from detector.model.screen import Budget
 from detector.model.template import Candidates, Template
 from detector.runtime.cluster import map_on_cluster
 from detector.runtime.progress import track
-from detector.runtime.threads import map_on_threads
 from detector.training.dataset import Kind, Source
 from detector.training.effort import Effort
 from detector.training.examples import ExampleCache, Examples, Quota
-from detector.training.fit import MARGIN, Recipe, fit_template
+from detector.training.fit import MARGIN, Recipe, fit_templates
 from detector.training.template_spec import ON_A_BOX, TemplateSpec
 
 WELL_PLACED = 0.7  # IoU with an object's ideal window, for a scanned window to be a positive
@@ -36,16 +35,17 @@ class Hardest:
     """The `count` negatives with the highest decisions of all that are added, in flat memory."""
 
     def __init__(self, count: int) -> None:
-        self._count, self._held = count, 0
+        self._count, self._held, self._least = count, 0, -np.inf
         self._parts: list[tuple[Examples, np.ndarray]] = []
 
     def __len__(self) -> int:
         return min(self._held, self._count)
 
     def add(self, examples: Examples, decisions: np.ndarray) -> None:
-        self._parts.append((examples, decisions))
-        self._held += len(examples)
-        if self._held > 1.5 * self._count:
+        is_hard = decisions > self._least
+        self._parts.append((examples[is_hard], decisions[is_hard]))
+        self._held += int(is_hard.sum())
+        if self._held > 1.25 * self._count:
             self.examples()
 
     def examples(self) -> Examples:
@@ -53,6 +53,8 @@ class Hardest:
         values = np.concatenate(decisions)
         best = np.argsort(-values, kind="stable")[: self._count]
         self._parts, self._held = [(Examples.joined(examples)[best], values[best])], len(best)
+        if len(values) >= self._count > 0:
+            self._least = values[best[-1]]
         return self._parts[0][0]
 
 
@@ -71,7 +73,8 @@ def mine(caches: list[ExampleCache], sources: Sequence[Source], number: int) -> 
         return  # a proposer does not change, and so has little new to offer in another round
     if not (scenes := scenes_of_round(caches, sources, number)):
         return
-    templates = map_on_threads(_linear_template, caches)
+    recipes = (Recipe.default(c)._replace(classifier="linear", fit_boxes=False) for c in caches)
+    templates = fit_templates(list(zip(caches, recipes, strict=True)))
     tasks = [(cache.spec, cache.quota, each) for cache, each in zip(caches, templates, strict=True)]
     mined = map_on_cluster(partial(_mine_image, tasks, len(scenes), settings.seed), scenes)
     negatives = [Hardest(cache.quota.negatives) for cache in caches]
@@ -96,10 +99,6 @@ def scenes_of_round(
     share = max(effort.mined_share / 2**still_to_come, effort.mined_windows / max(windows, 1))
     order = np.random.default_rng(0).permutation(len(scenes))[:: (-1) ** still_to_come]
     return [scenes[index] for index in np.sort(order[: math.ceil(share * len(scenes))])]
-
-
-def _linear_template(cache: ExampleCache) -> Template:
-    return fit_template(cache, Recipe.default(cache)._replace(classifier="linear", fit_boxes=False))
 
 
 def _mine_image(
@@ -134,7 +133,7 @@ def hard_negatives(
     most_iou: float | None = None,
 ) -> tuple[Examples, np.ndarray]:
     """The worst mistakes and their decisions: background, other labels and badly placed windows."""
-    rows = _best_first(found)
+    rows = best_first(found.windows, found.decisions)
     rows = rows[found.decisions[rows] > MARGIN]
     rows = rows[spec.is_background(found.windows[rows], source.sample, most_iou)]
     if source.sample.is_partial:
@@ -154,13 +153,9 @@ def may_be_unmarked(spec: TemplateSpec, sample: Sample, found: Candidates) -> np
 
 def _realigned(spec: TemplateSpec, found: Candidates, objects: np.ndarray) -> np.ndarray:
     """For each object, the row of the favourite among the scanner's own windows on it."""
-    rows = _best_first(found)
+    rows = best_first(found.windows, found.decisions)
     pairs = overlapping(found.windows[rows], spec.windows_on(objects))
     turns = angles(found.windows[rows])[pairs.first] - angles(objects)[pairs.second]
     is_level = np.abs(wrapped(turns, spec.orientation.period)) < 45
     placed = np.flatnonzero((pairs.iou >= WELL_PLACED) & is_level)
     return rows[pairs.first[placed[np.unique(pairs.second[placed], return_index=True)[1]]]]
-
-
-def _best_first(found: Candidates) -> np.ndarray:
-    return np.lexsort((*found.windows.T, -found.decisions))  # ties go by place, not by band

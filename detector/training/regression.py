@@ -6,6 +6,8 @@ import scipy.linalg
 from detector.geometry.boxes import centres, is_turned, moved, sizes
 from detector.geometry.turned import along_axes, turned
 from detector.model.box_regressor import BoxRegressor
+from detector.model.kernel_machine import FeatureWeights
+from detector.runtime.products import dot_products
 from detector.svm.coordinate import moments
 
 RIDGE = 0.5  # times the mean squared distance between windows
@@ -20,18 +22,24 @@ def jittered(boxes: np.ndarray, cells: np.ndarray, off: np.ndarray) -> np.ndarra
 
 
 def fit_regressor(vectors: np.ndarray, corrections: np.ndarray, gains: np.ndarray) -> BoxRegressor:
-    """Ridge regression on the bytes that have a gain, through the smaller of its two systems."""
-    used = np.flatnonzero(gains)
-    rows = vectors.take(used, axis=1).astype(np.float32)
-    mean, usual = rows.mean(axis=0), corrections.mean(axis=0)
-    rows -= mean
-    rows *= gains[used]
-    wanted = (corrections - usual).astype(np.float32)
-    is_wide = len(rows) < rows.shape[1]
-    system = rows @ rows.T if is_wide else rows.T @ rows
+    """Ridge regression on bytes with gains of 0 to 1, through the smaller of its two systems."""
+    used, usual = np.flatnonzero(gains), corrections.mean(axis=0)
+    weighted = FeatureWeights.rounded(gains).apply(vectors).take(used, axis=1)
+    mean, wanted = weighted.mean(axis=0), (corrections - usual).astype(np.float32)
+    is_wide, rows = len(weighted) < len(used), weighted - mean.astype(np.float32)
+    system = _centred_gram(weighted) if is_wide else rows.T @ rows
     system[np.diag_indices(len(system))] += RIDGE * moments(rows)[1]
-    factor = scipy.linalg.cho_factor(system, overwrite_a=True, check_finite=False)
+    factor = scipy.linalg.cho_factor(system.T, overwrite_a=True, check_finite=False)
     solved = scipy.linalg.cho_solve(factor, wanted if is_wide else rows.T @ wanted)
+    fitted = (rows.T @ solved if is_wide else solved).T
     weights = np.zeros((len(usual), len(gains)), np.float32)
-    weights[:, used] = (rows.T @ solved if is_wide else solved).T * gains[used]
-    return BoxRegressor(weights, tuple((usual - weights[:, used] @ mean).tolist()))
+    weights[:, used] = fitted * gains[used]
+    return BoxRegressor(weights, tuple((usual - fitted @ mean).tolist()))
+
+
+def _centred_gram(rows: np.ndarray) -> np.ndarray:
+    """Products of bytes are exact, and four times as quick, so they are centred afterwards."""
+    gram = dot_products(rows, rows).astype(np.float32)
+    gram -= gram.mean(axis=1, keepdims=True)
+    gram -= gram.mean(axis=0)
+    return gram

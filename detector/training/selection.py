@@ -5,6 +5,7 @@ import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import islice
 from statistics import fmean
 
 import numpy as np
@@ -24,7 +25,6 @@ from detector.training.effort import Effort
 from detector.training.examples import ExampleCache, extract_examples
 from detector.training.fit import Recipe, fit_screen, fit_template, kernel_for, table
 from detector.training.held_out import distinct_objects, held_out_scores
-from detector.training.levels import with_fewest_levels
 from detector.training.mining import Hardest
 from detector.training.transforms import fit_transform
 from detector.training.validation import Attempt, ValidationResult, validate
@@ -43,20 +43,18 @@ def choose_recipes(caches: Sequence[ExampleCache], data: TrainingSet) -> list[At
     """Fold by fold, try the default recipe and its rivals. A rival goes on only while it leads."""
     starts = [(cache, _first_recipe(cache)) for cache in caches]
     running = map_on_threads(lambda start: _attempts(*start, data), starts)
-    folds = {label: _folds_for(label, caches, data.real) for label in data.labels}
-    tried: dict[ExampleCache, Template] = {}
+    labels = {cache.spec.label for cache in caches}
+    folds = {label: _folds_for(label, caches, data.real) for label in labels}
     for fold in sorted({fold for each in folds.values() for fold in each}):
         due = [own for own in running if fold in folds[own[0].cache.spec.label]]
-        templates, results = validate([each for own in due for each in own], data.sources, fold)
+        validated = iter(validate([each for own in due for each in own], data.sources, fold))
         for own in due:
-            tried[own[0].cache] = template = templates[0]
-            del templates[: len(own)]
-            default, *rivals = (each._replace(result=results.pop(0)) for each in own)
-            if rivals and default.result.objects:
+            default, *rivals = islice(validated, len(own))
+            if rivals and default.result.objects and (template := default.template):
                 least = score(default.result, template) + _CLEAR_GAIN / 2
                 rivals = [each for each in rivals if score(each.result, template) > least]
             own[:] = default, *rivals
-    return [_best(own, tried.get(own[0].cache), data) for own in running]
+    return map_on_threads(lambda own: _best(own, data), running)
 
 
 def _first_recipe(cache: ExampleCache) -> Recipe:
@@ -79,16 +77,18 @@ def _attempts(cache: ExampleCache, default: Recipe, data: TrainingSet) -> list[A
             hinge_loss(cache, each._replace(classifier="linear")) for each in (default, *rivals)
         )
         rivals = [each for each, loss in zip(rivals, losses, strict=True) if loss < most * usual]
-    if len(cache.turned) and _turned_look_alike(cache):
+    if len(cache.turned):
         rivals.append(default._replace(quarter_turns=True))
     return [
         Attempt(cache, ValidationResult(cache.spec, default), Hardest(cache.quota.negatives // 2)),
-        *(Attempt(cache, ValidationResult(cache.spec, each), None) for each in rivals if most),
+        *(Attempt(cache, ValidationResult(cache.spec, each)) for each in rivals if most),
     ]
 
 
-def _turned_look_alike(cache: ExampleCache) -> bool:
+def turned_look_alike(cache: ExampleCache) -> bool:
     """Whether a turned object is about as near to those of other folds as one that is not."""
+    if not len(cache.turned):
+        return False
     fold = np.bincount(cache.positives.folds).argmax()
     others = cache.positives.vectors[cache.positives.folds != fold][:2000]
     distances = []
@@ -149,10 +149,10 @@ def _folds_for(label: str, caches: Sequence[ExampleCache], sources: Sequence[Sou
     return chosen
 
 
-def _best(attempts: Sequence[Attempt], template: Template | None, data: TrainingSet) -> Attempt:
+def _best(attempts: Sequence[Attempt], data: TrainingSet) -> Attempt:
     """With the result of the recipe that does best, each change from the default clearly so."""
     default, *rivals = attempts
-    best, settings = default.result, default.cache.settings
+    best, settings, template = default.result, default.cache.settings, default.template
     if template is None:
         return default
 
@@ -166,8 +166,7 @@ def _best(attempts: Sequence[Attempt], template: Template | None, data: Training
         best = better(best.without_regression())
     if settings.classifier is None and not data.from_crops and not best.spec.aligns:
         best = better(best.as_linear())
-    chosen = default._replace(result=best)
-    return chosen if data.from_crops else with_fewest_levels(chosen, template)
+    return default._replace(result=best)
 
 
 def tuned(cache: ExampleCache, recipe: Recipe) -> Recipe:
@@ -177,7 +176,7 @@ def tuned(cache: ExampleCache, recipe: Recipe) -> Recipe:
         return recipe
     vectors, signs, groups = table(cache, recipe)
     screen = fit_screen(vectors, signs)
-    vectors = fit_transform(cache.spec.window, screen, vectors, cache.components).apply(vectors)
+    vectors = fit_transform(cache.spec.window, [screen], vectors, cache.components).apply(vectors)
     kernel = kernel_for(vectors, recipe, cache.settings.degree)
     costs = [recipe.cost * factor for factor in (0.1, 0.3, 1, 10)]
     gammas = [kernel.gamma * factor for factor in (0.25, 0.5, 1, 2)]

@@ -68,8 +68,8 @@ class TemplateSpec:
     def peak_tolerance(self) -> float:
         return self.kind.crowded_peak_tolerance if self.is_crowded else self.kind.peak_tolerance
 
-    def with_cell(self, cell: int) -> Self:
-        window = structs.replace(self.window, cell=cell)
+    def with_window(self, **changes: int) -> Self:
+        window = structs.replace(self.window, **changes)
         return replace(self, scales=structs.replace(self.scales, window=window))
 
     def turning(self, aspects: np.ndarray, orientation: Orientation, settings: Settings) -> Self:

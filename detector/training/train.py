@@ -20,18 +20,26 @@ from detector.model.template import Template
 from detector.runtime.libraries import quiet_blas, quiet_opencv
 from detector.runtime.progress import Progress, watched
 from detector.runtime.threads import limit_threads, map_on_threads
+from detector.training.batches import in_batches
 from detector.training.calibration import best_threshold, finished
 from detector.training.dataset import TrainingSet
 from detector.training.deep import check_deep, with_deep_specs
 from detector.training.effort import Stopwatch
 from detector.training.examples import ExampleCache, extract_examples
-from detector.training.fit import fit_screen, fit_template, table
+from detector.training.fit import fit_templates
 from detector.training.held_out import held_out_scores
 from detector.training.inputs import from_boxes, from_crops
+from detector.training.levels import with_fewest_levels
 from detector.training.mining import mine
-from detector.training.selection import choose_features, choose_recipes, choose_window
+from detector.training.selection import (
+    choose_features,
+    choose_recipes,
+    choose_window,
+    turned_look_alike,
+)
+from detector.training.template_spec import TemplateSpec
 from detector.training.unmarked import likely_unmarked
-from detector.training.validation import Attempt, fits_at_once
+from detector.training.validation import Attempt, ValidationResult
 
 log = logging.getLogger(__name__)
 
@@ -130,11 +138,13 @@ def fit_model(data: TrainingSet, settings: Settings) -> Model:
         data = with_deep_specs(data, settings)
     for spec in data.specs:
         log.info("%s: %s.", spec.label, spec.scales)
-    stopwatch = Stopwatch()
-    attempts = choose_recipes(collect_examples(data, settings, stopwatch), data)
-    stopwatch.say_time_left(_VALIDATED)
-    templates = tuple(map_on_threads(_final_template, attempts, fits_at_once(attempts)))
-    templates, results = choose_features(templates, [each.result for each in attempts], data)
+    fitted, attempts = _fit_in_batches(data, settings)
+    results = (
+        [each.result for each in attempts] if data.from_crops else with_fewest_levels(attempts)
+    )
+    finishing = list(zip(fitted, results, attempts, strict=True))
+    templates = tuple(map_on_threads(lambda each: _finished(*each), finishing))
+    templates, results = choose_features(templates, results, data)
     held_out = held_out_scores(templates, results, data)
     by_label = {each.label: each for each in held_out}
     thresholds = {each.label: best_threshold(by_label.get(each.label)) for each in templates}
@@ -161,11 +171,50 @@ def fit_model(data: TrainingSet, settings: Settings) -> Model:
     )
 
 
+def _fit_in_batches(
+    data: TrainingSet, settings: Settings
+) -> tuple[Sequence[Template], Sequence[Attempt]]:
+    """In the order of the specs."""
+    batches, fitted = in_batches(data, settings), []
+    stopwatch = Stopwatch(len(batches))
+    for batch in batches:
+        if len(batches) > 1:
+            log.info("Batch %d of %d.", stopwatch.batches_done + 1, len(batches))
+        fitted += _fit_batch(data, settings, batch, stopwatch)
+        stopwatch.batches_done += 1
+    fitted.sort(key=lambda each: data.specs.index(each[1].cache.spec))
+    return [template for template, _ in fitted], [attempt for _, attempt in fitted]
+
+
+def _fit_batch(
+    data: TrainingSet, settings: Settings, batch: Sequence[TemplateSpec], stopwatch: Stopwatch
+) -> list[tuple[Template, Attempt]]:
+    """The chosen recipes, fitted to every fold and to the mistakes that they made on them."""
+    attempts = choose_recipes(collect_examples(data, settings, batch, stopwatch), data)
+    stopwatch.say_time_left(_VALIDATED)
+    for index in range(len(attempts)):  # in place, so that no pool is held twice
+        attempts[index] = attempts[index].with_mistakes_learned()
+    templates = fit_templates([(each.cache, each.result.recipe) for each in attempts])
+    return [
+        (
+            template,
+            each._replace(cache=each.cache.without("realigned", "loose", "turned", "negatives")),
+        )
+        for template, each in zip(templates, attempts, strict=True)
+    ]
+
+
 def collect_examples(
-    data: TrainingSet, settings: Settings, stopwatch: Stopwatch | None = None
+    data: TrainingSet,
+    settings: Settings,
+    batch: Sequence[TemplateSpec] = (),
+    stopwatch: Stopwatch | None = None,
 ) -> list[ExampleCache]:
     """Cut the objects and some background, then mine what the screens get wrong."""
-    caches = extract_examples(data, settings)
+    caches = [
+        each if turned_look_alike(each) else each.without("turned")
+        for each in extract_examples(data, settings, batch)
+    ]
     for number in range(1, settings.rounds + 1):
         mine(caches, data.sources, number)
         if stopwatch:
@@ -173,13 +222,9 @@ def collect_examples(
     return caches
 
 
-def _final_template(attempt: Attempt) -> Template:
-    """The chosen recipe, fitted to every fold and to the mistakes that it made on them."""
-    cache, result, mistakes = attempt
-    if mistakes and result.recipe.has_kernel:
-        screen = fit_screen(*table(cache, result.recipe)[:2])
-        cache = cache.with_negatives(mistakes.examples(), screen)
-    template = finished(fit_template(cache, result.recipe), result, cache.background)
+def _finished(template: Template, result: ValidationResult, attempt: Attempt) -> Template:
+    template = replace(template, scales=replace(result.spec.scales, window=template.window))
+    template = finished(template, result, attempt.cache.background)
     prior = ", size prior" if template.size_prior else ""
     log.info("%s: chose %s%s.", template.label, result.recipe, prior)
     return template

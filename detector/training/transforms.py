@@ -1,15 +1,18 @@
 """Fit the way in which a kernel sees a window: weighted by the screen, and projected."""
 
+from collections.abc import Sequence
+from functools import cache
+
 import numpy as np
 import scipy.linalg
 
 from detector.features.window import Window
-from detector.model.kernel_machine import FULL_WEIGHT, FeatureWeights, Projection
+from detector.model.kernel_machine import FeatureWeights, Projection, Transform
 from detector.model.screen import Screen
-from detector.runtime.products import aligned
+from detector.runtime.products import aligned, dot_products
 
 _SPREAD = 14  # bytes to a component's standard deviation, so that few are clipped
-_PROJECTION_ROWS = 2000  # enough to find the components
+PROJECTION_ROWS = 2000  # enough to find the components
 
 
 def map_gains(window: Window) -> np.ndarray:
@@ -38,14 +41,17 @@ def feature_weights(window: Window, screen: Screen) -> np.ndarray:
 
 
 def fit_transform(
-    window: Window, screen: Screen, vectors: np.ndarray, components: int
-) -> FeatureWeights | Projection:
-    """The weighted windows' principal subspace, with the screen's own direction."""
-    gains = feature_weights(window, screen) * map_gains(window)
+    window: Window, screens: Sequence[Screen], vectors: np.ndarray, components: int
+) -> Transform:
+    """The weighted windows' principal subspace, with the direction of each screen."""
+    each = np.array([feature_weights(window, screen) for screen in screens])
+    gains = (each / each.mean(axis=1, keepdims=True)).mean(axis=0)
+    gains = gains / gains.max() * map_gains(window)
     if window.length <= 2 * components:
-        return FeatureWeights(np.round(FULL_WEIGHT * gains).astype(np.uint8))
-    direction = np.divide(screen.weights, gains, out=np.zeros(len(gains)), where=gains > 0)
-    return fit_projection(vectors, gains, components, direction[:, None])
+        return FeatureWeights.rounded(gains)
+    weights = np.array([screen.weights for screen in screens])
+    directions = np.divide(weights, gains, out=np.zeros(weights.shape), where=gains > 0)
+    return fit_projection(vectors, gains, components, directions.T)
 
 
 def fit_projection(
@@ -53,17 +59,45 @@ def fit_projection(
 ) -> Projection:
     """Onto the columns of `directions`, and principal components for the rest."""
     random = np.random.default_rng(0)
-    sample = vectors[random.permutation(len(vectors))[:_PROJECTION_ROWS]]
+    sample = vectors[random.permutation(len(vectors))[:PROJECTION_ROWS]]
     mean = sample.mean(axis=0).round().astype(np.uint8)
-    rows = (sample - mean.astype(np.float32)) * gains.astype(np.float32)
+    gains = gains.astype(np.float32)[:, None]
+    columns = np.ascontiguousarray(sample.T)
+
+    def scores(axes: np.ndarray) -> np.ndarray:
+        values = _product(sample, axes * gains)
+        return values - values.mean(axis=0)
+
+    def loadings(values: np.ndarray) -> np.ndarray:
+        return _product(columns, values, mean) * gains
+
     # Randomised PCA, with one power iteration.
-    basis = rows.T @ random.standard_normal((len(rows), components), np.float32)
-    basis = rows.T @ (rows @ scipy.linalg.lu(basis, permute_l=True, check_finite=False)[0])
+    basis = loadings(random.standard_normal((len(sample), components), np.float32))
+    basis = loadings(scores(scipy.linalg.lu(basis, permute_l=True, check_finite=False)[0]))
     basis = np.column_stack([directions.astype(np.float32), basis])[:, :components]
     basis = scipy.linalg.qr(basis, mode="economic", check_finite=False)[0]
-    # Turned at random, the components have about the same spread, and so fill their bytes alike.
-    basis = basis @ np.linalg.qr(random.standard_normal((components,) * 2, np.float32))[0]
-    gain = _SPREAD / max(float((rows[:500] @ basis).std()), 1e-6)
-    axes = basis.T * gains
-    units = np.abs(axes).max(axis=1).clip(1e-12) / 127
-    return Projection(aligned(np.round(axes / units[:, None]).astype(np.int8)), units * gain, mean)
+    basis = basis @ _rotation(components)
+    gain = _SPREAD / max(float(scores(basis).std()), 1e-6)
+    axes, units = _signed_bytes(basis * gains)
+    return Projection(axes, units.astype(float) * gain, mean)
+
+
+@cache
+def _rotation(components: int) -> np.ndarray:
+    """Turned at random, the components have about the same spread, and fill their bytes alike."""
+    return np.linalg.qr(np.random.default_rng(0).standard_normal((components,) * 2, np.float32))[0]
+
+
+def _product(rows: np.ndarray, matrix: np.ndarray, means: np.ndarray | None = None) -> np.ndarray:
+    """`(rows - means[:, None]) @ matrix`, to two digits. Bytes are five times as quick as BLAS."""
+    columns, units = _signed_bytes(matrix)
+    sums = dot_products(rows, columns)
+    if means is not None:
+        sums -= np.outer(means, columns.sum(axis=1, dtype=np.int32))
+    return sums.astype(np.float32) * units
+
+
+def _signed_bytes(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each column as a row of int8, and the worth of its unit."""
+    units = np.abs(matrix).max(axis=0).clip(1e-12) / 127
+    return aligned(np.round(matrix / units).astype(np.int8).T), units

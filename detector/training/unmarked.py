@@ -16,7 +16,7 @@ _MANY = 0.4  # of the alarms
 
 def likely_unmarked(attempt: Attempt) -> list[str]:
     """Held-out alarms that are as like the objects as those are like each other, if many are."""
-    (cache, result, _), spec = attempt, attempt.result.spec
+    cache, result, spec = attempt.cache, attempt.result, attempt.result.spec
     mean = cache.background.mean(axis=0, dtype=np.float32)
 
     def directions(vectors: np.ndarray) -> np.ndarray:

@@ -18,10 +18,9 @@ from detector.model.screen import Budget
 from detector.model.template import Candidates, Template
 from detector.runtime.cluster import map_on_cluster
 from detector.runtime.progress import track
-from detector.runtime.threads import map_on_threads
 from detector.training.dataset import Kind, Source
 from detector.training.examples import ExampleCache, Examples
-from detector.training.fit import Recipe, fit_template
+from detector.training.fit import Recipe, fit_templates
 from detector.training.mining import Hardest, hard_negatives
 from detector.training.template_spec import TemplateSpec
 
@@ -29,7 +28,7 @@ LOWEST_RESCORED = -1.6  # the screen's decision, down to which windows are resco
 _WINDOWS_PER_IMAGE, _WINDOWS_PER_OBJECT = 500, 40  # rescored, to choose a budget among
 _MOST_OBJECTS = 1500  # in the scenes of one fold; the rest of them are not scanned
 _MOST_CROPS = 5000
-_MANY_EXAMPLES = 16_000  # each such fit fills a kernel cache, so they take turns with the threads
+_JUDGED, _JUDGED_PER_OBJECT = 3000, 100  # windows; the weaker ones hardly bear on precision
 _CLEAR = 0.1  # IoU: learning against nearer misses would lower the calibrated scores of objects
 
 
@@ -58,6 +57,9 @@ class ValidationResult:
         """What half an object is worth in average precision: a smaller gain is none."""
         return 0.5 / max(self.objects, 1)
 
+    def with_found(self, sources: Sequence[Source], found: Sequence[Candidates]) -> Self:
+        return replace(self, sources=(*self.sources, *sources), found=(*self.found, *found))
+
     def as_linear(self) -> Self:
         """A linear classifier is the screen itself."""
         found = tuple(replace(each, decisions=each.screened) for each in self.found)
@@ -69,6 +71,8 @@ class ValidationResult:
 
     def within(self, scales: ScaleRange) -> Self:
         """What a scan of only some of the levels would have found."""
+        if scales is self.spec.scales:
+            return self
         height, found = scales.window.object_height, []
         for source, each in zip(self.sources, self.found, strict=True):
             levels = scales.strides(*source.sample.size)
@@ -78,7 +82,7 @@ class ValidationResult:
 
     def judged(self, template: Template, *least_ious: float) -> list[Judgement]:
         """At each IoU, with the last stages of `template`. Other templates' objects are ignored."""
-        found, (truth, ignored) = self.stacked(template), self._truth
+        found, (truth, ignored) = self._stack(template, *self._strongest), self._truth
         best = merge(found, template.overlap, 0, (2**40, 2**40))
         uncounted, judgements = [IGNORED, *np.flatnonzero(~self._is_own)], []
         boxes, is_known = self.comparable(best.boxes, template), self._is_known(best)
@@ -90,9 +94,7 @@ class ValidationResult:
 
     def stacked(self, template: Template) -> Candidates:
         """The candidates of all the images, as if these lay one under another in a tall one."""
-        found, images = template.scored(self._joined), self.images
-        boxes = clipped(found.boxes, self._sizes[images])
-        return replace(found, boxes=_lowered(boxes, self._tops[images, None]))
+        return self._stack(template, self._joined(), self.images)
 
     def comparable(self, boxes: np.ndarray, template: Template) -> np.ndarray:
         """Turned boxes are judged as such only where the annotations have angles."""
@@ -103,7 +105,7 @@ class ValidationResult:
         """The template's own objects, in the tall image."""
         return self._truth[0][self._is_own]
 
-    @cached_property
+    @property
     def images(self) -> np.ndarray:
         """For each stacked candidate, its place in `sources`."""
         return np.arange(len(self.found)).repeat([len(each) for each in self.found])
@@ -118,9 +120,21 @@ class ValidationResult:
                 known[images == index] = self.spec.is_known(boxes, source.sample)
         return known
 
-    @cached_property
+    def _stack(self, template: Template, found: Candidates, images: np.ndarray) -> Candidates:
+        found = template.scored(found)
+        boxes = clipped(found.boxes, self._sizes[images])
+        return replace(found, boxes=_lowered(boxes, self._tops[images, None]))
+
     def _joined(self) -> Candidates:
         return Candidates.joined([Candidates.none(), *self.found])
+
+    @cached_property
+    def _strongest(self) -> tuple[Candidates, np.ndarray]:
+        """Those that are judged, and their images."""
+        found, most = self._joined(), _JUDGED + _JUDGED_PER_OBJECT * self.objects
+        least = np.sort(found.decisions)[-most] if len(found) > most else -np.inf
+        rows = np.flatnonzero(found.decisions >= least)
+        return found[rows], self.images[rows]
 
     @cached_property
     def _sizes(self) -> np.ndarray:
@@ -153,20 +167,21 @@ def _lowered(boxes: np.ndarray, by: np.ndarray) -> np.ndarray:
 class Attempt(NamedTuple):
     cache: ExampleCache
     result: ValidationResult
-    mistakes: Hardest | None  # collects false alarms, which the final fit learns from
+    mistakes: Hardest | None = None  # collects false alarms, which the final fit learns from
+    template: Template | None = None  # as it was last validated
+
+    def with_mistakes_learned(self) -> "Attempt":
+        cache = self.cache
+        if self.template and self.mistakes and self.result.recipe.has_kernel:
+            cache = cache.with_negatives(self.mistakes.examples(), self.template.screen)
+        return self._replace(cache=cache, mistakes=None)
 
 
-def validate(
-    attempts: Sequence[Attempt], sources: Sequence[Source], fold: int
-) -> tuple[list[Template], list[ValidationResult]]:
+def validate(attempts: Sequence[Attempt], sources: Sequence[Source], fold: int) -> list[Attempt]:
     """Fit each recipe without the fold, and add to its result what it finds there."""
     held = _held_out(sources, fold)
-
-    def fit(attempt: Attempt) -> Template:
-        template = fit_template(attempt.cache, attempt.result.recipe, fold)
-        return structs.replace(template, rescore_threshold=LOWEST_RESCORED)
-
-    templates = map_on_threads(fit, attempts, fits_at_once(attempts))
+    fitted = fit_templates([(each.cache, each.result.recipe) for each in attempts], fold)
+    templates = [structs.replace(each, rescore_threshold=LOWEST_RESCORED) for each in fitted]
     tasks = [
         (a.cache.spec, t, a.mistakes is not None) for a, t in zip(attempts, templates, strict=True)
     ]
@@ -177,16 +192,10 @@ def validate(
             own.append(candidates)
             if attempt.mistakes is not None and mistakes:
                 attempt.mistakes.add(*mistakes)
-    return templates, [
-        replace(result, sources=(*result.sources, *held), found=(*result.found, *own))
-        for (_, result, _), own in zip(attempts, found, strict=True)
+    return [
+        each._replace(result=each.result.with_found(held, own), template=template)
+        for each, own, template in zip(attempts, found, templates, strict=True)
     ]
-
-
-def fits_at_once(attempts: Sequence[Attempt]) -> int | None:
-    """None is one for each thread."""
-    examples = max(len(each.cache.positives) + len(each.cache.negatives) for each in attempts)
-    return 1 if examples > _MANY_EXAMPLES else None
 
 
 def _held_out(sources: Sequence[Source], fold: int) -> list[Source]:

@@ -121,19 +121,6 @@ def box_specs(
     return specs
 
 
-def sharing_levels(specs: list[TemplateSpec]) -> list[TemplateSpec]:
-    """A window gives up its larger cell where a pyramid of its own would be dear."""
-
-    def enlargement(spec: TemplateSpec) -> float:
-        return spec.window.cell * spec.window.object_height / spec.scales.min_size
-
-    finest = min(specs, key=lambda spec: (spec.window.cell, -enlargement(spec)))
-    return [
-        spec.with_cell(finest.window.cell) if enlargement(spec) > enlargement(finest) / 2 else spec
-        for spec in specs
-    ]
-
-
 def _box_scales(aspect: float, size: np.ndarray, overhang: float, settings: Settings) -> ScaleRange:
     least, small, usual, most = np.percentile(size, [1, 10, 50, 99])
     cells = settings.object_cells or np.clip((usual / _FINEST_CELL) ** 2, _FEWEST_CELLS, BOX_CELLS)

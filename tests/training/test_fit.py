@@ -41,6 +41,23 @@ def test_a_projection_keeps_distances():
     patterns = random.normal(size=(30, window.length))
     vectors = (64 + 2 * random.normal(size=(300, 30)) @ patterns).round().astype(np.uint8)
     screen = Screen(random.choice([-9, 9], window.length).astype(np.int8), 1, 0)
-    projected = fit_transform(window, screen, vectors, 256).apply(vectors)
+    projected = fit_transform(window, [screen], vectors, 256).apply(vectors)
     assert projected.shape[1] < window.length / 4
     assert np.corrcoef(pdist(vectors), pdist(projected))[0, 1] > 0.99
+
+
+def test_a_shared_projection_keeps_what_each_screen_sees():
+    window, random = Window(("hog",), 4, 10, 10, 8, 8), np.random.default_rng(0)
+    vectors = random.integers(50, 78, (1000, window.length), np.uint8)  # no axis stands out
+    *screens, other = (
+        Screen(random.choice([-9, 9], window.length).astype(np.int8), 1, 0) for _ in range(4)
+    )
+    projected = fit_transform(window, screens, vectors, 64).apply(vectors)
+
+    def explained(screen):
+        return (
+            Ridge().fit(projected, screen.decide(vectors)).score(projected, screen.decide(vectors))
+        )
+
+    assert min(map(explained, screens)) > 0.99
+    assert explained(other) < 0.5

@@ -9,6 +9,7 @@ from detector.training.examples import extract_examples
 from detector.training.fit import Recipe, fit_template
 from detector.training.inputs import from_boxes
 from detector.training.selection import _attempts
+from detector.training.train import collect_examples
 from tests import scenes
 
 
@@ -23,9 +24,10 @@ def test_a_label_in_one_image_is_trained_untuned(tmp_path, caplog):
 @pytest.mark.parametrize("classifier", ["gaussian", "linear"])
 def test_mirror_images_of_each_other_are_learned_unmirrored(tmp_path, classifier):
     random, drawn = np.random.default_rng(0), []
-    for _ in range(16):
+    for side in [0, 1] * 12:  # or the image's edge would tell them apart
         (right, box), (left, _) = (scenes.scene(random, ["flag"], 80, 80) for _ in range(2))
-        drawn.append((np.hstack([right, left[:, ::-1]]), box, ["right"]))
+        halves = [left[:, ::-1], right] if side else [right, left[:, ::-1]]
+        drawn.append((np.hstack(halves), box + side * np.array([80, 0, 80, 0]), ["right"]))
     model = scenes.trained_on(tmp_path, drawn, classifier=classifier)
     assert not model.model.templates[0].mirrored
 
@@ -95,13 +97,13 @@ def test_crops_never_choose_colour_that_only_one_side_has(crop_model):
 
 
 def test_quarter_turns_are_tried_only_where_they_look_like_objects(box_files):
-    settings = detector.Settings()
+    settings = detector.Settings(rounds=0)
     data = from_boxes(box_files[0], None, None, None, [], settings, False)
     tried = {
         cache.spec.label: [
             each.result.recipe for each in _attempts(cache, Recipe.default(cache), data)
         ]
-        for cache in extract_examples(data, settings)
+        for cache in collect_examples(data, settings)
     }
     assert [each.quarter_turns for each in tried["target"]].count(True) == 1
     assert not any(each.quarter_turns for each in tried["flag"])

@@ -4,7 +4,7 @@ import numpy as np
 
 import detector
 from detector.detection.forward import forward
-from detector.training import dataset, validation
+from detector.training import dataset, fit
 from detector.training.fit import Recipe
 from detector.training.validation import Attempt, ValidationResult, validate
 from tests import scenes
@@ -12,7 +12,7 @@ from tests import scenes
 
 def test_validation_finds_in_its_fold_what_the_forward_pass_finds(flags, cache):
     attempt = Attempt(cache, ValidationResult(cache.spec, Recipe.default(cache)), None)
-    [template], [result] = validate([attempt], flags.sources, fold=2)
+    [(_, result, _, template)] = validate([attempt], flags.sources, fold=2)
     assert result.sources == tuple(source for source in flags.sources if source.fold == 2)
     for source, found in zip(result.sources, result.found, strict=True):
         [direct] = forward(source.pyramid([template.window]), [template])
@@ -23,14 +23,14 @@ def test_validation_finds_in_its_fold_what_the_forward_pass_finds(flags, cache):
 def test_large_folds_take_turns_and_give_the_same_model(
     box_files, box_model, tmp_path, monkeypatch
 ):
-    fit, threads = validation.fit_template, set()
+    fit_kernel, threads = fit.fit_kernel_machine, set()
 
     def watched(*arguments):
         threads.add(threading.current_thread())
-        return fit(*arguments)
+        return fit_kernel(*arguments)
 
-    monkeypatch.setattr(validation, "fit_template", watched)
-    monkeypatch.setattr(validation, "_MANY_EXAMPLES", 0)
+    monkeypatch.setattr(fit, "fit_kernel_machine", watched)
+    monkeypatch.setattr(fit, "_MANY_EXAMPLES", 0)
     detector.train(boxes=box_files[0], jobs=2).save(tmp_path / "turns.npz")
     box_model.save(tmp_path / "together.npz")
     assert threads == {threading.current_thread()}

@@ -5,7 +5,7 @@ from detector.config import Settings
 from detector.data.sample import Sample
 from detector.geometry.boxes import around
 from detector.geometry.suppression import Overlap
-from detector.training.windows import box_specs, crop_specs, overlap_limits, sharing_levels
+from detector.training.windows import box_specs, crop_specs, overlap_limits
 
 
 def samples_of(extents):
@@ -74,10 +74,3 @@ def test_few_boxes_are_scanned_further_down_than_many():
     )
     assert few.scales.min_size < 50
     assert many.scales.min_size > 75
-
-
-@pytest.mark.parametrize(("side", "cell"), [(60, 4), (400, 8)])
-def test_a_larger_cell_stays_only_where_its_own_pyramid_is_cheap(side, cell):
-    small, large = (box_specs("a", samples_of([(n, n)] * 20), Settings())[0] for n in (28, side))
-    assert large.window.cell > small.window.cell == 4
-    assert [each.window.cell for each in sharing_levels([small, large])] == [4, cell]
