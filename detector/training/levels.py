@@ -17,6 +17,7 @@ from detector.training.effort import Effort
 from detector.training.validation import Attempt, ValidationResult
 
 _MOST_LABELS = 3  # whose allowances are pooled, so that no label loses much
+_WORTH_A_RISK = 0.1  # of the model's windows. Among many small savings, luck would do the choosing
 
 
 class _Scan(NamedTuple):
@@ -27,22 +28,30 @@ class _Scan(NamedTuple):
 
 def with_fewest_levels(attempts: Sequence[Attempt]) -> list[ValidationResult]:
     """The model may lose a little of its score. That is spent where it saves the most windows."""
-    objects: Counter[str] = Counter()
-    for result in (each.result for each in attempts):
-        objects[result.spec.label] += 0 if result.spec.aligns else result.objects
-    allowance = Effort.of(attempts[0].cache.settings).loss_for_speed * min(
-        len(objects), _MOST_LABELS
-    )
+    results, settings = [each.result for each in attempts], attempts[0].cache.settings
+    upright = [each for each in results if each.objects and not each.spec.aligns]
+    if not upright:
+        return results
+    size, objects = upright[0].sources[0].sample.size, Counter[str]()
+    for result in upright:
+        objects[result.spec.label] += result.objects
+    allowance = Effort.of(settings).loss_for_speed * min(len(objects), _MOST_LABELS)
+    least_saving = _WORTH_A_RISK * sum(count_windows(size, each.spec.scales) for each in results)
 
     def scans(attempt: Attempt) -> list[_Scan]:
-        cache, result, _, template = attempt
-        share = result.objects / max(objects[result.spec.label], 1)
-        if not (template and share) or result.spec.aligns or share * result.noise >= allowance:
-            return [_Scan(result.spec.scales, 0, 0)]
-        return list(_scans(result, template, share, cache.settings))
+        """The whole scan, then each that is much cheaper."""
+        result, template = attempt.result, attempt.template
+        whole = _Scan(result.spec.scales, count_windows(size, result.spec.scales), 0)
+        share, found = result.objects / max(objects[result.spec.label], 1), [whole]
+        if not template or result not in upright or share * result.noise >= allowance:
+            return found
+        for scales in _cheaper(whole.scales, size, settings):
+            if (windows := count_windows(size, scales)) <= whole.windows - least_saving:
+                found.append(_Scan(scales, windows, share * _loss(result, scales, template)))
+        return found
 
     chosen = _within(allowance, map_on_threads(scans, attempts))
-    return [each.result.within(scan.scales) for each, scan in zip(attempts, chosen, strict=True)]
+    return [result.within(scan.scales) for result, scan in zip(results, chosen, strict=True)]
 
 
 def _within(allowance: float, choices: Sequence[Sequence[_Scan]]) -> list[_Scan]:
@@ -62,17 +71,12 @@ def _within(allowance: float, choices: Sequence[Sequence[_Scan]]) -> list[_Scan]
         chosen[index] = best
 
 
-def _scans(
-    result: ValidationResult, template: Template, share: float, settings: Settings
-) -> Iterator[_Scan]:
-    """The whole scan, then each cheaper one. `share` is the template's, of its label."""
-    size, (hits, score) = result.sources[0].sample.size, hits_and_score(result, template)
-    yield _Scan(result.spec.scales, count_windows(size, result.spec.scales), 0)
-    for scales in _cheaper(result.spec.scales, size, settings):
-        own_hits, own_score = hits_and_score(result.within(scales), template)
-        # Each object that is no longer found adds to the uncertainty of the loss.
-        chance = result.noise * math.sqrt(max(hits - own_hits, 1))
-        yield _Scan(scales, count_windows(size, scales), share * max(score - own_score + chance, 0))
+def _loss(result: ValidationResult, scales: ScaleRange, template: Template) -> float:
+    """Each object that is no longer found adds to the uncertainty."""
+    (hits, score), (own_hits, own_score) = (
+        hits_and_score(each, template) for each in (result, result.within(scales))
+    )
+    return max(score - own_score, 0) + result.noise * math.sqrt(max(hits - own_hits, 1))
 
 
 def _cheaper(scales: ScaleRange, size: tuple[int, int], settings: Settings) -> Iterator[ScaleRange]:

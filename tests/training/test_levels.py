@@ -1,4 +1,4 @@
-from itertools import chain, repeat
+from itertools import cycle
 
 import numpy as np
 import pytest
@@ -36,7 +36,7 @@ def test_levels_that_do_not_pay_are_not_scanned(marked, untrimmed):
 
 
 def test_a_slight_loss_is_not_believed_if_many_objects_go_unfound(marked, untrimmed, monkeypatch):
-    hits = chain([100], repeat(50))
+    hits = cycle([100, 50])
     monkeypatch.setattr(levels, "hits_and_score", lambda *_: (next(hits), 1.0))
     assert windows_of(detector.train(**marked, rounds=1)) == windows_of(untrimmed)
 
@@ -48,6 +48,11 @@ def test_the_allowance_goes_where_it_saves_the_most(allowance, chosen):
     large = [levels._Scan("a", 1000, 0), levels._Scan("b", 500, 0.01), levels._Scan("c", 450, 0.03)]
     small = [levels._Scan("-", 100, 0), levels._Scan("d", 90, 0), levels._Scan("e", 40, 0.01)]
     assert "".join(each.scales for each in levels._within(allowance, [large, small])) == chosen
+
+
+def test_a_small_saving_is_not_taken_even_if_it_seems_free(marked, untrimmed, monkeypatch):
+    monkeypatch.setattr(levels, "_WORTH_A_RISK", 0.95)
+    assert windows_of(detector.train(**marked, rounds=1)) == windows_of(untrimmed)
 
 
 def test_given_sizes_and_levels_are_kept(marked):
