@@ -124,12 +124,12 @@ def correlate(
 ) -> np.ndarray:
     """The dot product of `paired` weights with the first rows and columns of windows in `cells`."""
     (_, rows, columns, depth), (height, width) = both.shape, shape
-    has_room = len(cells) >= height - 1 + rows and cells.shape[1] >= (width - 1) // 2 * 2 + columns
+    has_room = len(cells) >= height - 1 + rows and cells.shape[1] >= width - 1 + columns
     if not has_room or cells.strides[1:] != (depth, 1) or 2 * depth != VECTOR:
         raise ValueError(f"cannot slide weights of shape {both.shape} over {cells.shape}")
-    out = np.empty(height * width + 16, np.int32)  # a tile may run over the end of its row
+    out = np.empty(1 + height * width + 16, np.int32)  # a tile may run over both ends of its row
     _all_windows(form or chosen_form())(cells, both, height, width, out)
-    return out[: height * width].reshape(shape)
+    return out[1:-16].reshape(shape)
 
 
 @cache
@@ -141,12 +141,16 @@ def _all_windows(form: str) -> Callable[..., None]:
         cells: np.ndarray, both: np.ndarray, height: int, width: int, out: np.ndarray
     ) -> None:
         lines, length, stride = both.shape[1], both.strides[1], cells.strides[0]
-        weights, count = (_address(both), _address(both) + both.strides[0]), (width + 1) // 2
+        weights = _address(both), _address(both) + both.strides[0]
         for row in range(height):
-            start = _address(cells) + row * stride
+            # Loads across cache lines are slow, so a row may begin a window early.
+            early = (_address(cells) + row * stride) % VECTOR // cells.strides[1]
+            start = _address(cells) + row * stride - early * cells.strides[1]
+            count, last_of_previous = (early + width + 1) // 2, out[row * width]
             for pair in range(0, count, pairs):
                 eight = _four(start, VECTOR, pair, count) + _four(start, VECTOR, pair + 4, count)
-                target = _address(out) + 4 * (row * width + 2 * pair)
+                target = _address(out) + 4 * (1 + row * width - early + 2 * pair)
                 multiply_tile(form, eight[:pairs], weights, lines, length, stride, (target,))
+            out[row * width] = last_of_previous
 
     return all_windows
