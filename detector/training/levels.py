@@ -2,13 +2,14 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from msgspec import structs
 
 from detector.config import Settings
-from detector.detection.plan import count_windows
+from detector.detection.plan import BAND_PIXELS, count_windows, plan
 from detector.features.scales import ScaleRange
 from detector.model.template import Template
 from detector.runtime.threads import map_on_threads
@@ -17,17 +18,17 @@ from detector.training.effort import Effort
 from detector.training.validation import Attempt, ValidationResult
 
 _MOST_LABELS = 3  # whose allowances are pooled, so that no label loses much
+_PIXELS_PER_WINDOW = 4  # of a level, whose features take as long as screening a window
 _WORTH_A_RISK = 0.1  # of the model's windows. Among many small savings, luck would do the choosing
 
 
 class _Scan(NamedTuple):
     scales: ScaleRange
-    windows: int  # in a usual image
     loss: float  # of its label's score, allowing for chance
 
 
 def with_fewest_levels(attempts: Sequence[Attempt]) -> list[ValidationResult]:
-    """The model may lose a little of its score. That is spent where it saves the most windows."""
+    """The model may lose a little of its score. That is spent where it saves the most time."""
     results, settings = [each.result for each in attempts], attempts[0].cache.settings
     upright = [each for each in results if each.objects and not each.spec.aligns]
     if not upright:
@@ -41,34 +42,45 @@ def with_fewest_levels(attempts: Sequence[Attempt]) -> list[ValidationResult]:
     def scans(attempt: Attempt) -> list[_Scan]:
         """The whole scan, then each that is much cheaper."""
         result, template = attempt.result, attempt.template
-        whole = _Scan(result.spec.scales, count_windows(size, result.spec.scales), 0)
-        share, found = result.objects / max(objects[result.spec.label], 1), [whole]
-        if not template or result not in upright or share * result.noise >= allowance:
-            return found
-        for scales in _cheaper(whole.scales, size, settings):
-            if (windows := count_windows(size, scales)) <= whole.windows - least_saving:
-                found.append(_Scan(scales, windows, share * _loss(result, scales, template)))
+        whole, share = result.spec.scales, result.objects / max(objects[result.spec.label], 1)
+        found = [_Scan(whole, 0)]
+        if template and result in upright and share * result.noise < allowance:
+            found += [
+                _Scan(scales, share * _loss(result, scales, template))
+                for scales in _cheaper(whole, size, settings)
+                if count_windows(size, whole) - count_windows(size, scales) >= least_saving
+            ]
         return found
 
-    chosen = _within(allowance, map_on_threads(scans, attempts))
+    chosen = _within(allowance, map_on_threads(scans, attempts), partial(_work, size))
     return [result.within(scan.scales) for result, scan in zip(results, chosen, strict=True)]
 
 
-def _within(allowance: float, choices: Sequence[Sequence[_Scan]]) -> list[_Scan]:
+def _work(size: tuple[int, int], scans: Sequence[_Scan]) -> float:
+    """In windows. A level's features are saved only when no template scans it."""
+    ranges = tuple(each.scales for each in scans)
+    pixels = sum(band.pixels for band in plan(*size, ranges, BAND_PIXELS))
+    return pixels / _PIXELS_PER_WINDOW + sum(count_windows(size, each) for each in ranges)
+
+
+def _within(
+    allowance: float, choices: Sequence[Sequence[_Scan]], work: Callable[[Sequence[_Scan]], float]
+) -> list[_Scan]:
     """Start from each template's first scan, and keep making the best trade that is allowed."""
     chosen = [scans[0] for scans in choices]
     while True:
-        left = allowance - sum(each.loss for each in chosen)
-        trades = [
-            ((other.loss - own.loss) / (own.windows - other.windows), index, other)
-            for index, own in enumerate(chosen)
-            for other in choices[index]
-            if other.windows < own.windows and other.loss - own.loss <= left
-        ]
+        before, left, trades = work(chosen), allowance - sum(each.loss for each in chosen), []
+        for index, own in enumerate(chosen):
+            for other in choices[index][1:]:
+                changed, loss = (
+                    [*chosen[:index], other, *chosen[index + 1 :]],
+                    other.loss - own.loss,
+                )
+                if loss <= left and (saved := before - work(changed)) > 0:
+                    trades.append((loss / saved, changed))
         if not trades:
             return chosen
-        _, index, best = min(trades, key=lambda trade: trade[0])
-        chosen[index] = best
+        chosen = min(trades, key=lambda trade: trade[0])[1]
 
 
 def _loss(result: ValidationResult, scales: ScaleRange, template: Template) -> float:

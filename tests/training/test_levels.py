@@ -45,9 +45,24 @@ def test_a_slight_loss_is_not_believed_if_many_objects_go_unfound(marked, untrim
     ("allowance", "chosen"), [(0, "ad"), (0.011, "bd"), (0.021, "be"), (0.05, "ce")]
 )
 def test_the_allowance_goes_where_it_saves_the_most(allowance, chosen):
-    large = [levels._Scan("a", 1000, 0), levels._Scan("b", 500, 0.01), levels._Scan("c", 450, 0.03)]
-    small = [levels._Scan("-", 100, 0), levels._Scan("d", 90, 0), levels._Scan("e", 40, 0.01)]
-    assert "".join(each.scales for each in levels._within(allowance, [large, small])) == chosen
+    works = {"a": 1000, "b": 500, "c": 450, "-": 100, "d": 90, "e": 40}
+    large = list(map(levels._Scan, "abc", (0, 0.01, 0.03)))
+    small = list(map(levels._Scan, "-de", (0, 0, 0.01)))
+    found = levels._within(
+        allowance, [large, small], lambda each: sum(works[s.scales] for s in each)
+    )
+    assert "".join(each.scales for each in found) == chosen
+
+
+def test_a_level_is_saved_only_when_no_template_scans_it(untrimmed):
+    whole = untrimmed.model.templates[0].scales
+    fewer = whole.limited(2 * whole.min_size, whole.max_size)
+    none, one, both = (
+        levels._work((240, 48), [levels._Scan(each, 0) for each in pair])
+        for pair in [(whole, whole), (whole, fewer), (fewer, fewer)]
+    )
+    assert none - one == count_windows((240, 48), whole) - count_windows((240, 48), fewer)
+    assert one - both > 2 * (none - one)
 
 
 def test_a_small_saving_is_not_taken_even_if_it_seems_free(marked, untrimmed, monkeypatch):
