@@ -1,6 +1,7 @@
 """Accuracy on quick subsets of the public sets. Each floor is just under the present figure."""
 
 import json
+from statistics import fmean
 
 import pytest
 
@@ -61,10 +62,12 @@ def test_people(shared_data):
     ids=["cells", "chess"],
 )
 def test_boxes(shared_data, tmp_path, train, test, step, ap50, ap75):
-    model = detector.train(boxes=subset(shared_data / train, step, tmp_path / "train.json"))
-    figures = detector.evaluate(model, boxes=subset(shared_data / test, step, tmp_path / "t.json"))
-    assert figures.ap50 > ap50
-    assert figures.ap75 > ap75
+    train = subset(shared_data / train, step, tmp_path / "train.json")
+    test = subset(shared_data / test, step, tmp_path / "test.json")
+    # One seed's figures move by 0.03 on so few images.
+    runs = [detector.evaluate(detector.train(boxes=train, seed=n), boxes=test) for n in range(2)]
+    assert fmean(each.ap50 for each in runs) > ap50
+    assert fmean(each.ap75 for each in runs) > ap75
 
 
 def test_raccoons_with_deep_features(shared_data, dinov2_files, tmp_path):

@@ -2,6 +2,7 @@
 
 import logging
 import math
+from dataclasses import dataclass
 from time import monotonic
 from typing import NamedTuple
 
@@ -34,16 +35,18 @@ _EFFORTS = {
 }
 
 
+@dataclass(frozen=True)
 class Stopwatch:
     """Estimates the time left from the share of the work that the stages so far usually take."""
 
-    def __init__(self, batches: int = 1) -> None:
-        self._started, self._batches, self.batches_done = monotonic(), batches, 0
+    started: float
+    batch: int = 0
+    batches: int = 1
 
     def say_time_left(self, done: float) -> None:
-        """`done` is the share of the present batch."""
-        done = (self.batches_done + done) / self._batches
-        left = (monotonic() - self._started) * (1 - done) / done
+        """`done` is a share of its batch."""
+        done = (self.batch + done) / self.batches
+        left = (monotonic() - self.started) * (1 - done) / done
         if left >= 100:
             log.info("About %d minutes left.", round(left / 60))
         elif left >= _WORTH_SAYING:

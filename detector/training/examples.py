@@ -146,7 +146,7 @@ def extract_examples(
                 f"The images give no {'background' if len(positives) else 'whole object'} "
                 f"to learn {spec.label} from. Add images, some of them without it."
             )
-    if not caches:
+    if len(faults) == len(data.specs):
         raise DetectorError(faults[0])
     for fault in faults:
         log.warning("%s It is left out.", fault)

@@ -128,7 +128,7 @@ def _with_stages(
 ) -> Template:
     spec, window = cache.spec, recipe.window(cache)
     classifier: KernelMachine | Plane
-    if transform:
+    if transform is not None:
         vectors, signs, _ = table(cache, recipe, without)
         vectors, prune = transform.apply(vectors), without is None
         classifier = fit_kernel_machine(transform, vectors, signs, recipe, cache.settings, prune)

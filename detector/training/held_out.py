@@ -46,6 +46,8 @@ def held_out_scores(
         detections = suppress(candidates, present, 0, data.rival_iou, source.sample.size)
         for label in {template.label for template in present}:
             own = [pair for pair in pairs if pair[0].label == label]
+            if len(own) < sum(each.label == label for each in templates):
+                continue  # one in another batch could not do without this fold
             shown = detections[detections.labels == label]
             rows[label].append(_judged(specs[label], source, own, shown))
     return tuple(_summed(label, rows[label], data) for label in specs if rows[label])

@@ -17,18 +17,18 @@ from detector.training.calibration import hits_and_score
 from detector.training.effort import Effort
 from detector.training.validation import Attempt, ValidationResult
 
-_MOST_LABELS = 3  # whose allowances are pooled, so that no label loses much
 _PIXELS_PER_WINDOW = 4  # of a level, whose features take as long as screening a window
 _WORTH_A_RISK = 0.1  # of the model's windows. Among many small savings, luck would do the choosing
 
 
 class _Scan(NamedTuple):
+    label: str
     scales: ScaleRange
     loss: float  # of its label's score, allowing for chance
 
 
 def with_fewest_levels(attempts: Sequence[Attempt]) -> list[ValidationResult]:
-    """The model may lose a little of its score. That is spent where it saves the most time."""
+    """Each label may lose a little of its score. That is spent where it saves the most time."""
     results, settings = [each.result for each in attempts], attempts[0].cache.settings
     upright = [each for each in results if each.objects and not each.spec.aligns]
     if not upright:
@@ -36,21 +36,20 @@ def with_fewest_levels(attempts: Sequence[Attempt]) -> list[ValidationResult]:
     size, objects = upright[0].sources[0].sample.size, Counter[str]()
     for result in upright:
         objects[result.spec.label] += result.objects
-    allowance = Effort.of(settings).loss_for_speed * min(len(objects), _MOST_LABELS)
+    allowance = Effort.of(settings).loss_for_speed
     least_saving = _WORTH_A_RISK * sum(count_windows(size, each.spec.scales) for each in results)
 
     def scans(attempt: Attempt) -> list[_Scan]:
         """The whole scan, then each that is much cheaper."""
         result, template = attempt.result, attempt.template
-        whole, share = result.spec.scales, result.objects / max(objects[result.spec.label], 1)
-        found = [_Scan(whole, 0)]
-        if template and result in upright and share * result.noise < allowance:
-            found += [
-                _Scan(scales, share * _loss(result, scales, template))
-                for scales in _cheaper(whole, size, settings)
-                if count_windows(size, whole) - count_windows(size, scales) >= least_saving
-            ]
-        return found
+        label, whole = result.spec.label, result.spec.scales
+        share = result.objects / max(objects[label], 1)
+        if not template or result not in upright or share * result.noise >= allowance:
+            return [_Scan(label, whole, 0)]
+        most = count_windows(size, whole) - least_saving
+        fewer = [s for s in _cheaper(whole, size, settings) if count_windows(size, s) <= most]
+        losses = (share * loss for loss in _losses(result, fewer, template))
+        return [_Scan(label, whole, 0), *map(partial(_Scan, label), fewer, losses)]
 
     chosen = _within(allowance, map_on_threads(scans, attempts), partial(_work, size))
     return [result.within(scan.scales) for result, scan in zip(results, chosen, strict=True)]
@@ -69,26 +68,26 @@ def _within(
     """Start from each template's first scan, and keep making the best trade that is allowed."""
     chosen = [scans[0] for scans in choices]
     while True:
-        before, left, trades = work(chosen), allowance - sum(each.loss for each in chosen), []
+        before, trades = work(chosen), []
         for index, own in enumerate(chosen):
+            left = allowance - sum(each.loss for each in chosen if each.label == own.label)
             for other in choices[index][1:]:
-                changed, loss = (
-                    [*chosen[:index], other, *chosen[index + 1 :]],
-                    other.loss - own.loss,
-                )
-                if loss <= left and (saved := before - work(changed)) > 0:
-                    trades.append((loss / saved, changed))
+                changed = [*chosen[:index], other, *chosen[index + 1 :]]
+                if other.loss - own.loss <= left and (saved := before - work(changed)) > 0:
+                    trades.append(((other.loss - own.loss) / saved, changed))
         if not trades:
             return chosen
         chosen = min(trades, key=lambda trade: trade[0])[1]
 
 
-def _loss(result: ValidationResult, scales: ScaleRange, template: Template) -> float:
+def _losses(
+    result: ValidationResult, fewer: Sequence[ScaleRange], template: Template
+) -> Iterator[float]:
     """Each object that is no longer found adds to the uncertainty."""
-    (hits, score), (own_hits, own_score) = (
-        hits_and_score(each, template) for each in (result, result.within(scales))
-    )
-    return max(score - own_score, 0) + result.noise * math.sqrt(max(hits - own_hits, 1))
+    hits, score = hits_and_score(result, template)
+    for scales in fewer:
+        own_hits, own_score = hits_and_score(result.within(scales), template)
+        yield max(score - own_score, 0) + result.noise * math.sqrt(max(hits - own_hits, 1))
 
 
 def _cheaper(scales: ScaleRange, size: tuple[int, int], settings: Settings) -> Iterator[ScaleRange]:

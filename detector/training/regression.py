@@ -39,7 +39,7 @@ def fit_regressor(vectors: np.ndarray, corrections: np.ndarray, gains: np.ndarra
 
 def _centred_gram(rows: np.ndarray) -> np.ndarray:
     """Products of bytes are exact, and four times as quick, so they are centred afterwards."""
-    gram = dot_products(rows, rows).astype(np.float32)
+    gram = dot_products(rows, rows).astype(float)  # float32 would lose nearly equal rows' spread
     gram -= gram.mean(axis=1, keepdims=True)
     gram -= gram.mean(axis=0)
-    return gram
+    return gram.astype(np.float32)

@@ -4,6 +4,7 @@ import logging
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from threading import Event
+from time import monotonic
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from detector.data.annotated import Boxes, ImagesOfBoxes
 from detector.data.crops import Images
 from detector.data.wording import first_few
 from detector.detection.detector import Detector, load
-from detector.errors import ImageError, SettingsError
+from detector.errors import DetectorError, ImageError, SettingsError
 from detector.model.model import HeldOut, Model
 from detector.model.template import Template
 from detector.runtime.libraries import quiet_blas, quiet_opencv
@@ -175,13 +176,13 @@ def _fit_in_batches(
     data: TrainingSet, settings: Settings
 ) -> tuple[Sequence[Template], Sequence[Attempt]]:
     """In the order of the specs."""
-    batches, fitted = in_batches(data, settings), []
-    stopwatch = Stopwatch(len(batches))
-    for batch in batches:
+    batches, fitted, started = in_batches(data, settings), [], monotonic()
+    for index, batch in enumerate(batches):
         if len(batches) > 1:
-            log.info("Batch %d of %d.", stopwatch.batches_done + 1, len(batches))
-        fitted += _fit_batch(data, settings, batch, stopwatch)
-        stopwatch.batches_done += 1
+            log.info("Batch %d of %d.", index + 1, len(batches))
+        fitted += _fit_batch(data, settings, batch, Stopwatch(started, index, len(batches)))
+    if not fitted:
+        raise DetectorError("Every label is left out, so there is nothing to learn.")
     fitted.sort(key=lambda each: data.specs.index(each[1].cache.spec))
     return [template for template, _ in fitted], [attempt for _, attempt in fitted]
 
@@ -216,7 +217,8 @@ def collect_examples(
         for each in extract_examples(data, settings, batch)
     ]
     for number in range(1, settings.rounds + 1):
-        mine(caches, data.sources, number)
+        if caches:
+            mine(caches, data.sources, number)
         if stopwatch:
             stopwatch.say_time_left(_MINED * (number + 1) / (settings.rounds + 1))
     return caches

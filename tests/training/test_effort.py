@@ -18,7 +18,7 @@ def test_more_effort_copies_more(flags):
     [(1, []), (14, ["About 40 seconds left."]), (100, ["About 5 minutes left."])],
 )
 def test_the_time_left_is_said_in_round_figures(monkeypatch, caplog, elapsed, said):
-    monkeypatch.setattr(effort, "monotonic", iter([0, elapsed]).__next__)
+    monkeypatch.setattr(effort, "monotonic", lambda: elapsed)
     with caplog.at_level("INFO", "detector"):
-        effort.Stopwatch().say_time_left(done=0.25)
+        effort.Stopwatch(0, batch=1, batches=6).say_time_left(done=0.5)
     assert caplog.messages == said

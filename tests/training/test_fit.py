@@ -61,3 +61,11 @@ def test_a_shared_projection_keeps_what_each_screen_sees():
 
     assert min(map(explained, screens)) > 0.99
     assert explained(other) < 0.5
+
+
+def test_the_box_fit_survives_nearly_equal_windows():
+    random = np.random.default_rng(0)
+    vectors = (120 + (random.random((1500, 3072)) < 0.01)).astype(np.uint8)
+    wanted = vectors[:, :4] - 120.0
+    regressor = fit_regressor(vectors, wanted, np.ones(3072))
+    assert np.corrcoef(vectors @ regressor.weights[0], wanted[:, 0])[0, 1] > 0.5

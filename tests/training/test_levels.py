@@ -1,4 +1,4 @@
-from itertools import cycle
+from itertools import chain, repeat
 
 import numpy as np
 import pytest
@@ -36,18 +36,19 @@ def test_levels_that_do_not_pay_are_not_scanned(marked, untrimmed):
 
 
 def test_a_slight_loss_is_not_believed_if_many_objects_go_unfound(marked, untrimmed, monkeypatch):
-    hits = cycle([100, 50])
+    hits = chain([100], repeat(50))
     monkeypatch.setattr(levels, "hits_and_score", lambda *_: (next(hits), 1.0))
     assert windows_of(detector.train(**marked, rounds=1)) == windows_of(untrimmed)
 
 
 @pytest.mark.parametrize(
-    ("allowance", "chosen"), [(0, "ad"), (0.011, "bd"), (0.021, "be"), (0.05, "ce")]
+    ("allowance", "label", "chosen"),
+    [(0, "x", "ad"), (0.011, "x", "bd"), (0.011, "y", "be"), (0.021, "x", "be"), (0.05, "x", "ce")],
 )
-def test_the_allowance_goes_where_it_saves_the_most(allowance, chosen):
+def test_a_labels_allowance_goes_where_it_saves_the_most(allowance, label, chosen):
     works = {"a": 1000, "b": 500, "c": 450, "-": 100, "d": 90, "e": 40}
-    large = list(map(levels._Scan, "abc", (0, 0.01, 0.03)))
-    small = list(map(levels._Scan, "-de", (0, 0, 0.01)))
+    large = list(map(levels._Scan, "xxx", "abc", (0, 0.01, 0.03)))
+    small = list(map(levels._Scan, 3 * label, "-de", (0, 0, 0.01)))
     found = levels._within(
         allowance, [large, small], lambda each: sum(works[s.scales] for s in each)
     )
@@ -58,7 +59,7 @@ def test_a_level_is_saved_only_when_no_template_scans_it(untrimmed):
     whole = untrimmed.model.templates[0].scales
     fewer = whole.limited(2 * whole.min_size, whole.max_size)
     none, one, both = (
-        levels._work((240, 48), [levels._Scan(each, 0) for each in pair])
+        levels._work((240, 48), [levels._Scan("a", each, 0) for each in pair])
         for pair in [(whole, whole), (whole, fewer), (fewer, fewer)]
     )
     assert none - one == count_windows((240, 48), whole) - count_windows((240, 48), fewer)
