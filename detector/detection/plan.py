@@ -118,9 +118,10 @@ def _split(
 ) -> list[Band]:
     windows = {each.which: ranges[each.which].sliding_window for each in corners}
     wanted = extractors({name for window in windows.values() for name in window.features})
-    left = min(each.columns.start for each in corners)
-    right = max(each.columns[-1] + windows[each.which].columns for each in corners) + SPARE_COLUMNS
-    columns = range(left, right + (right - left) % 2)  # so that each row starts on a cache line
+    columns = range(
+        min(each.columns.start for each in corners),
+        max(each.columns[-1] + windows[each.which].columns for each in corners) + SPARE_COLUMNS,
+    )
     top, bottom = min(each.rows.start for each in corners), max(each.rows.stop for each in corners)
     # Neighbouring bands repeat a window's height of cells, so none is made much thinner than that.
     tallest = max(window.rows for window in windows.values())
