@@ -135,7 +135,7 @@ def _budget(needed: _Needed, result: ValidationResult, screen_threshold: float) 
 
 
 def best_threshold(held_out: HeldOut | None) -> float:
-    """The middle of the thresholds that come within one object of the best F1."""
+    """The middle of the thresholds that come within two objects of the best F1."""
     if held_out is None or not held_out.objects:
         return sum(THRESHOLDS) / 2
     thresholds = np.linspace(*THRESHOLDS, 41)
@@ -143,4 +143,4 @@ def best_threshold(held_out: HeldOut | None) -> float:
         (s[:, None] >= thresholds).sum(axis=0) for s in (held_out.hits, held_out.alarms)
     )
     f1 = 2 * hits / (hits + alarms + held_out.objects)
-    return round(float(np.median(thresholds[f1 >= f1.max() - 0.5 / held_out.objects])), 3)
+    return round(float(np.median(thresholds[f1 >= f1.max() - 1 / held_out.objects])), 3)
