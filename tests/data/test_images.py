@@ -57,7 +57,7 @@ def test_a_file_its_pillow_image_and_its_array_agree(tmp_path, colour):
 )
 def test_modes(tmp_path, mode, suffix, monkeypatch):
     monkeypatch.setattr(
-        "detector.data.pixels._STRIP_PIXELS", 280
+        "detector.data.pixels._STRIP_BYTES", 280
     )  # strips of 7 rows, and a short last one
     image = Image.fromarray(RGB).convert(mode)
     expected = np.asarray(image.convert("L" if mode in ("LA", "1") else "RGB"))
