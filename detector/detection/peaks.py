@@ -46,16 +46,16 @@ def _search(
     for row in range(start, stop):
         has_best = False
         for pose in range(len(sums)):
-            line, above = sums[pose, row], 0
+            line, highest = sums[pose, row], sums[pose, row, 0]
             for x in range(len(line)):  # enough for most rows
-                above += line[x] * scale + bias >= threshold
-            if not above:
+                highest = max(highest, line[x])
+            if highest * scale + bias < threshold:
                 continue
             if not has_best:
                 _best_of_columns(sums, row, best)
                 has_best = True
             for x in range(len(line)):
-                own, around = line[x] * scale + bias, max(best[x], best[x + 1], best[x + 2])
+                own, around = line[x] * scale + bias, max(max(best[x], best[x + 1]), best[x + 2])
                 passes[x] = (own >= threshold) & (own + tolerance >= around * scale + bias)
             for x in range(len(line)):
                 if passes[x]:

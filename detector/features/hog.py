@@ -147,7 +147,7 @@ def _gradients(
     for x in range(len(slots)):
         dx, dy = real(here[x + 2]) - real(here[x]), real(below[x + 1]) - real(above[x + 1])
         # The angle in units of 22.5°, from a parabola that follows arctan within 0.3°.
-        slope = min(abs(dx), abs(dy)) / max(abs(dx), abs(dy), real(1))
+        slope = min(abs(dx), abs(dy)) / max(max(abs(dx), abs(dy)), real(1))
         angle = slope * (real(2.695) - real(0.695) * slope)
         angle = real(4) - angle if abs(dy) > abs(dx) else angle
         angle = real(8) - angle if dx < 0 else angle
