@@ -2,7 +2,7 @@
 
 import os
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -59,7 +59,7 @@ def _pool(threads: int, process: int) -> ThreadPoolExecutor:
 
 def map_in_order(
     function: Callable[[Item], Result], items: Iterable[Item], jobs: int | None = None
-) -> Iterator[Result]:
+) -> Generator[Result, None, None]:
     """`map` on threads, lazily: only a few items are in flight, so memory stays flat."""
     threads = thread_count(jobs)
     if threads == 1:

@@ -4,27 +4,23 @@ import logging
 from collections import Counter
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
-from itertools import chain, groupby
+from itertools import groupby
 from pathlib import Path
 from threading import Event
 from typing import NamedTuple
 
 from detector.cli.batch.finder import Finder
 from detector.cli.batch.frames import Done, in_pages, in_video
+from detector.cli.batch.images import in_images
 from detector.cli.batch.inputs import Inputs, has_pages
 from detector.cli.batch.saving import PictureFolders, Pictures
 from detector.data.detections import Detections
 from detector.data.sources import is_video
 from detector.detection.detector import warm_up
 from detector.errors import ImageError
-from detector.runtime.cluster import map_on_cluster
 from detector.runtime.progress import track
-from detector.runtime.threads import thread_count
 
 log = logging.getLogger(__name__)
-
-_GROUP = 8  # images in one task, at most
-_GROUPS_PER_THREAD = 32  # at least, so that the threads finish together
 
 
 class Result(NamedTuple):
@@ -102,21 +98,15 @@ class Batch:
                     yield from self._frames(str(path), "video", in_video(*task, self._stop))
 
     def _images(self, tasks: Sequence[tuple[Path, Pictures]]) -> Outcomes:
-        # Images differ in cost. Handed out a few at a time, a slow one seldom idles other threads.
-        size = min(1 + len(tasks) // (_GROUPS_PER_THREAD * thread_count()), _GROUP)
-        groups = [tasks[start : start + size] for start in range(0, len(tasks), size)]
-        # A lone image gets every thread; of many, each gets one.
-        work = self._finder.in_images
-        done = map(work, groups) if len(tasks) == 1 else map_on_cluster(work, groups)
-        outcomes = track(chain.from_iterable(done), "Detecting", len(tasks))
-        for outcome, (path, _) in zip(outcomes, tasks, strict=True):
-            self.tried += 1
-            if isinstance(outcome, ImageError):
-                yield self._failure(str(path), outcome)
-            else:
-                self.read["image"] += 1
-                self.objects += len(outcome)
-                yield Result(str(path), outcome)
+        with in_images(self._finder, tasks) as done:
+            for outcome, (path, _) in zip(track(done, "Detecting", len(tasks)), tasks, strict=True):
+                self.tried += 1
+                if isinstance(outcome, ImageError):
+                    yield self._failure(str(path), outcome)
+                else:
+                    self.read["image"] += 1
+                    self.objects += len(outcome)
+                    yield Result(str(path), outcome)
 
     def _frames(self, name: str, kind: str, done: Generator[Done, None, None]) -> Outcomes:
         self.tried += 1
