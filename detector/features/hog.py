@@ -25,6 +25,7 @@ from detector.runtime.lanes import (
     store,
     tile,
     total,
+    use_widest_vectors,
 )
 
 CHANNELS = CELLS.depth
@@ -34,6 +35,7 @@ NOISE = 0.5  # a gradient of this many grey levels counts as flat
 _GAIN = np.float32(127 / (4 * CLIP))
 _TEXTURE_GAIN = np.float32(127 / (8 * CLIP))
 _ROUND = np.float32(0.5)
+_TINY = np.float32(1e-30)  # changes no whole number but zero
 _SLOTS = 4 * (DIRECTIONS + 1)  # of a block: four cells for each direction, the first one twice
 _RUN = 384  # pixels of a row that vote at a time, so that their blocks stay in the level-1 cache
 
@@ -143,17 +145,19 @@ def _gradients(
 ) -> None:
     """Free of branches: where each pixel votes, and how much for each of two directions."""
     above, here, below = grey[y - 1, left:], grey[y, left:], grey[y + 1, left:]
-    real = np.float32
+    real, whole = np.float32, np.int32
+    use_widest_vectors()
     for x in range(len(slots)):
-        dx, dy = real(here[x + 2]) - real(here[x]), real(below[x + 1]) - real(above[x + 1])
+        dx = real(whole(whole(here[x + 2]) - whole(here[x])))
+        dy = real(whole(whole(below[x + 1]) - whole(above[x + 1])))
         # The angle in units of 22.5°, from a parabola that follows arctan within 0.3°.
-        slope = min(abs(dx), abs(dy)) / max(max(abs(dx), abs(dy)), real(1))
+        slope = min(abs(dx), abs(dy)) / (max(abs(dx), abs(dy)) + _TINY)
         angle = slope * (real(2.695) - real(0.695) * slope)
         angle = real(4) - angle if abs(dy) > abs(dx) else angle
         angle = real(8) - angle if dx < 0 else angle
         angle = real(16) - angle if dy < 0 else angle
         direction, magnitude = np.floor(angle), np.sqrt(dx * dx + dy * dy)
-        slots[x] = block_slots[x] + np.int32(real(4) * direction)
+        slots[x] = block_slots[x] + whole(real(4) * direction)
         share = magnitude * (angle - direction)
         weights[2 * x], weights[2 * x + 1] = magnitude - share, share
 

@@ -147,6 +147,16 @@ def minimum(typing: Any, lanes: Any, most: Any) -> Any:
     return lanes(lanes, most), generate
 
 
+@intrinsic
+def use_widest_vectors(typing: Any) -> Any:
+    """For the loops of the function that calls this. On Intel, LLVM would stop at 256 bits."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        set.add(builder.function.attributes, '"prefer-vector-width"="512"')  # unknown to llvmlite
+
+    return types.void(), generate
+
+
 def _operands(context: Any, builder: Any, signature: Any, arguments: Any) -> list[ir.Value]:
     """Two vectors: a number on the right fills every lane."""
     (left, right), (lanes, other) = arguments, signature.args
