@@ -14,6 +14,7 @@ import numpy as np
 
 from detector.errors import SettingsError
 from detector.runtime.compiled import compiled, compiled_sums
+from detector.runtime.lanes import use_widest_vectors
 
 KERNELS = ("linear", "poly", "gaussian", "sigmoid")
 MAX_DEGREE = 1000
@@ -89,6 +90,7 @@ def _gaussians(
     out: np.ndarray,
 ) -> None:
     """exp(−γ ‖x − z‖²). For bytes the distance is an exact integer."""
+    use_widest_vectors()
     for i in range(len(products)):
         row, norm, target = products[i], row_norms[i], out[i]
         for j in range(len(row)):
@@ -105,6 +107,7 @@ def _single_gaussians(
     out: np.ndarray,
 ) -> None:
     """The same to 7 digits, in half the time."""
+    use_widest_vectors()
     scale, lowest = -gamma / _LN2, np.float32(_LOWEST_EXPONENT / _LN2)
     for i in range(len(products)):
         row, norm, target = products[i], row_norms[i], out[i]
