@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from detector.config import Settings
-    from detector.data.detections import Detections
-    from detector.data.streams import read_frames
-    from detector.data.watching import watch_folder
+    from detector.datasets.detections import Detections
     from detector.detection.detector import Detector, load
     from detector.errors import Cancelled, DetectorError
     from detector.evaluation.thresholds import choose_threshold, choose_thresholds
+    from detector.io.video.streams import read_frames
+    from detector.io.watching import watch_folder
     from detector.reporting.evaluating import evaluate
     from detector.tracking.line_counter import LineCounter
     from detector.tracking.tracker import Tracker
@@ -42,7 +42,7 @@ __all__ = [
 # Imported on first use, so that `detector --help` loads nothing heavy.
 _HOMES = {
     "Cancelled": "errors",
-    "Detections": "data.detections",
+    "Detections": "datasets.detections",
     "Detector": "detection.detector",
     "DetectorError": "errors",
     "LineCounter": "tracking.line_counter",
@@ -52,9 +52,9 @@ _HOMES = {
     "choose_thresholds": "evaluation.thresholds",
     "evaluate": "reporting.evaluating",
     "load": "detection.detector",
-    "read_frames": "data.streams",
+    "read_frames": "io.video.streams",
     "train": "training.train",
-    "watch_folder": "data.watching",
+    "watch_folder": "io.watching",
 }
 
 

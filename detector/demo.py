@@ -6,10 +6,9 @@ from pathlib import Path
 import numpy as np
 from skimage import data, img_as_ubyte
 
-from detector.data.detections import Detections
-from detector.data.drawing import draw
-from detector.data.images import write_image
+from detector.datasets.detections import Detections, draw
 from detector.evaluation.folders import FolderEvaluation
+from detector.io.images.files import write_image
 from detector.reporting.evaluating import evaluate
 from detector.runtime.files import check_writable
 from detector.training.train import train

@@ -9,7 +9,7 @@ import public_sets as public
 from measuring import Cost, heading, in_new_process, row, run_parts, trained
 
 import detector
-from detector.data.annotations import read_annotations
+from detector.datasets.annotations import read_annotations
 from detector.evaluation.held_out import held_out_figures
 from detector.geometry.overlap import iou
 

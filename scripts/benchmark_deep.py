@@ -14,9 +14,9 @@ from measuring import heading, milliseconds, row, run_parts, trained
 from msgspec.structs import replace
 
 import detector
-from detector.data.annotations import read_annotations
-from detector.data.images import read_image
+from detector.datasets.annotations import read_annotations
 from detector.features.pyramid import Pyramid
+from detector.io.images.files import read_image
 from detector.runtime.threads import alone
 from detector.training.selection import choose_features
 

@@ -12,11 +12,11 @@ import public_sets as public
 from measuring import heading, milliseconds, row, run_parts, trained
 
 import detector
-from detector.data.annotations import read_annotations
-from detector.data.images import read_image
+from detector.datasets.annotations import read_annotations
 from detector.evaluation.matching import match
 from detector.geometry.boxes import as_boxes, centres, sizes
 from detector.geometry.regions import Region
+from detector.io.images.files import read_image
 
 PHOTOGRAPHS = 4
 VIEW = 320  # the camera's width in pixels

@@ -17,7 +17,7 @@ import public_sets as public
 from measuring import heading, peak_megabytes, row, run_parts
 
 import detector
-from detector.data.annotations import read_annotations
+from detector.datasets.annotations import read_annotations
 
 RELEASE = "0b5ee37"
 PROJECT = Path(__file__).resolve().parents[1]

@@ -9,11 +9,11 @@ import public_sets as public
 from measuring import heading, milliseconds, row, run_parts, trained
 
 import detector
-from detector.data.annotations import read_annotations
-from detector.data.detections import outlines
-from detector.data.images import read_image
+from detector.datasets.annotations import read_annotations
+from detector.datasets.detections import outlines
 from detector.geometry.overlap import overlapping
 from detector.geometry.turned import wrapped
+from detector.io.images.files import read_image
 
 
 def _compare(name: str, work: Path, test: Path, **arguments) -> detector.Detector:

@@ -9,8 +9,8 @@ import numpy as np
 from measuring import heading, in_new_process, row, run_parts, trained
 
 import detector
-from detector.data.images import read_image, write_image
 from detector.detection import plan
+from detector.io.images.files import read_image, write_image
 
 
 def images(data: Path, work: Path) -> None:

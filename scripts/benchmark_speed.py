@@ -20,9 +20,8 @@ from measuring import heading, in_new_process, milliseconds, row, run_parts, tra
 from msgspec.structs import replace
 
 import detector
-from detector.data.annotations import read_annotations
-from detector.data.images import read_image, write_image
-from detector.data.sample import Sample
+from detector.datasets.annotations import read_annotations
+from detector.datasets.sample import Sample
 from detector.detection import plan
 from detector.detection.detector import configured
 from detector.detection.forward import forward
@@ -33,6 +32,7 @@ from detector.features.extractor import CELLS
 from detector.features.hog import border, hog
 from detector.features.pyramid import Pyramid
 from detector.geometry.boxes import around, as_boxes, centres, sizes
+from detector.io.images.files import read_image, write_image
 from detector.runtime import products
 from detector.runtime.threads import alone, limit_threads
 

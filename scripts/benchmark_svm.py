@@ -21,9 +21,9 @@ import numpy as np
 from scipy.sparse import csr_matrix
 from scipy.stats import gmean
 
-from detector.data.images import read_image
 from detector.features.hog import CHANNELS, border, hog
 from detector.features.pixels import standardise
+from detector.io.images.files import read_image
 from detector.svm import SVC
 from detector.svm.libsvm.data import read_data
 from detector.svm.libsvm.text import widened

@@ -21,8 +21,8 @@ from measuring import heading, milliseconds, row, run_parts
 from public_sets import annotations
 
 import detector
-from detector.data.annotations import read_annotations
-from detector.data.sample import Sample
+from detector.datasets.annotations import read_annotations
+from detector.datasets.sample import Sample
 from detector.evaluation.matching import match
 from detector.geometry.boxes import as_boxes
 from detector.teaching.marks import Box, Edit, rows

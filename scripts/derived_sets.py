@@ -8,10 +8,10 @@ import cv2
 import numpy as np
 from public_sets import annotations
 
-from detector.data.annotations import read_annotations
-from detector.data.images import read_image, write_image
+from detector.datasets.annotations import read_annotations
 from detector.geometry.boxes import areas, around, centres, sizes
 from detector.geometry.turned import rotations, turned
+from detector.io.images.files import read_image, write_image
 
 Scene = tuple[np.ndarray, np.ndarray]  # pixels, and the boxes of one label
 

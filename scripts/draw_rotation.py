@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 
 import detector
-from detector.data.drawing import draw
-from detector.data.images import write_image
+from detector.datasets.detections import draw
+from detector.io.images.files import write_image
 from tests import parts, scenes
 
 if __name__ == "__main__":

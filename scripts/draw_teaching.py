@@ -9,8 +9,8 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from detector.data.images import write_image
 from detector.geometry.turned import enclosing
+from detector.io.images.files import write_image
 from detector.teaching.marks import Box, Edit
 from detector.teaching.session import Session
 from tests import parts

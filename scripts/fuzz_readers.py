@@ -23,9 +23,9 @@ import tifffile
 from PIL import Image
 
 with atheris.instrument_imports(include=["detector"]):
-    from detector.data.annotations import archives, read_annotations
-    from detector.data.images import check_decodes, image_size, read_image, read_pages
     from detector.errors import DetectorError
+    from detector.io.annotations import archives, read_annotations
+    from detector.io.images.files import check_decodes, image_size, read_image, read_pages
 
 VOC = b"""<annotation><filename>a.jpg</filename><path>C:\\a.jpg</path>
 <size><width>80</width><height>60</height></size><object><name>cat</name><difficult>0</difficult>

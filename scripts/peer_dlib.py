@@ -13,9 +13,9 @@ import numpy as np
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
-from detector.data.images import read_image, write_image
-from detector.data.sample import Sample
+from detector.datasets.sample import Sample
 from detector.geometry.boxes import sizes
+from detector.io.images.files import read_image, write_image
 
 WINDOW = 80  # pixels along the side of dlib's default window
 _MOST_ENLARGED = 2.0

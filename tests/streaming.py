@@ -14,8 +14,8 @@ import av
 import numpy as np
 from PIL import Image
 
-from detector.data.sources import Frame
-from detector.data.video import writing_video
+from detector.io.video.files import writing_video
+from detector.io.video.sources import Frame
 from tests import scenes
 
 RATE = 50

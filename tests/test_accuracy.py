@@ -6,7 +6,7 @@ from statistics import fmean
 import pytest
 
 import detector
-from detector.data.annotations import read_annotations
+from detector.datasets.annotations import read_annotations
 
 
 def some(folder, step):

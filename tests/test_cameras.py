@@ -3,7 +3,7 @@ import pytest
 import tifffile
 
 import detector
-from detector.data.images import read_image
+from detector.io.images.files import read_image
 from tests import scenes
 
 RANGE = (29_000, 29_510)

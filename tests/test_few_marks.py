@@ -10,7 +10,7 @@ import pytest
 from PIL import Image
 
 import detector
-from detector.data.annotations import read_annotations
+from detector.datasets.annotations import read_annotations
 from detector.geometry.boxes import centres
 from detector.geometry.overlap import best_iou
 from tests import scenes

@@ -8,10 +8,10 @@ from typer import Option
 from detector.cli import options
 from detector.cli.messages import reporting, say
 from detector.cli.tables import print_json, print_table
-from detector.data.destinations import check_destinations
-from detector.data.wording import brief, decimal, percent
-from detector.reporting.pictures import check_picture_name
+from detector.io.destinations import check_destinations
 from detector.runtime.cluster import cluster
+from detector.visualisation.figures import check_picture_name
+from detector.wording import brief, decimal, percent
 
 _KEYS = ("classifier", "detection_rate", "false_alarm_rate", "auc", "support_vectors", "seconds")
 
@@ -34,7 +34,7 @@ def compare(
     quiet: options.Quiet = False,
 ) -> None:
     """Train every classifier on the same windows, and compare them."""
-    from detector.data.folders import find_images
+    from detector.io.folders import find_images
     from detector.reporting.plots import plot_rocs
     from detector.training.comparison import compare as compare_classifiers
 

@@ -9,13 +9,13 @@ from typer import Argument, Option
 from detector.cli import options
 from detector.cli.messages import reporting, say
 from detector.cli.tables import print_facts, print_json, print_table
-from detector.data.export import Format, convert
-from detector.data.logs import collected_warnings
-from detector.data.wording import counted, first_few, printable
 from detector.errors import SettingsError
+from detector.export import Format, convert
+from detector.runtime.logs import collected_warnings
+from detector.wording import counted, first_few, printable
 
 if TYPE_CHECKING:
-    from detector.data.export.files import Splits
+    from detector.export.files import Splits
 
 _MOST_ROWS = 10
 
@@ -39,10 +39,10 @@ def data(
     quiet: options.Quiet = False,
 ) -> None:
     """Show how annotations are understood, and what looks wrong. Also draws and converts them."""
-    from detector.data.annotations import read_splits
-    from detector.data.export.files import check_unused
-    from detector.data.skipping import readable
-    from detector.data.survey import survey
+    from detector.datasets.annotations import read_splits
+    from detector.datasets.skipping import readable
+    from detector.datasets.survey import survey
+    from detector.export.files import check_unused
     from detector.runtime.files import check_writable
     from detector.runtime.libraries import quiet_opencv
     from detector.runtime.threads import limit_threads
@@ -67,10 +67,10 @@ def data(
 
 
 def _draw(splits: "Splits", folder: Path) -> None:
-    from detector.data.drawing import draw_sample
-    from detector.data.export.files import labels_of, samples_of
-    from detector.data.images import write_image
-    from detector.data.outputs import output_paths
+    from detector.datasets.sample import draw_sample
+    from detector.export.files import labels_of, samples_of
+    from detector.io.images.files import write_image
+    from detector.io.outputs import output_paths
     from detector.runtime.progress import track
     from detector.runtime.threads import map_in_order
 

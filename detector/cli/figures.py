@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from detector.cli.tables import print_facts, print_table
-from detector.data.wording import (
+from detector.wording import (
     brief,
     decimal,
     first_few,

@@ -11,8 +11,8 @@ from detector.cli import options
 from detector.cli.figures import print_held_out
 from detector.cli.messages import say
 from detector.cli.tables import print_facts, print_json, print_table
-from detector.data.destinations import check_destinations
-from detector.data.wording import brief, span
+from detector.io.destinations import check_destinations
+from detector.wording import brief, span
 
 
 def inspect(

@@ -8,8 +8,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
-from detector.data.wording import printable
 from detector.runtime.progress import displayed_by
+from detector.wording import printable
 
 SECONDS_BETWEEN_LINES = 10.0
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from rich.cells import cell_len
 
-from detector.data.wording import printable
+from detector.wording import printable
 
 
 def print_json(content: object) -> None:

@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 from detector.cli import options
 from detector.cli.messages import reporting, say
-from detector.data.wording import counted
+from detector.wording import counted
 
 
 def teach(

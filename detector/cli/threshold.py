@@ -10,10 +10,10 @@ import detector
 from detector.cli import options
 from detector.cli.messages import reporting, say
 from detector.cli.tables import print_facts, print_json, print_table
-from detector.data.destinations import check_model_destination
-from detector.data.wording import brief, percent, span
 from detector.errors import SettingsError
+from detector.io.destinations import check_model_destination
 from detector.runtime.cluster import cluster
+from detector.wording import brief, percent, span
 
 if TYPE_CHECKING:
     from detector.evaluation.tally import OperatingPoint

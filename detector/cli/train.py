@@ -9,7 +9,7 @@ import detector
 from detector.cli import options
 from detector.cli.figures import print_held_out
 from detector.cli.messages import reporting, say
-from detector.data.destinations import check_model_destination
+from detector.io.destinations import check_model_destination
 from detector.runtime.cluster import cluster
 
 

@@ -10,10 +10,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from detector.arguments import as_number
-from detector.data.detections import Detections
-from detector.data.images import ImageSource, read_image
-from detector.data.pixels import is_grey
-from detector.data.wording import span
+from detector.datasets.detections import Detections
 from detector.detection.forward import forward
 from detector.detection.suppression import suppress
 from detector.errors import SettingsError
@@ -21,11 +18,14 @@ from detector.features import GREY_FEATURES
 from detector.features.pyramid import Pyramid
 from detector.geometry.boxes import centres
 from detector.geometry.regions import Points, Region, check_meets_image
+from detector.io.images.files import ImageSource, read_image
+from detector.io.images.pixels import is_grey
 from detector.model.file import read_model, write_model
 from detector.model.model import Model
 from detector.model.template import SCREENED_OUT, Template
 from detector.runtime.libraries import quiet_opencv
 from detector.runtime.threads import limit_threads, map_in_order
+from detector.wording import span
 
 log = logging.getLogger(__name__)
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from detector.data.detections import Detections, outlines
+from detector.datasets.detections import Detections, outlines
 from detector.geometry.boxes import centres, clipped, sizes
 from detector.geometry.overlap import bounds_and_exact, overlap
 from detector.geometry.suppression import Overlap, best_first, winners

@@ -3,7 +3,7 @@
 import numpy as np
 from msgspec.structs import replace
 
-from detector.data.sample import Sample
+from detector.datasets.sample import Sample
 from detector.detection.forward import rescore
 from detector.detection.screening import screen
 from detector.features.placed import fitted_boxes, place

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from detector.data.detections import CORNERS
-from detector.data.sample import Sample
+from detector.datasets.detections import CORNERS
+from detector.datasets.sample import Sample
 from detector.evaluation.folders import FolderEvaluation, ScoredFolders
 from detector.evaluation.whole_images import BoxEvaluation, JudgedImages
 

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from detector.data.sample import Sample
+from detector.datasets.sample import Sample
 from detector.evaluation.figures import ratio
 from detector.evaluation.judging import Judged
 from detector.evaluation.matching import IGNORED

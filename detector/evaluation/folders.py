@@ -6,8 +6,8 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from detector.data.crops import Crops
-from detector.data.sample import Sample
+from detector.datasets.crops import Crops
+from detector.datasets.sample import Sample
 from detector.detection.windows import score_crops, score_scene
 from detector.errors import ImageError
 from detector.evaluation.figures import Comparable, ratio

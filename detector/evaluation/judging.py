@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from detector.columns import Columns
-from detector.data.detections import Detections, outlines
-from detector.data.sample import Sample
+from detector.datasets.detections import Detections, outlines
+from detector.datasets.sample import Sample
 from detector.evaluation.average_precision import IOU_THRESHOLDS
 from detector.evaluation.matching import FALSE_ALARM, match_at
 from detector.geometry.boxes import sizes

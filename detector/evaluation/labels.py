@@ -3,10 +3,10 @@
 import logging
 from collections.abc import Sequence
 
-from detector.data.sample import Dataset
-from detector.data.wording import first_few
+from detector.datasets.sample import Dataset
 from detector.errors import SettingsError
 from detector.model.model import Model
+from detector.wording import first_few
 
 log = logging.getLogger(__name__)
 

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from detector.data.crops import Crops
-from detector.data.sample import Sample
+from detector.datasets.crops import Crops
+from detector.datasets.sample import Sample
 from detector.model.model import Model
 
 log = logging.getLogger(__name__)

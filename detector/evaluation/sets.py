@@ -8,20 +8,20 @@ from pathlib import Path
 
 from detector.arguments import as_number
 from detector.config import make_settings
-from detector.data.annotated import Boxes, File, ImagesOfBoxes, read_annotated
-from detector.data.crops import Images, read_crops
-from detector.data.destinations import check_destinations
-from detector.data.fingerprints import warn_of_overlap
-from detector.data.sample import Dataset, Sample
-from detector.data.skipping import readable
-from detector.data.wording import first_few
+from detector.datasets.annotated import Boxes, File, ImagesOfBoxes, read_annotated
+from detector.datasets.crops import Images, read_crops
+from detector.datasets.fingerprints import warn_of_overlap
+from detector.datasets.sample import Dataset, Sample
+from detector.datasets.skipping import readable
 from detector.detection.detector import Detector
 from detector.errors import SettingsError
 from detector.evaluation.folders import ScoredFolders, score_folders
 from detector.evaluation.labels import pair_labels
 from detector.evaluation.margins import with_trained_margin
 from detector.evaluation.whole_images import Evaluator, JudgedImages, judge_images
+from detector.io.destinations import check_destinations
 from detector.model.model import Model
+from detector.wording import first_few
 
 Margin = float | Sequence[float] | str
 

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from detector.arguments import as_number
-from detector.data.wording import counted, first_few, percent
 from detector.detection.detector import Detector, load
 from detector.errors import SettingsError
 from detector.evaluation.count_error import Counted, CountingPoint
@@ -19,6 +18,7 @@ from detector.evaluation.tally import OperatingPoint, Tally
 from detector.evaluation.whole_images import JudgedImages
 from detector.model.model import HeldOut, Model
 from detector.runtime.threads import limit_threads
+from detector.wording import counted, first_few, percent
 
 log = logging.getLogger(__name__)
 

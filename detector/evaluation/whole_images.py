@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from detector.data.detections import Detections
-from detector.data.sample import Dataset, Sample
+from detector.datasets.detections import Detections
+from detector.datasets.sample import Dataset, Sample
 from detector.detection.detector import Detector
 from detector.errors import SettingsError
 from detector.evaluation.average_precision import IOU_THRESHOLDS, average_precision

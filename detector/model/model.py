@@ -9,10 +9,10 @@ from msgspec import Meta, field
 from msgspec.structs import replace
 
 from detector.config import Settings, Share
-from detector.data.wording import first_few
 from detector.errors import SettingsError
 from detector.model.record import Count, Record
 from detector.model.template import Template
+from detector.wording import first_few
 
 MAX_TEMPLATES = 1000
 

@@ -3,19 +3,19 @@
 from collections.abc import Sequence
 from threading import Event
 
-from detector.data.annotated import Boxes, ImagesOfBoxes
-from detector.data.crops import Images
-from detector.data.destinations import check_destinations, check_report_name
+from detector.datasets.annotated import Boxes, ImagesOfBoxes
+from detector.datasets.crops import Images
 from detector.detection.detector import Detector, Threshold, load
 from detector.evaluation.changes import Scored, figures_against
 from detector.evaluation.folders import FolderEvaluation
 from detector.evaluation.sets import EvaluationSet, File, Margin
 from detector.evaluation.whole_images import BoxEvaluation
-from detector.reporting.pictures import check_picture_name
+from detector.io.destinations import check_destinations, check_report_name
 from detector.reporting.plots import plot_evaluation
 from detector.reporting.report.page import write_report
 from detector.runtime.progress import Progress, watched
 from detector.runtime.threads import limit_threads
+from detector.visualisation.figures import check_picture_name
 
 
 def evaluate(

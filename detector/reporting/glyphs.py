@@ -9,7 +9,7 @@ from detector.features.window import Window
 from detector.model.kernel_machine import KernelMachine
 from detector.model.model import Model
 from detector.model.template import Template
-from detector.reporting.pictures import picture, write_plainly
+from detector.visualisation.figures import picture, write_plainly
 
 MOST_TEMPLATES = 24
 _VECTORS = {"object": (1, 4), "background": (-1, 2)}  # their coefficients' sign; how many

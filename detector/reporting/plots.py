@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from detector.data.wording import decimal, score_text, span
 from detector.evaluation.folders import ScoredFolders
 from detector.evaluation.roc import Roc, area_under_roc
 from detector.evaluation.tally import OperatingPoint
 from detector.evaluation.whole_images import JudgedImages
-from detector.reporting.pictures import picture, write_plainly
+from detector.visualisation.figures import picture, write_plainly
+from detector.wording import decimal, score_text, span
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

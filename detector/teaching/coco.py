@@ -6,8 +6,8 @@ from pathlib import Path
 
 import msgspec
 
-from detector.data.export.coco import Bbox, File, Image
 from detector.errors import AnnotationError
+from detector.export.coco import Bbox, File, Image
 from detector.teaching.marks import Box, ImageMarks, Kind, Marks
 
 _DESCRIPTION = "Marks of detector teach"

@@ -3,10 +3,10 @@
 import os
 from pathlib import Path
 
-from detector.data.annotations import formats
-from detector.data.folders import IMAGE_SUFFIXES, files_under
-from detector.data.wording import encodable, printable
 from detector.errors import ImageError
+from detector.io.annotations import formats
+from detector.io.folders import IMAGE_SUFFIXES, files_under
+from detector.wording import encodable, printable
 
 
 class Folder:

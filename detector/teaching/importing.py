@@ -6,15 +6,15 @@ from pathlib import Path
 
 import numpy as np
 
-from detector.data.annotations import read_annotations
-from detector.data.annotations.locating import child_named
-from detector.data.sample import Sample
-from detector.data.wording import counted
+from detector.datasets.annotations import read_annotations
+from detector.datasets.sample import Sample
 from detector.errors import AnnotationError, DetectorError
 from detector.geometry.boxes import areas
 from detector.geometry.turned import enclosing, turned
+from detector.io.annotations.locating import child_named
 from detector.teaching.folder import Folder
 from detector.teaching.marks import Box, ImageMarks, Marks
+from detector.wording import counted
 
 log = logging.getLogger(__name__)
 

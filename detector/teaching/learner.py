@@ -9,9 +9,9 @@ from threading import Event, Thread, get_ident
 from typing import Literal
 
 from detector.config import Settings
-from detector.data.logs import collected_warnings
 from detector.detection.detector import Detector
 from detector.errors import Cancelled, DetectorError
+from detector.runtime.logs import collected_warnings
 from detector.runtime.threads import limit_threads
 from detector.teaching.marks import Marks
 from detector.teaching.rounds import Round, warm_up

@@ -10,8 +10,8 @@ import numpy as np
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
-from detector.data.annotations.values import label_text
 from detector.errors import AnnotationError
+from detector.io.annotations.values import label_text
 from detector.training.dataset import MAX_LABELS
 
 MAX_LABEL_LENGTH = 100

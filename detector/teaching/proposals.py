@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from msgspec import Struct
 
-from detector.data.detections import Detections, outlines
+from detector.datasets.detections import Detections, outlines
 from detector.detection.detector import Detector
 from detector.geometry.overlap import iou
 from detector.geometry.turned import enclosing

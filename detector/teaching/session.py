@@ -12,12 +12,12 @@ import numpy as np
 from msgspec.structs import replace
 
 from detector.config import Settings, make_settings
-from detector.data.destinations import check_model_destination
-from detector.data.detections import Detections
-from detector.data.images import image_size, read_image
+from detector.datasets.detections import Detections
 from detector.detection.detector import Detector, load
 from detector.errors import DetectorError, ImageError, ModelError
 from detector.features import DEEP, GREY_FEATURES
+from detector.io.destinations import check_model_destination
+from detector.io.images.files import image_size, read_image
 from detector.networks import backbone
 from detector.runtime.files import check_writable
 from detector.runtime.threads import thread_count

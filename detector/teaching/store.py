@@ -5,8 +5,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from threading import RLock
 
-from detector.data.stamps import Stamp, stamp
 from detector.errors import DetectorError
+from detector.io.stamps import Stamp, stamp
 from detector.teaching.coco import read_marks, write_marks
 from detector.teaching.marks import Marks
 

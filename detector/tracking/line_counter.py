@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from detector.data.detections import Detections
+from detector.datasets.detections import Detections
 from detector.errors import SettingsError
 from detector.geometry.boxes import centres, sizes
 from detector.geometry.regions import Line, Points

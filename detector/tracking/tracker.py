@@ -13,7 +13,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import min_weight_full_bipartite_matching
 from scipy.spatial import KDTree
 
-from detector.data.detections import Detections
+from detector.datasets.detections import Detections
 from detector.errors import SettingsError
 from detector.geometry.boxes import around, centres, sizes
 from detector.geometry.overlap import overlapping

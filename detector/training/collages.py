@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from detector.data.crops import Crops
-from detector.data.sample import Sample
+from detector.datasets.crops import Crops
+from detector.datasets.sample import Sample
 from detector.features.pyramid import resized_rgb
 from detector.geometry.boxes import as_boxes
 

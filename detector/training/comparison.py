@@ -8,7 +8,7 @@ from typing import Any
 from msgspec import structs
 
 from detector.config import CLASSIFIERS, ClassifierName, Settings, make_settings
-from detector.data.crops import BACKGROUND, Crops, Images
+from detector.datasets.crops import BACKGROUND, Crops, Images
 from detector.errors import DetectorError
 from detector.evaluation.folders import score_folders
 from detector.evaluation.roc import Roc

@@ -10,12 +10,12 @@ from typing import Self
 
 import numpy as np
 
-from detector.data.fingerprints import fingerprint
-from detector.data.near_copies import group_near_copies
-from detector.data.pixels import is_grey
-from detector.data.sample import Sample
+from detector.datasets.fingerprints import fingerprint
+from detector.datasets.near_copies import group_near_copies
+from detector.datasets.sample import Sample
 from detector.features.pyramid import Pyramid
 from detector.features.window import Window
+from detector.io.images.pixels import is_grey
 from detector.svm.folds import assign_folds
 from detector.training.mosaics import make_mosaics
 from detector.training.template_spec import TemplateSpec

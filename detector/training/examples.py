@@ -11,7 +11,7 @@ import numpy as np
 
 from detector.columns import Columns
 from detector.config import Settings
-from detector.data.crops import BACKGROUND
+from detector.datasets.crops import BACKGROUND
 from detector.errors import DetectorError
 from detector.features.placed import fitted_boxes, place
 from detector.features.pyramid import Pyramid

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from detector.data.detections import Detections, outlines
+from detector.datasets.detections import Detections, outlines
 from detector.detection.plan import count_windows
 from detector.detection.suppression import suppress
 from detector.evaluation.matching import FALSE_ALARM, IGNORED, match

@@ -8,13 +8,12 @@ from dataclasses import replace
 import numpy as np
 
 from detector.config import Settings
-from detector.data.annotated import Boxes, ImagesOfBoxes, read_annotated
-from detector.data.crops import Images, read_crops
-from detector.data.fingerprints import warn_of_overlap
-from detector.data.folders import read_folder
-from detector.data.sample import Sample
-from detector.data.skipping import readable, report_skipped
-from detector.data.wording import counted, first_few
+from detector.datasets.annotated import Boxes, ImagesOfBoxes, read_annotated
+from detector.datasets.crops import Images, read_crops
+from detector.datasets.fingerprints import warn_of_overlap
+from detector.datasets.folders import read_folder
+from detector.datasets.sample import Sample
+from detector.datasets.skipping import readable, report_skipped
 from detector.errors import AnnotationError, ImageError, SettingsError
 from detector.geometry.boxes import sizes
 from detector.training.collages import make_collages
@@ -23,6 +22,7 @@ from detector.training.orientation import Orientation, advice_on_rotation, orien
 from detector.training.sharing import sharing_grids, sharing_levels
 from detector.training.template_spec import TemplateSpec
 from detector.training.windows import box_specs, crop_specs, rival_iou
+from detector.wording import counted, first_few
 
 log = logging.getLogger(__name__)
 

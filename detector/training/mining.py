@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from msgspec import structs
 
-from detector.data.sample import Sample
+from detector.datasets.sample import Sample
 from detector.detection.forward import forward
 from detector.detection.plan import count_windows
 from detector.geometry.overlap import best_iou, overlapping

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 import cv2
 import numpy as np
 
-from detector.data.sample import Sample
+from detector.datasets.sample import Sample
 from detector.features.scales import ScaleRange
 from detector.geometry.boxes import as_boxes, sizes
 

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from detector.config import ANY_ANGLE
-from detector.data.sample import Sample
+from detector.datasets.sample import Sample
 from detector.features.poses import Period
 from detector.geometry.boxes import areas, around, centres, moved, sizes
 from detector.geometry.turned import SQUARE, angles, enclosing, quarter_turned, turned, wrapped

@@ -12,7 +12,7 @@ from scipy.spatial.distance import cdist
 
 from detector.columns import Columns
 from detector.config import Settings
-from detector.data.sample import Sample
+from detector.datasets.sample import Sample
 from detector.features.deep import DEPTH, Network, PooledMap
 from detector.features.pyramid import Pyramid
 from detector.geometry.boxes import around, as_boxes, centres, sizes

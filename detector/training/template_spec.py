@@ -9,7 +9,7 @@ import numpy as np
 from msgspec import structs
 
 from detector.config import Settings
-from detector.data.sample import Sample
+from detector.datasets.sample import Sample
 from detector.features.placed import fitted_boxes
 from detector.features.poses import Poses
 from detector.features.scales import ScaleRange

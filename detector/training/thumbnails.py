@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from detector.data.sample import Sample
+from detector.datasets.sample import Sample
 from detector.features import GREY_FEATURES
 from detector.features.placed import place
 from detector.features.pyramid import Octaves, Places, Pyramid

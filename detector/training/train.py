@@ -11,9 +11,8 @@ import numpy as np
 from msgspec.structs import replace
 
 from detector.config import Settings, make_settings
-from detector.data.annotated import Boxes, ImagesOfBoxes
-from detector.data.crops import Images
-from detector.data.wording import first_few
+from detector.datasets.annotated import Boxes, ImagesOfBoxes
+from detector.datasets.crops import Images
 from detector.detection.detector import Detector, load
 from detector.errors import DetectorError, ImageError, SettingsError
 from detector.model.model import HeldOut, Model
@@ -41,6 +40,7 @@ from detector.training.selection import (
 from detector.training.template_spec import TemplateSpec
 from detector.training.unmarked import likely_unmarked
 from detector.training.validation import Attempt, ValidationResult
+from detector.wording import first_few
 
 log = logging.getLogger(__name__)
 

@@ -9,8 +9,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from detector.config import Settings
-from detector.data.sample import Sample
-from detector.data.wording import counted, first_few
+from detector.datasets.sample import Sample
 from detector.features import DEFAULT_FEATURES, GREY_FEATURES, Features
 from detector.features.extractor import extractors
 from detector.features.scales import ScaleRange
@@ -21,6 +20,7 @@ from detector.geometry.suppression import Overlap
 from detector.model.size_prior import SizePrior
 from detector.training.orientation import Orientation, orient_crops
 from detector.training.template_spec import TemplateSpec, touches_edge, within
+from detector.wording import counted, first_few
 
 log = logging.getLogger(__name__)
 

@@ -5,9 +5,9 @@ import os
 from pathlib import Path
 from threading import Lock
 
-from detector.data.stamps import stamp
 from detector.detection.detector import Detector, load, warm_up
 from detector.errors import DetectorError
+from detector.io.stamps import stamp
 
 log = logging.getLogger(__name__)
 

@@ -17,10 +17,10 @@ from fastapi.responses import JSONResponse
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
 from detector import __version__
-from detector.data.detections import rounded_records
-from detector.data.images import image_size
+from detector.datasets.detections import rounded_records
 from detector.detection.detector import Detector
 from detector.errors import DetectorError, SettingsError
+from detector.io.images.files import image_size
 from detector.reporting.description import describe
 from detector.runtime.threads import thread_count
 from detector.web.hosting import LocalOnly

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from detector.data.annotations import read_annotations
-from detector.data.detections import outlines
+from detector.datasets.annotations import read_annotations
+from detector.datasets.detections import outlines
 from detector.geometry.turned import corners
 from tests import parts
 from tests.cli.helpers import save

@@ -55,4 +55,4 @@ def test_detection_imports_nothing_that_only_other_commands_need(box_model_file,
         "scipy.optimize",
         "av",
     }
-    assert not loaded & {*unneeded, "detector.training", "detector.data.annotations"}
+    assert not loaded & {*unneeded, "detector.training", "detector.io.annotations"}

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from detector.data.images import read_image
+from detector.io.images.files import read_image
 from tests import scenes
 from tests.cli.helpers import save
 from tests.streaming import belt, save_video

@@ -6,10 +6,10 @@ import pytest
 from PIL import Image
 from pycocotools.coco import COCO
 
-from detector.data.annotations import read_annotations
-from detector.data.drawing import label_colour
-from detector.data.images import read_image
-from tests.data.helpers import objects, regions, save_image, save_text
+from detector.datasets.annotations import read_annotations
+from detector.io.images.files import read_image
+from detector.visualisation.drawing import label_colour
+from tests.files import objects, regions, save_image, save_text
 
 OUTPUTS = {"coco": "out/boxes.json", "csv": "out/boxes.csv", "yolo": "out", "voc": "out"}
 

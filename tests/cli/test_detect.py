@@ -12,7 +12,7 @@ from pycocotools.cocoeval import COCOeval
 
 from detector.detection.detector import Detector
 from tests.cli.helpers import by_image, contents, corners, save
-from tests.data.helpers import exif
+from tests.files import exif
 
 
 def test_every_format_lists_what_the_library_finds(run, box_model, box_model_file, picture):

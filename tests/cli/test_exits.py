@@ -10,7 +10,7 @@ import pytest
 
 from detector.detection.detector import Detector
 from tests.cli.helpers import PROGRAM, by_image, contents, save
-from tests.data.helpers import cut_off
+from tests.files import cut_off
 
 
 @pytest.fixture

@@ -12,7 +12,7 @@ from PIL import Image
 from detector.geometry.boxes import as_boxes
 from detector.geometry.overlap import iou
 from tests.cli.helpers import by_image, corners, save
-from tests.data.helpers import exif
+from tests.files import exif
 
 
 def with_alpha(pixels):

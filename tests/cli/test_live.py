@@ -12,7 +12,7 @@ from urllib.request import urlopen
 
 import pytest
 
-from detector.data.video import open_video
+from detector.io.video.files import open_video
 from tests.cli.helpers import PROGRAM, contents, save
 from tests.streaming import belt, http_camera, save_video
 

@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from detector.data.video import open_video
+from detector.io.video.files import open_video
 from tests import scenes
 from tests.cli.helpers import contents, corners, save
-from tests.data.helpers import cut_off
+from tests.files import cut_off
 
 FRAMES = 12
 

@@ -2,8 +2,8 @@ import tracemalloc
 
 import numpy as np
 
-from detector.data.detections import Detections
-from detector.data.sample import Sample
+from detector.datasets.detections import Detections
+from detector.datasets.sample import Sample
 from detector.evaluation.judging import judge
 
 

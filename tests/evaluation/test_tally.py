@@ -1,7 +1,7 @@
 import pytest
 
-from detector.data.wording import percent
 from detector.evaluation.tally import Tally
+from detector.wording import percent
 
 
 def test_nothing_found():

@@ -6,8 +6,8 @@ import pytest
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
-from detector.data.detections import Detections
-from detector.data.sample import Dataset, Sample
+from detector.datasets.detections import Detections
+from detector.datasets.sample import Dataset, Sample
 from detector.evaluation.whole_images import Evaluator, JudgedImages
 from detector.geometry.boxes import areas, as_boxes, sizes
 

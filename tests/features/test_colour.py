@@ -1,9 +1,9 @@
 import numpy as np
 
-from detector.data.pixels import is_grey
 from detector.features.colour import EXTRACTOR
 from detector.features.level import make_level
 from detector.features.pyramid import Pyramid
+from detector.io.images.pixels import is_grey
 
 
 def lab_bytes(means):

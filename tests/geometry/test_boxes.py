@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from detector.data.detections import Detections
+from detector.datasets.detections import Detections
 from detector.geometry.boxes import around, as_boxes, centres, sizes
 from detector.geometry.overlap import iou
 

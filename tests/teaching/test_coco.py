@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from pycocotools.coco import COCO
 
-from detector.data.annotations import read_annotations
+from detector.datasets.annotations import read_annotations
 from detector.errors import AnnotationError
 from detector.geometry.overlap import best_iou
 from detector.teaching.coco import read_marks, write_marks

@@ -4,7 +4,7 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from detector.data.sample import Sample
+from detector.datasets.sample import Sample
 from detector.errors import ImageError
 from detector.features import scales
 from detector.training.dataset import in_folds

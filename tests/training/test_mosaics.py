@@ -1,7 +1,7 @@
 import numpy as np
 
 from detector.config import Settings
-from detector.data.sample import Sample
+from detector.datasets.sample import Sample
 from detector.training.mosaics import make_mosaics
 from detector.training.windows import crop_specs
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from detector.config import Settings
-from detector.data.sample import Sample
+from detector.datasets.sample import Sample
 from detector.geometry.boxes import around
 from detector.geometry.suppression import Overlap
 from detector.training.windows import box_specs, crop_specs, overlap_limits

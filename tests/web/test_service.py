@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from detector.data.detections import rounded_records
+from detector.datasets.detections import rounded_records
 from detector.detection.detector import Detector
 from detector.web import uploads
 from detector.web.schemas import Answer

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from detector.cli.batch.finding import Result
-from detector.data.export.detections import AnnotationWriter
-from detector.data.images import image_size
+from detector.export.detections import AnnotationWriter
+from detector.io.images.files import image_size
 
 
 def annotated(

@@ -13,17 +13,17 @@ import numpy as np
 
 from detector.cli.batch.finding import Result
 from detector.cli.formats import Record
-from detector.data.annotations import coco
-from detector.data.annotations.entries import Entry, Listing, Mark
-from detector.data.annotations.locating import folded, path_parts
-from detector.data.annotations.placing import place
-from detector.data.detections import CORNERS, TURNED, Detections, outlines, rounded_records
-from detector.data.images import read_header
-from detector.data.wording import first_few
+from detector.datasets.detections import CORNERS, TURNED, Detections, outlines, rounded_records
 from detector.errors import AnnotationError, ImageError
 from detector.geometry.boxes import centres, sizes
 from detector.geometry.turned import angles, around_points, corners
+from detector.io.annotations import coco
+from detector.io.annotations.entries import Entry, Listing, Mark
+from detector.io.annotations.locating import folded, path_parts
+from detector.io.annotations.placing import place
+from detector.io.images.files import read_header
 from detector.model.model import Model
+from detector.wording import first_few
 
 log = logging.getLogger(__name__)
 

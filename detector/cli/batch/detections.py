@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from detector.cli.batch.finding import Result
 from detector.cli.batch.inputs import Inputs
 from detector.cli.formats import Column, Record
-from detector.data.detections import CORNERS, TURNED, rounded_records
+from detector.datasets.detections import CORNERS, TURNED, rounded_records
 from detector.model.model import Model
 
 

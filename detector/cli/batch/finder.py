@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 
 from detector.cli.batch.saving import Pictures
-from detector.data.detections import Detections
-from detector.data.sources import Frame
+from detector.datasets.detections import Detections
 from detector.detection.detector import Detector, configured
 from detector.errors import ImageError
 from detector.geometry.regions import Line, Region, check_meets_image
+from detector.io.video.sources import Frame
 
 
 @dataclass(frozen=True)

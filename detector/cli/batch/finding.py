@@ -14,10 +14,10 @@ from detector.cli.batch.frames import Done, in_pages, in_video
 from detector.cli.batch.images import in_images
 from detector.cli.batch.inputs import Inputs, has_pages
 from detector.cli.batch.saving import PictureFolders, Pictures
-from detector.data.detections import Detections
-from detector.data.sources import is_video
+from detector.datasets.detections import Detections
 from detector.detection.detector import warm_up
 from detector.errors import ImageError
+from detector.io.video.sources import is_video
 from detector.runtime.progress import track
 
 log = logging.getLogger(__name__)
@@ -77,7 +77,7 @@ class Batch:
         yield from self._frames(self._inputs.names[0], "stream", done)
 
     def _watch(self, folder: Path, folders: PictureFolders) -> Outcomes:
-        from detector.data.watching import arrivals
+        from detector.io.watching import arrivals
 
         warm_up(self._finder.detector)
         log.info("Watching %s. Stop with Ctrl-C.", folder)

@@ -9,10 +9,10 @@ from typing import Any
 
 from detector.cli.batch.finder import Finder
 from detector.cli.batch.saving import Pictures
-from detector.data.detections import Detections
-from detector.data.images import read_image, read_pages
-from detector.data.sources import Frame
+from detector.datasets.detections import Detections
 from detector.errors import ImageError
+from detector.io.images.files import read_image, read_pages
+from detector.io.video.sources import Frame
 from detector.runtime.cluster import map_on_cluster
 from detector.runtime.progress import track
 from detector.runtime.threads import map_in_order
@@ -32,8 +32,8 @@ def in_pages(
 def in_video(
     finder: Finder, source: Path | str, pictures: Pictures, is_tracking: bool, stop: Event
 ) -> Generator[Done, None, None]:
-    from detector.data.streams import Stream, open_source
-    from detector.data.video import writing_video
+    from detector.io.video.files import writing_video
+    from detector.io.video.streams import Stream, open_source
 
     video = open_source(source, stop)
     name, is_live = (video.name, video.is_live) if isinstance(video, Stream) else (source, False)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from detector.cli.batch.finder import Finder
 from detector.cli.batch.saving import Pictures
-from detector.data.detections import Detections
+from detector.datasets.detections import Detections
 from detector.errors import ImageError
 from detector.runtime.cluster import map_on_cluster
 from detector.runtime.processes import can_fork, in_processes

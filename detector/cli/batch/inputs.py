@@ -8,11 +8,11 @@ from pathlib import Path
 from zipfile import is_zipfile
 
 from detector.cli.formats import Format
-from detector.data.folders import find_images
-from detector.data.images import count_pages, read_header
-from detector.data.sources import is_stream, is_video, without_credentials
-from detector.data.wording import first_few
 from detector.errors import ImageError, SettingsError
+from detector.io.folders import find_images
+from detector.io.images.files import count_pages, read_header
+from detector.io.video.sources import is_stream, is_video, without_credentials
+from detector.wording import first_few
 
 log = logging.getLogger(__name__)
 
@@ -80,7 +80,7 @@ def gather(
     missing: list[str] = []
     for each in map(Path, given):
         if is_coco(each):
-            from detector.data.annotations import read_annotations
+            from detector.datasets.annotations import read_annotations
 
             listed = read_annotations(each, images=images, strict=strict)
             paths += [Path(sample.name) for sample in listed.samples]

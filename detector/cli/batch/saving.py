@@ -9,16 +9,16 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from detector.data.depth import PixelRange
-from detector.data.detections import Detections, outlines
-from detector.data.drawing import crop, draw
-from detector.data.images import read_image, write_image
-from detector.data.outputs import output_paths, with_ending
-from detector.data.sources import Frame
+from detector.datasets.detections import Detections, draw, outlines
 from detector.errors import DetectorError
 from detector.geometry.regions import Line, Region
+from detector.io.images.depth import PixelRange
+from detector.io.images.files import read_image, write_image
+from detector.io.outputs import output_paths, with_ending
+from detector.io.video.sources import Frame
 from detector.model.model import Model
 from detector.runtime.files import check_writable
+from detector.visualisation.drawing import crop
 
 _LONGEST_FOLDER = 60  # letters, each of up to four bytes
 _YELLOW = (255, 230, 0)

@@ -6,8 +6,8 @@ from pathlib import Path
 from detector.cli.batch.finding import Batch
 from detector.cli.exits import FAILED, SOME_SKIPPED
 from detector.cli.messages import say
-from detector.data.wording import counted, listed, span
 from detector.model.model import Model
+from detector.wording import counted, listed, span
 
 
 def summary(batch: Batch, objects: int, folders: Sequence[Path | None]) -> str:

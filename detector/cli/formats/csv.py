@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterable, Sequence
 
 from detector.cli.formats import Column, Record
-from detector.data.wording import guarded
+from detector.wording import guarded
 
 
 def write(columns: Sequence[Column], records: Iterable[Record]) -> None:

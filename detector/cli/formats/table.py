@@ -7,7 +7,7 @@ from rich.cells import cell_len
 
 from detector.cli.formats import Column, Record
 from detector.cli.tables import aligned
-from detector.data.wording import printable
+from detector.wording import printable
 
 _DECIMALS = {"score": 6, "time": 3}  # other floats have one
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from detector.data.sample import Sample
+from detector.datasets.sample import Sample
 from detector.evaluation.judging import Judged
 from detector.evaluation.matching import FALSE_ALARM
 from detector.evaluation.whole_images import Evaluator, JudgedImages

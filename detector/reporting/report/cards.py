@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
-from detector.data.sample import Sample
+from detector.datasets.sample import Sample
 from detector.geometry.boxes import around, centres, sizes
 from detector.geometry.turned import corners, enclosing
 

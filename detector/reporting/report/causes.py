@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from detector.data.sample import Sample
+from detector.datasets.sample import Sample
 from detector.detection.detector import configured
 from detector.detection.forward import forward
 from detector.evaluation.judging import NEVER_FOUND, Judged

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from detector.data.wording import brief
 from detector.evaluation.tally import Tally
+from detector.wording import brief
 
 _POINTS = 300
 

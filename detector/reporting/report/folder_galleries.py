@@ -7,8 +7,8 @@ from itertools import zip_longest
 import numpy as np
 from msgspec import structs
 
-from detector.data.detections import outlines
-from detector.data.sample import Sample
+from detector.datasets.detections import outlines
+from detector.datasets.sample import Sample
 from detector.detection.detector import Detector
 from detector.detection.windows import score_crops
 from detector.evaluation.folders import ScoredFolders

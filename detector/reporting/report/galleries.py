@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from detector.data.sample import Sample
+from detector.datasets.sample import Sample
 from detector.reporting.report.cards import Card, Photograph, shown_size
 from detector.runtime.progress import track
 

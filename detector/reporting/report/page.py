@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from detector.data import wording
+from detector import wording
 from detector.evaluation.folders import ScoredFolders
 from detector.evaluation.sets import EvaluationSet
 from detector.evaluation.tally import Tally

@@ -7,13 +7,13 @@ from typing import Annotated, Any
 import msgspec
 from fastapi import Body, Depends, FastAPI, HTTPException, Request, Response
 
-from detector.data.wording import encodable
 from detector.errors import DetectorError
 from detector.teaching.marks import Edit, Marks
 from detector.teaching.session import Session
 from detector.teaching.store import StoreError
 from detector.web.hosting import LocalOnly
 from detector.web.teach import views
+from detector.wording import encodable
 
 _STATIC = Path(__file__).with_name("static")
 _MEDIA_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}

@@ -8,10 +8,10 @@ from typing import Any
 
 from PIL import Image
 
-from detector.data.wording import encodable
 from detector.detection.detector import Detector
 from detector.evaluation.held_out import held_out_figures
 from detector.teaching.session import Session
+from detector.wording import encodable
 
 _LONGEST_SIDE, _THUMBNAIL_SIDE = 8192, 128  # pixels; browsers give up on much more
 

@@ -3,8 +3,8 @@ import math
 import numpy as np
 import pytest
 
-from detector.data.detections import Detections
-from detector.data.sample import Sample
+from detector.datasets.detections import Detections
+from detector.datasets.sample import Sample
 from detector.evaluation.sets import EvaluationSet
 from detector.evaluation.whole_images import Evaluator
 from detector.reporting.report.box_galleries import box_galleries

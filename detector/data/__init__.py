@@ -1,1 +1,0 @@
-"""Images, video and annotations: from files as users have them to samples, and back."""

@@ -1,0 +1,1 @@
+"""Images with their annotations: samples, crops, near-duplicates and the survey of a set."""

@@ -1,0 +1,66 @@
+"""Annotations in the usual formats. Each reader only parses; `assembly` does what they share."""
+
+import logging
+import os
+from pathlib import Path
+
+from detector.datasets.assembly import assemble
+from detector.datasets.sample import Dataset
+from detector.errors import AnnotationError, DetectorError
+from detector.io.annotations.entries import Listing
+from detector.io.annotations.recognising import find_parts
+from detector.io.annotations.splits import Parts, Purpose, Split, distinct_names, read_part
+
+log = logging.getLogger(__name__)
+
+
+def read_annotations(
+    path: str | os.PathLike[str],
+    *,
+    images: str | os.PathLike[str] | None = None,
+    split: str | None = None,
+    purpose: Purpose = "train",
+    strict: bool = False,
+) -> Dataset:
+    """Read annotations in whichever format `path` holds.
+
+    `images` is the folder of images, if they are not in a usual place. `split` names a part of
+    the set; without it, `purpose` picks one. An image that cannot be used is skipped with a
+    warning or, if `strict`, stops the reading.
+    """
+    path, folder = Path(path), None if images is None else Path(images)
+    listing = Split(split, purpose).read(_parts(path, folder, split), path)
+    return _dataset(listing, path, folder, strict)
+
+
+def read_splits(
+    path: Path, images: Path | None, split: str | None
+) -> tuple[str, dict[str, Dataset]]:
+    """The format's name, and every split or the named one. One that is unusable draws a warning."""
+    parts, formats, datasets, faults = _parts(path, images, split), [], {}, {}
+    for name in [split] if split else distinct_names(parts):
+        try:
+            listing = Split(split, "train").read(parts, path) if split else read_part(parts, name)
+            datasets[name] = _dataset(listing, path, images, strict=False)
+            formats.append(listing.name)
+        except DetectorError as error:
+            faults[name] = error
+    if not datasets:
+        raise next(iter(faults.values()))
+    for name, fault in faults.items():
+        log.warning("The split %s cannot be used: %s", name, fault)
+    return ", ".join(dict.fromkeys(formats)), datasets
+
+
+def _parts(path: Path, images: Path | None, split: str | None) -> Parts:
+    if not os.path.lexists(path):
+        raise AnnotationError(f"There is no file or folder {path}. Check the path.")
+    if images and not images.is_dir():
+        raise AnnotationError(f"There is no folder of images {images}. Check the path.")
+    return find_parts(path, images, split)
+
+
+def _dataset(listing: Listing, path: Path, images: Path | None, strict: bool) -> Dataset:
+    if not (listing.entries or listing.background):
+        raise AnnotationError(f"{path} lists no images.")
+    return assemble(listing, images, strict)

@@ -1,0 +1,102 @@
+"""What a detector returns."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from detector.columns import Columns
+from detector.geometry.boxes import as_boxes
+from detector.geometry.turned import from_centres
+from detector.io.images.files import ImageSource, read_image
+from detector.visualisation.drawing import draw_boxes, label_colour
+
+CORNERS = ("x1", "y1", "x2", "y2")
+TURNED = ("cx", "cy", "width", "height", "angle")
+_DIGITS = 3  # of a pixel; scores keep all of theirs
+
+
+@dataclass(frozen=True, eq=False)
+class Detections(Columns):
+    """The objects found in one image, best first. Index it with a mask, a slice or indices.
+
+    Args:
+        boxes: (n, 4) floats `x1, y1, x2, y2`: zero-based, half-open, in the image's pixels.
+        scores: (n,) floats from 0 to 1.
+        labels: (n,) strings.
+        turned_boxes: from a model that knows angles, (n, 5) floats `cx, cy, width, height, angle`,
+            in degrees clockwise; `boxes` are then the upright ones around them. Otherwise None.
+        track_ids: from a `Tracker`, (n,) integers that stay with each object. Otherwise None.
+    """
+
+    boxes: np.ndarray
+    scores: np.ndarray
+    labels: np.ndarray
+    turned_boxes: np.ndarray | None = None
+    track_ids: np.ndarray | None = None
+
+    @classmethod
+    def empty(cls, are_turned: bool = False) -> Self:
+        return cls(
+            as_boxes(), np.empty(0), np.empty(0, str), np.empty((0, 5)) if are_turned else None
+        )
+
+    @property
+    def angles(self) -> np.ndarray | None:
+        """The last column of `turned_boxes`."""
+        return None if self.turned_boxes is None else self.turned_boxes[:, 4]
+
+    def counts(self) -> Counter[str]:
+        """How many there are of each label. Any other label counts as 0."""
+        return Counter(self.labels.tolist())
+
+    def records(self) -> list[dict[str, Any]]:
+        """Plain values for each, under the keys of `detect --format json`."""
+        keys, numbers = ["score", *CORNERS], [self.scores[:, None], self.boxes]
+        if self.turned_boxes is not None:
+            keys, numbers = [*keys, *TURNED], [*numbers, self.turned_boxes]
+        rows = zip(self.labels.tolist(), np.hstack(numbers).tolist(), strict=True)
+        records = [{"label": label, **dict(zip(keys, row, strict=True))} for label, row in rows]
+        if self.track_ids is not None:
+            for record, track in zip(records, self.track_ids.tolist(), strict=True):
+                record["track"] = track
+        return records
+
+    def draw(self, image: ImageSource) -> np.ndarray:
+        """An RGB copy of the image, with their boxes and captions.
+
+        Args:
+            image: the one that they were found in, in any form that `detect` takes.
+        """
+        return draw(read_image(image, colour=True), self)
+
+    def __getitem__(self, which: int | slice | Sequence[int] | np.ndarray) -> Self:
+        return super().__getitem__(np.atleast_1d(np.arange(len(self))[which]))
+
+
+def rounded_records(found: Detections) -> list[dict[str, Any]]:
+    """As the command line and the service write them."""
+    return [
+        each | {key: round(each[key], _DIGITS) for key in (*CORNERS, *TURNED) if key in each}
+        for each in found.records()
+    ]
+
+
+def outlines(found: Detections) -> np.ndarray:
+    """The closest boxes that there are, in the form of `geometry.boxes`."""
+    if (rows := found.turned_boxes) is None:
+        return found.boxes
+    return from_centres(rows)
+
+
+def draw(pixels: np.ndarray, found: Detections, labels: Sequence[str] = ()) -> np.ndarray:
+    """An RGB copy with boxes and captions. Given a model's `labels`, their colours differ most."""
+    tracks = [""] * len(found) if found.track_ids is None else [f" #{n}" for n in found.track_ids]
+    rows = zip(outlines(found), found.labels, tracks, found.scores, strict=True)
+    items = [
+        (box, f"{label}{track} {score:.2f}", label_colour(label, labels))
+        for box, label, track, score in rows
+    ]
+    return draw_boxes(pixels, items[::-1])  # best on top

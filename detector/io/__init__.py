@@ -1,0 +1,1 @@
+"""Files in and out: images, video, annotations, and where outputs go."""

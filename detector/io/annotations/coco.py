@@ -1,0 +1,169 @@
+"""COCO JSON: lists of images, categories and annotations, joined by ids."""
+
+import logging
+import math
+from collections import defaultdict
+from pathlib import Path
+from typing import Annotated, Any, TypeAlias
+
+import msgspec
+
+from detector.errors import AnnotationError
+from detector.io.annotations.document import Format
+from detector.io.annotations.entries import Entry, Listing, Mark
+from detector.io.annotations.locating import folders_for
+from detector.io.annotations.masks import box_of_mask
+from detector.io.annotations.parsing import read_json
+from detector.io.annotations.values import MAX_COORDINATE, flag, label_text, number, stated_size
+from detector.wording import counted, first_few
+
+log = logging.getLogger(__name__)
+
+Id: TypeAlias = int | str
+_Coordinate = Annotated[float, msgspec.Meta(ge=-MAX_COORDINATE, le=MAX_COORDINATE)]
+_EVERYWHERE = (-1e5, -1e5, 1e6, 1e6)  # also what hangs over the image's edges
+_CVAT_MASKS = ("CVAT marks every mask as a crowd; they are taken as objects", "mask")
+
+
+class _Mask(msgspec.Struct):
+    counts: list[Annotated[int, msgspec.Meta(ge=0, le=2**62)]] | str
+    size: tuple[Annotated[int, msgspec.Meta(ge=1, le=int(MAX_COORDINATE))], int]  # height first
+
+
+class _Image(msgspec.Struct):
+    id: Id
+    file_name: str
+    width: float | None = None
+    height: float | None = None
+    # Our own, which other tools pass over:
+    partial: bool = False
+    split: Any = None
+    rejected: list[tuple[_Coordinate, _Coordinate, _Coordinate, _Coordinate]] = []
+    unchecked: list[str] = []  # labels whose objects may be unmarked
+
+
+class _Category(msgspec.Struct):
+    id: Id
+    name: str | int
+
+
+class _Annotation(msgspec.Struct):
+    image_id: Id
+    category_id: Id | None = None
+    bbox: list[float] | None = None
+    segmentation: msgspec.Raw = msgspec.Raw(b"[]")  # polygons, or a mask
+    iscrowd: bool | int | str | None = None
+    ignore: bool | int | str | None = None
+    attributes: Any = None  # CVAT's hold the rotation
+
+
+class _File(msgspec.Struct):
+    images: list[_Image]
+    annotations: list[_Annotation] = []  # an image_info file has none
+    categories: list[_Category] | None = None
+
+
+def read_file(path: Path) -> Listing:
+    content: _File = read_json(path, _File, "COCO annotations")
+    names = _category_names(content, path)
+    notes = []
+    marks = defaultdict(list)  # by image id as text, since scripts mix 7 and "7"
+    for index, item in enumerate(content.annotations):
+        where = f"{path}, annotations[{index}]"
+        if _is_cvat_mask(item):
+            item.iscrowd = flag(item.attributes.get("is_crowd"), "is_crowd", where)
+            notes.append((_CVAT_MASKS, where))
+        marks[str(item.image_id)].append(_mark(item, names.get(str(item.category_id)), where))
+
+    files = defaultdict(set)
+    for image in content.images:
+        files[str(image.id)].add(image.file_name)
+    if orphans := [mark.where for key in marks if key not in files for mark in marks[key]]:
+        boxes = counted(len(orphans), "box")
+        log.warning("Left out for an unlisted image_id (%s): %s", boxes, first_few(orphans, "; "))
+
+    folders = folders_for(path)
+    entries = []
+    for (key, name), image in {(str(i.id), i.file_name): i for i in content.images}.items():
+        size = stated_size(image.width, image.height, f"{path}, image {key}")
+        rejected = [
+            Mark((x, y, x + width, y + height), None, f"{path}, image {key}", is_rejected=True)
+            for x, y, width, height in image.rejected
+        ]
+        unchecked = [
+            Mark(_EVERYWHERE, label_text(label), f"{path}, image {key}", ignored=True)
+            for label in image.unchecked
+        ]
+        own = marks[key] + rejected + unchecked
+        entry = Entry([name.strip()], folders, own, size, image_id=image.id)
+        entry.is_partial, entry.split = image.partial, label_text(image.split)
+        if len(files[key]) > 1:
+            entry.fault = f"{name} shares the id {key} with another image in {path}. Renumber it."
+        entries.append(entry)
+    ids = {name: int(key) for key, name in names.items() if key.isdecimal() and len(key) < 20}
+    return Listing(entries, ids, notes=notes)
+
+
+def _category_names(content: _File, path: Path) -> dict[str, str]:
+    if not content.categories:
+        ids = (item.category_id for item in content.annotations)
+        return {str(key): "object" if key is None else str(key) for key in ids}
+    names: dict[str, str] = {}
+    for category in content.categories:
+        name = label_text(category.name)
+        if (earlier := names.setdefault(str(category.id), name)) != name:
+            raise AnnotationError(
+                f"{path}: the categories {earlier!r} and {name!r} share the id {category.id}. "
+                "Give each its own."
+            )
+    return names
+
+
+def _is_cvat_mask(item: _Annotation) -> bool:
+    is_cvat = isinstance(item.attributes, dict) and "occluded" in item.attributes
+    return is_cvat and item.iscrowd == 1 and _has_mask(item)
+
+
+def _has_mask(item: _Annotation) -> bool:
+    return memoryview(item.segmentation)[:1] == b"{"
+
+
+def _mask_corners(item: _Annotation, where: str) -> list[float]:
+    if not _has_mask(item):
+        raise AnnotationError(f"{where} has neither a bbox, a polygon nor a mask.")
+    try:
+        mask = msgspec.json.decode(item.segmentation, type=_Mask, strict=False)
+        corners = box_of_mask(mask.counts, mask.size[0])
+    except ValueError as error:
+        raise AnnotationError(f"{where}: its mask cannot be read: {error}.") from error
+    return [number(value, "a corner of its mask", where) for value in corners]
+
+
+def _mark(item: _Annotation, label: str | None, where: str) -> Mark:
+    ignored = flag(item.iscrowd, "iscrowd", where) or flag(item.ignore, "ignore", where)
+    try:
+        polygons = msgspec.json.decode(item.segmentation, type=list[list[_Coordinate]])
+    except msgspec.DecodeError:
+        polygons = []
+    points = [value for polygon in polygons for value in polygon]
+    polygon = (
+        None if not points or len(points) % 2 else Mark.of_polygon(points, label, where, ignored)
+    )
+    if not item.bbox:
+        return polygon or Mark(_mask_corners(item, where), label, where, ignored)
+    if len(item.bbox) != 4:
+        raise AnnotationError(f"{where}: bbox must be [x, y, width, height].")
+    x, y, width, height = (number(value, "bbox", where) for value in item.bbox)
+    mark = Mark((x, y, x + width, y + height), label, where, ignored)
+    # A polygon that is not the box's own, such as one of two points, says nothing of its angle.
+    if polygon and len(points) > 4:
+        is_close = math.dist(polygon.corners, mark.corners) < 2 + width / 10 + height / 10
+        is_around = len(points) == 8 and polygon.tightened(mark.corners) is not polygon
+        if is_close or is_around:
+            mark = mark._replace(outline=polygon.outline)
+    return mark.turned(
+        item.attributes.get("rotation") if isinstance(item.attributes, dict) else None
+    )
+
+
+FORMAT = Format("COCO", (".json",), lambda f: "images" in f.keys, lambda f: read_file(f.path))

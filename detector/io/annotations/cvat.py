@@ -1,0 +1,66 @@
+"""CVAT for images: one XML file, with boxes, ellipses and polygons inside each <image name>."""
+
+import re
+from xml.etree.ElementTree import Element
+
+from detector.errors import AnnotationError
+from detector.io.annotations.document import Document, Format
+from detector.io.annotations.entries import NOT_BOXES, Entry, Listing, Mark
+from detector.io.annotations.locating import folders_for
+from detector.io.annotations.values import flag, label_text, number, stated_size
+
+_BOXES = ("box", "ellipse")
+_PIECES = ("polygon", "mask")
+_OTHERS = ("polyline", "points", "cuboid", "skeleton")
+
+
+def _read(document: Document) -> Listing:
+    root, path = document.xml, document.path
+    if root.find("track") is not None:
+        raise AnnotationError(f"{path} is CVAT for video. Export it as CVAT for images.")
+    folders, listing = folders_for(path), Listing([])
+    for index, image in enumerate(root.findall("image"), start=1):
+        where, marks = f"{path}, image {index}", []
+        if not (name := image.get("name")):
+            raise AnnotationError(f"{where}: the attribute `name` is missing.")
+        for count, shape in enumerate(image, start=1):
+            place = f"{where}, shape {count}"
+            if shape.tag in _OTHERS:
+                listing.notes.append((NOT_BOXES, place))
+            elif shape.tag in (*_BOXES, *_PIECES):
+                is_grouped = shape.tag in _PIECES and shape.get("group_id", "0") != "0"
+                mark = _mark(shape, place)._replace(ignored=_is_ignored(shape, place))
+                marks.append((shape.get("group_id") if is_grouped else None, mark))
+        size = stated_size(image.get("width"), image.get("height"), where)
+        # An export of a project keeps each subset's images in a folder of that name.
+        subset = image.get("subset", "")
+        names = [f"{subset}/{name}".lstrip("/")]
+        listing.entries.append(Entry(names, folders, listing.grouped(marks), size, split=subset))
+    return listing
+
+
+def _is_ignored(shape: Element, where: str) -> bool:
+    values = {each.get("name", "").lower(): each.text for each in shape.findall("attribute")}
+    return any(flag(values.get(key), key, where) for key in ("difficult", "ignore", "is_crowd"))
+
+
+def _mark(shape: Element, where: str) -> Mark:
+    def numbers(*keys: str) -> list[float]:
+        return [number(shape.get(key), key, where) for key in keys]
+
+    label = label_text(shape.get("label"))
+    if shape.tag == "polygon":
+        points = [number(n, "a point", where) for n in re.split("[,;]", shape.get("points", ""))]
+        if len(points) % 2:
+            raise AnnotationError(f"{where}: write the points as x,y;x,y;x,y.")
+        return Mark.of_polygon(points, label, where)
+    if shape.tag == "ellipse":
+        degrees = number(shape.get("rotation") or 0, "rotation", where)
+        return Mark.of_ellipse(numbers("cx", "cy", "rx", "ry"), degrees, label, where)
+    if shape.tag == "box":
+        return Mark(numbers("xtl", "ytl", "xbr", "ybr"), label, where).turned(shape.get("rotation"))
+    x, y, width, height = numbers("left", "top", "width", "height")
+    return Mark((x, y, x + width, y + height), label, where)
+
+
+FORMAT = Format("CVAT XML", (".xml",), lambda file: file.xml.tag == "annotations", _read)

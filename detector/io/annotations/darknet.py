@@ -1,0 +1,51 @@
+"""Darknet's sets: YOLO labels, a list of images for each split, and obj.data to name the lists."""
+
+from functools import partial
+from pathlib import Path
+
+from detector.errors import AnnotationError
+from detector.io.annotations import yolo
+from detector.io.annotations.locating import parent_of
+from detector.io.annotations.parsing import read_lines
+from detector.io.annotations.splits import USUAL_NAMES, WHOLE, Parts, are_several, split_in
+from detector.io.annotations.yolo_classes import Classes
+
+SUFFIX = ".data"
+
+
+def parts_of(path: Path, images: Path | None) -> Parts:
+    """Its paths begin where darknet was run, which is usually the folder above it."""
+    pairs = (line.partition("=") for _, line in read_lines(path))
+    settings = {key.strip().lower(): value.strip() for key, _, value in pairs if value.strip()}
+    if not (splits := [key for key in settings if key in USUAL_NAMES]):
+        raise AnnotationError(f"{path} names no list of images. Add `train = train.txt`.")
+
+    def place(key: str) -> Path:
+        return yolo.resolve(settings[key], path, [path.parent, parent_of(path.parent)])
+
+    classes = Classes.from_list(place("names")) if "names" in settings else None
+    reads = {
+        settings[key]: lambda k=key: yolo.read_list(place(k), images, classes) for key in splits
+    }
+    parts: Parts = {key: reads[settings[key]] for key in splits}
+    return {WHOLE: parts[splits[0]]} | parts if len(reads) == 1 else parts
+
+
+def parts_in(folder: Path, images: Path | None) -> Parts:
+    """By the folder's only .data file, or else by lists such as train.txt and test.txt."""
+    files = [file for file in sorted(folder.glob("*")) if file.is_file()]
+    if len(settings := [file for file in files if _is_settings(file)]) == 1:
+        return parts_of(settings[0], images)
+    texts = (file for file in files if file.suffix.lower() == ".txt")
+    lists = {name: file for file in texts if (name := split_in(file.stem)) and yolo.is_list(file)}
+    if not are_several(lists) or not yolo.has_labels(folder):
+        return {}
+    return {name: partial(yolo.read_list, file, images) for name, file in lists.items()}
+
+
+def _is_settings(file: Path) -> bool:
+    try:
+        lines = read_lines(file) if file.suffix.lower() == SUFFIX else []
+    except AnnotationError:  # other programs keep anything in such a file
+        return False
+    return any(line.partition("=")[0].strip().lower() in USUAL_NAMES for _, line in lines)

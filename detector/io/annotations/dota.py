@@ -1,0 +1,28 @@
+"""DOTA: a text file for each image, with four corners in pixels, a label and a flag on each row."""
+
+import re
+
+from detector.errors import AnnotationError
+from detector.io.annotations.document import Document, Format
+from detector.io.annotations.entries import Entry, Listing, Mark
+from detector.io.annotations.values import fields_of, label_text, number
+
+_HEADER = re.compile(r"(imagesource|gsd|acquisition dates)\s*:", re.IGNORECASE)
+_START = re.compile(rf"{_HEADER.pattern}|([-+.,\d]+[\s;]+){{8}}[^\W\d]", re.IGNORECASE)
+
+
+def _read(document: Document) -> Listing:
+    marks = [_mark(where, line) for where, line in document.lines if not _HEADER.match(line)]
+    return Listing([Entry(document.image_names(), document.image_folders(), marks)])
+
+
+def _mark(where: str, line: str) -> Mark:
+    fields = fields_of(line)
+    if len(fields) < 9:
+        raise AnnotationError(f"{where}: write the x and y of four corners, and then the label.")
+    points, words = [number(field, "a coordinate", where) for field in fields[:8]], fields[8:]
+    is_difficult = len(words) > 1 and words[-1].isdecimal() and bool(words.pop().strip("0"))
+    return Mark.of_polygon(points, label_text(" ".join(words)), where, is_difficult)
+
+
+FORMAT = Format("DOTA", (".txt",), lambda file: file.begins_like(_START), _read, is_per_image=True)

@@ -1,0 +1,142 @@
+"""What a reader hands on: annotations as written, before any image has been looked at."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from enum import Enum, auto
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from detector.errors import AnnotationError
+from detector.geometry.turned import corners, turned
+from detector.io.annotations.values import number
+
+# What a note says, and what it counts.
+Note = tuple[str, str]
+NOT_BOXES = ("Points and lines are not boxes", "shape")
+NO_LABEL_FILE = ("No label file, so taken as background", "image")
+GROUPED = ("Shapes that share a label and a group are taken as one object", "object")
+
+
+class Frame(Enum):
+    """What a format's coordinates refer to."""
+
+    PIXELS = auto()  # of the image at its stated size, or else upright
+    STORED_PIXELS = auto()  # before EXIF rotation
+    FRACTIONS = auto()  # of the upright image
+
+
+class Mark(NamedTuple):
+    """One box."""
+
+    corners: Sequence[float]  # x1, y1, x2, y2; either corner may come first
+    label: str | None  # None if it cannot be known, which makes the box an ignored region
+    where: str  # file and line or record, for messages
+    ignored: bool = False
+    outline: np.ndarray | None = None  # (n, 2): a polygon, or a turned box's corners
+    fault: str | None = None  # why it is left out
+    is_rejected: bool = False  # it marks where no object is
+
+    @classmethod
+    def of_polygon(
+        cls, values: Sequence[float], label: str | None, where: str, ignored: bool = False
+    ) -> "Mark":
+        """From x, y, x, y..."""
+        points = np.reshape(values, (-1, 2))
+        return cls((*points.min(axis=0), *points.max(axis=0)), label, where, ignored, points)
+
+    @classmethod
+    def of_centre(
+        cls, x: float, y: float, width: float, height: float, label: str | None, where: str
+    ) -> "Mark":
+        return cls((x - width / 2, y - height / 2, x + width / 2, y + height / 2), label, where)
+
+    @classmethod
+    def of_ellipse(cls, values: Sequence[float], degrees: float, label: str, where: str) -> "Mark":
+        """From its centre and two radii. Turned, it needs less room than its rectangle."""
+        x, y, a, b = values
+        cos, sin = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
+        width, height = 2 * math.hypot(a * cos, b * sin), 2 * math.hypot(a * sin, b * cos)
+        outline = cls.of_centre(x, y, 2 * a, 2 * b, label, where).turned(degrees).outline
+        return cls.of_centre(x, y, width, height, label, where)._replace(outline=outline)
+
+    @classmethod
+    def of_parts(cls, parts: Sequence["Mark"]) -> "Mark":
+        """One object that was drawn in pieces, since something hides its middle."""
+        points = [
+            np.take(p.corners, [0, 1, 2, 1, 2, 3, 0, 3]) if p.outline is None else p.outline.ravel()
+            for p in parts
+        ]
+        whole = cls.of_polygon(np.concatenate(points).tolist(), *parts[0][1:4])
+        return whole._replace(outline=None) if all(p.outline is None for p in parts) else whole
+
+    def tightened(self, box: Sequence[float]) -> "Mark":
+        """With `box` as the upright one, if that lies inside its own and shows the same object."""
+        own, given = np.reshape(self.corners, (2, 2)), np.reshape(box, (2, 2))
+        margins = (given - own) * [[1], [-1]]
+        is_same = (margins > -1).all() and (margins < np.diff(own, axis=0) / 2).all()
+        return self._replace(corners=box) if is_same and self.outline is not None else self
+
+    def turned(self, angle: str | float | None, unit: float = 1.0, decimal: str = "") -> "Mark":
+        """Clockwise about its centre, by an angle as written, in a `unit` of so many degrees."""
+        if angle is None or not str(angle).strip():
+            return self
+        try:
+            degrees = unit * number(str(angle).strip().removesuffix("°"), "", "", decimal)
+        except AnnotationError:
+            return self._replace(fault="Left out for an angle that is not a number")
+        if not degrees:
+            return self
+        box = np.sort(np.reshape(self.corners, (2, 2)), axis=0).reshape(1, 4)
+        return self.of_polygon(corners(turned(box, degrees)).ravel().tolist(), *self[1:4])
+
+
+@dataclass
+class Entry:
+    """One image."""
+
+    names: Sequence[str]  # what its file may be called, best first; the extension is optional
+    folders: Sequence[Path]  # where it may lie, best first
+    marks: list[Mark] = field(default_factory=list)
+    stated_size: tuple[float, float] | None = None
+    frame: Frame = Frame.PIXELS
+    image_id: int | str | None = None
+    fault: str | None = None  # why it has to be skipped
+    is_partial: bool = False
+    split: str = ""  # where one file holds several
+
+
+@dataclass
+class Listing:
+    """One annotation source."""
+
+    entries: list[Entry]
+    category_ids: dict[str, int] = field(default_factory=dict)
+    background: list[Path] = field(default_factory=list)  # negatives, unless an entry claims them
+    notes: list[tuple[Note, str]] = field(default_factory=list)  # each with its place
+    name: str = ""  # of its format
+    split: str = ""  # what its folder of images is named after, if the source has several
+
+    def called(self, name: str) -> "Listing":
+        return replace(self, name=name)
+
+    def grouped(self, marks: Iterable[tuple[object, Mark]]) -> list[Mark]:
+        """Marks with the same label and group become one, unless that group is None."""
+        groups: dict[object, list[Mark]] = {}
+        for index, (group, mark) in enumerate(marks):
+            groups.setdefault(index if group is None else (group, mark.label), []).append(mark)
+        self.notes += [(GROUPED, parts[0].where) for parts in groups.values() if len(parts) > 1]
+        return [Mark.of_parts(parts) if len(parts) > 1 else parts[0] for parts in groups.values()]
+
+
+def joined(listings: Iterable[Listing]) -> Listing:
+    whole = Listing([])
+    for each in listings:
+        whole.entries += each.entries
+        whole.background += each.background
+        whole.notes += each.notes
+        whole.category_ids = whole.category_ids or each.category_ids
+        whole.name = whole.name or each.name
+    return whole

@@ -1,0 +1,103 @@
+"""Folders with a file for each image, and the lists in ImageSets that choose among those files."""
+
+import re
+from collections.abc import Iterable, Sequence
+from functools import cache, partial
+from pathlib import Path, PurePosixPath
+
+from detector.errors import AnnotationError
+from detector.io.annotations import voc
+from detector.io.annotations.document import Document, Format
+from detector.io.annotations.entries import Entry, Listing, joined
+from detector.io.annotations.formats import FORMATS, SUFFIXES, formats_among
+from detector.io.annotations.locating import child_named, folded, folders_near, path_parts
+from detector.io.annotations.parsing import read_lines
+from detector.io.annotations.splits import USUAL_NAMES, WHOLE, Parts, are_several, split_in
+from detector.io.folders import IMAGE_SUFFIXES, files_under
+
+_NUMBERS = re.compile(r"(\D*+[\d.]++[\s;,]){4}")
+
+
+def parts_of(folder: Path, files: Sequence[Path], lists: dict[str, Path]) -> Parts:
+    """If the folder has a file for each image: those of each list, or else all of them."""
+    found = formats_among(files, {s for f in FORMATS if f.is_per_image for s in f.suffixes})
+    if not (form := next((each for each in FORMATS if each.is_per_image and each in found), None)):
+        return {}
+    own = [file for file in files if file.suffix.lower() in form.suffixes]
+    root = child_named(folder, "annotations") or folder
+    root = root if all(root in file.parents for file in own) else folder
+    # Other folders may have files of the same names, such as KITTI's calibrations.
+    homes = {file.parent for file in found[form]}
+    listed = [file for file in own if file.parent in homes]
+    parts: Parts = {name: partial(_read_listed, form, p, listed, root) for name, p in lists.items()}
+    # A VOC root stands for all of its files, as it did in the first release.
+    if are_several(lists) and form is not voc.FORMAT:
+        return parts
+    return {WHOLE: partial(_read_each, form, own, root), **parts}
+
+
+def read_list(path: Path, folder: Path) -> Listing:
+    files = files_under(folder, SUFFIXES)
+    if not (parts := parts_of(folder, files, {WHOLE: path})):
+        raise AnnotationError(f"There is no file for each image in {folder}, as {path} needs.")
+    return parts[WHOLE]()
+
+
+def _read_each(form: Format, files: Iterable[Path], root: Path) -> Listing:
+    """Files of other kinds, such as a project's settings or a README, are passed over."""
+    near = cache(folders_near)
+    listings: dict[Path, Listing | Document] = {}
+    folders = set()
+    for document in (Document(file, root, near) for file in files):
+        if form.recognises(document):
+            listings[document.path] = form.read(document)
+            folders.add(document.path.parent)
+        elif document.path.suffix.lower() == ".txt":
+            listings[document.path] = document
+    # Beside such text files, an empty one has no objects, and one with numbers has a fault.
+    return joined(
+        form.read(each) if isinstance(each, Document) else each
+        for path, each in listings.items()
+        if isinstance(each, Listing)
+        or (path.parent in folders and (each.begins_like(_NUMBERS) or _is_empty(path)))
+    ).called(form.name)
+
+
+def lists_in(root: Path, wanted: str | None) -> dict[str, Path]:
+    """By their names, if `root` has ImageSets; without those of single classes, unless wanted."""
+    if not (lists := child_named(root, "imagesets")) or not lists.is_dir():
+        return {}
+    files = {file.stem: file for file in files_under(child_named(lists, "main") or lists, {".txt"})}
+    usual = {name: file for name, file in files.items() if name.lower() in USUAL_NAMES}
+    return files if not usual or (wanted and wanted.lower() not in USUAL_NAMES) else usual
+
+
+def lists_beside(root: Path) -> dict[str, Path]:
+    """Such as train.txt and val.txt, if there are several."""
+    lists = {name: file for file in sorted(root.glob("*.txt")) if (name := split_in(file.stem))}
+    return lists if are_several(lists) else {}
+
+
+def _read_listed(form: Format, path: Path, files: Sequence[Path], root: Path) -> Listing:
+    """Those of `files` that are named in a list such as ImageSets/Main/train.txt."""
+    by_key = {_key(file.name): file for file in files}
+    by_key |= {_key(file.relative_to(root).as_posix()): file for file in files}
+    chosen, absent = [], []
+    for where, line in read_lines(path):
+        # Lists for one class end each line with 1, 0 or -1.
+        keys = [_key(line), _key(line.rsplit(maxsplit=1)[0]), _key(line).rpartition("/")[2]]
+        if file := next((by_key[key] for key in keys if key in by_key), None):
+            chosen.append(file)
+        else:
+            absent.append(Entry([line], [], fault=f"{where}: {line} has no file in {root}."))
+    return joined([_read_each(form, dict.fromkeys(chosen), root), Listing(absent)])
+
+
+def _is_empty(path: Path) -> bool:
+    return path.stat().st_size < 100 and not path.read_bytes().strip(b"\xef\xbb\xbf \t\r\n")
+
+
+def _key(name: str) -> str:
+    path = PurePosixPath(*path_parts(folded(name)))
+    is_file = path.suffix in {".xml", ".json", ".txt", *IMAGE_SUFFIXES}
+    return str(path.with_suffix("") if is_file else path)

@@ -1,0 +1,217 @@
+"""YOLO data sets: which label file goes with which image, by data.yaml or by folder names."""
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import cache, partial
+from itertools import chain
+from pathlib import Path
+
+from detector.errors import AnnotationError
+from detector.io.annotations.entries import NO_LABEL_FILE, Entry, Frame, Listing, joined
+from detector.io.annotations.locating import (
+    child_named,
+    folded,
+    folders_near,
+    is_image_name,
+    parent_of,
+    path_parts,
+)
+from detector.io.annotations.parsing import read_lines, read_text
+from detector.io.annotations.splits import USUAL_NAMES, WHOLE, Parts, split_in
+from detector.io.annotations.yolo_classes import CLASS_LISTS, YAML_NAMES, Classes, read_settings
+from detector.io.annotations.yolo_rows import Row, drop_extras, read_rows
+from detector.io.folders import IMAGE_SUFFIXES, files_under
+
+_NOT_SPLITS = ("path", "names", "nc", "download", "kpt_shape", "flip_idx", "channels")
+_IMAGE_FOLDERS = ("images", "jpegimages")
+
+Labelled = tuple[Entry, Path, list[Row]]  # an image, its label file, and the rows in that
+
+
+def settings_in(folder: Path) -> Path | None:
+    """Its data.yaml, or else its only YAML file that has `names` and `train`."""
+    if usual := child_named(folder, *YAML_NAMES):
+        return usual
+    others = []
+    for file in (*folder.glob("*.yaml"), *folder.glob("*.yml")):
+        with suppress(AnnotationError):
+            others += [file] if {"names", "train"} <= set(read_settings(file)) else []
+    return others[0] if len(others) == 1 else None
+
+
+def parts_of(path: Path, images: Path | None, wanted: str | None) -> Parts:
+    """The splits of a data.yaml. It has none if it only names the classes."""
+    if any(path.parent.glob("*/labelTxt")):  # Roboflow adds one to DOTA's files
+        return {}
+    settings = read_settings(path)
+    classes = Classes.from_settings(settings, path)
+    places = {key: _texts(value) for key, value in settings.items() if key not in _NOT_SPLITS}
+    places = {key: texts for key, texts in places.items() if texts}
+    usual = [key for key in places if key in (*USUAL_NAMES, (wanted or "").lower())] or places
+    root = "".join(_texts(settings.get("path"))[:1])
+    read = cache(lambda written: partial(_read_split, written, path, root, images, classes))
+    parts: Parts = {key: read(tuple(places[key])) for key in usual}
+    is_one_set = len(parts) > 1 and len(set(parts.values())) == 1
+    return {WHOLE: next(iter(parts.values()))} | parts if is_one_set else parts
+
+
+def _read_split(
+    written: Sequence[str], path: Path, root: str, images: Path | None, classes: Classes
+) -> Listing:
+    """Some of its folders may hold only background, and so have no labels."""
+    roots = [path.parent / root, path.parent, *([parent_of(path.parent) / root] if root else [])]
+    places = dict.fromkeys(resolve(name, path, roots, images) for name in written)
+    found = [_in_folder(p, images) if p.is_dir() else _in_list(p, images) for p in places]
+    labelled = [each for files, _ in found for each in files]
+    listing = _listing(labelled, joined(rest for _, rest in found), classes, next(iter(places)))
+    return replace(listing, split=next(filter(split_in, path_parts(written[0])[::-1]), ""))
+
+
+def read_folder(folder: Path, images: Path | None) -> Listing:
+    """A split's folder, or its `images` or `labels` folder, or one that holds both kinds."""
+    labelled, rest = _in_folder(folder, images)
+    if not labelled:
+        raise AnnotationError(f"There are no YOLO label files in {folder}. Check the path.")
+    return _listing(labelled, rest, None, _labels_and_images(folder, images)[0])
+
+
+def read_list(path: Path, images: Path | None, classes: Classes | None = None) -> Listing:
+    """A text file with the path of an image on each line."""
+    return _listing(*_in_list(path, images), classes, path)
+
+
+def is_list(path: Path) -> bool:
+    with suppress(AnnotationError):
+        return any(is_image_name(line) for _, line in read_lines(path)[:1])
+    return False
+
+
+def _listing(
+    labelled: Sequence[Labelled], rest: Listing, classes: Classes | None, source: Path
+) -> Listing:
+    """Only now that all the rows are known can they be understood."""
+    classes = classes or Classes.near(source if source.is_dir() else source.parent)
+    in_folder = cache(partial(_classes_in, classes))
+    by_source = defaultdict(list)
+    for entry, file, rows in labelled:
+        by_source[in_folder(file.parent).source].append((in_folder(file.parent), entry, rows))
+    ids = classes.ids()
+    for group in by_source.values():
+        own = group[0][0].for_numbers({row.class_number for *_, rows in group for row in rows})
+        drop_extras([row for *_, rows in group for row in rows], own.has_keypoints)
+        for _, entry, rows in group:
+            entry.marks = [row.mark(own.label(row.class_number)) for row in rows]
+        ids = own.ids() if len(by_source) == 1 else ids
+    return joined([Listing([entry for entry, _, _ in labelled], ids, name="YOLO"), rest])
+
+
+def _classes_in(classes: Classes, folder: Path) -> Classes:
+    return (classes if classes.source else Classes.near(folder)).in_folder(folder)
+
+
+def _in_folder(folder: Path, images: Path | None) -> tuple[list[Labelled], Listing]:
+    labels, images = _labels_and_images(folder, images)
+    pictures = files_under(images, IMAGE_SUFFIXES)
+    stems = {folded(name) for picture in pictures for name in (picture.stem, picture.name)}
+    labelled = []
+    for file in files_under(labels, {".txt"}):
+        if file.name.lower() in CLASS_LISTS:
+            continue
+        try:
+            rows = read_rows(file)
+        except AnnotationError:
+            if folded(file.stem) in stems:
+                raise
+            continue  # it goes with no image and holds no labels: a README, or a list
+        if folded(file.stem) in stems or all(len(row.values) > 3 for row in rows):
+            name = file.relative_to(labels).with_suffix("").as_posix()
+            labelled.append((Entry([name], [images], frame=Frame.FRACTIONS), file, rows))
+    if not labelled:  # the pictures that lie merely near it are not its own
+        pictures = files_under(folder, IMAGE_SUFFIXES)
+    return labelled, Listing([], background=pictures)
+
+
+def _in_list(path: Path, images: Path | None) -> tuple[list[Labelled], Listing]:
+    labelled, rest = [], Listing([])
+    roots, labels_for = [path.parent, parent_of(path.parent)], cache(_labels_for)
+    for where, line in read_lines(path):
+        if not is_image_name(line):
+            raise AnnotationError(
+                f"{where}: this is not the path of an image. For YOLO labels, give their folder."
+            )
+        places = _places(line, roots[:1]) + _places(line, roots[1:])[:1]
+        image = next(filter(os.path.isfile, places), None)
+        # The labels may be here without their images.
+        tried = [image] if image else places if images else []
+        files = (f / f"{p.stem}.txt" for p in tried for f in (labels_for(p.parent), p.parent))
+        entry = Entry([str(image.absolute()) if image else line], [], frame=Frame.FRACTIONS)
+        if file := next(filter(os.path.isfile, files), None):
+            labelled.append((entry, file, read_rows(file)))
+        else:
+            entry.fault = None if tried else f"{line} is not in {path.parent}."
+            rest.entries.append(entry)
+            rest.notes += [(NO_LABEL_FILE, line)] if tried else []
+    return labelled, rest
+
+
+def has_labels(folder: Path) -> bool:
+    """Whether a text file in `folder`, or its `labels` twin, is empty or begins with a digit."""
+    for file in files_under(_labels_for(folder), {".txt"}):
+        with suppress(AnnotationError):
+            if re.match(r"\s*(\d|$)", read_text(file)):
+                return True
+    return False
+
+
+def _labels_and_images(folder: Path, images: Path | None) -> tuple[Path, Path]:
+    if (inside := child_named(folder, "labels")) and inside.is_dir():
+        labels = inside
+    elif (labels := _labels_for(folder)) != folder:
+        return labels, images or folder
+    if images:
+        return labels, images
+    near = [_swapped(labels, ["labels"], _IMAGE_FOLDERS), *folders_near(labels)]
+    return labels, next((p for p in near if p and files_under(p, IMAGE_SUFFIXES)), folder)
+
+
+def _labels_for(images: Path) -> Path:
+    return _swapped(images, _IMAGE_FOLDERS, ["labels"]) or images
+
+
+def _swapped(folder: Path, old: Sequence[str], new: Sequence[str]) -> Path | None:
+    """`folder` with the last of its parts that is in `old` replaced by one in `new`, if any is."""
+    for parts in (folder.parts, folder.resolve().parts):
+        for last in [index for index, part in enumerate(parts) if part.lower() in old][-1:]:
+            twin = child_named(Path(*parts[:last]), *new)
+            swapped = twin and twin.joinpath(*parts[last + 1 :])
+            return swapped if swapped and os.path.isdir(swapped) else None  # noqa: PTH112
+    return None
+
+
+def resolve(written: str, path: Path, roots: list[Path], images: Path | None = None) -> Path:
+    """What `path` means, also where it is stale or, as from Roboflow, `../` is too many."""
+    places = _places(written, roots)
+    if images:  # the labels may be here without their images
+        places += _places(re.sub(r"\bimages\b", "labels", written), roots)
+    if (place := next(filter(os.path.exists, places), None)) is None:
+        raise AnnotationError(f"{path} names {written}, which is not in {roots[0]}. Correct it.")
+    return place
+
+
+def _places(written: str, roots: list[Path]) -> list[Path]:
+    """The path from each root: inside it, as written, and then without its leading folders."""
+    parts = [part for part in path_parts(written) if part != ".."]
+    # Without the split's own name, the path could lead to another split.
+    last = max((i for i, part in enumerate(parts) if part in USUAL_NAMES), default=len(parts) - 1)
+    inside = [[root.joinpath(*parts[start:]) for root in roots] for start in range(last + 1)]
+    as_written = [root / written.replace("\\", "/") for root in roots]
+    return list(chain(*inside[:1], as_written, *inside[1:]))
+
+
+def _texts(value: object) -> list[str]:
+    items = value if isinstance(value, list) else [value]
+    return [item for item in items if isinstance(item, str) and item not in ("", "null", "~")]

@@ -1,0 +1,1 @@
+"""Recorded video, cameras and network streams."""

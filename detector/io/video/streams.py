@@ -1,0 +1,207 @@
+"""Cameras and network streams. A thread keeps reading them, so that no backlog can build up."""
+
+import logging
+import os
+import time
+from collections import deque
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing, suppress
+from functools import partial
+from itertools import chain, repeat
+from threading import Condition, Event, Thread
+
+import av
+import cv2
+import numpy as np
+
+from detector.errors import ImageError
+from detector.io.video.files import USUAL_FRAME_RATE, Decoder, Video, open_video
+from detector.io.video.sources import CAMERA, Frame, is_stream, without_credentials
+
+log = logging.getLogger(__name__)
+
+TIMEOUT_SECONDS = 10.0  # of silence, after which a stream counts as broken
+MAX_WAIT_SECONDS = 0.25  # of a frame, after which only the newest is worth looking at
+_MOST_WAITING = 16
+_RETRY_SECONDS = (0.25, 0.5, 1, 2, 4)
+_POLL_SECONDS = 0.1
+_SECONDS_BETWEEN_WARNINGS = 60
+
+_SCHEMES = ("rtsp://", "rtsps://", "http://", "https://")
+_OPTIONS = {
+    "protocol_whitelist": "rtsp,rtsps,rtp,srtp,http,https,httpproxy,tcp,udp,tls,crypto",  # no files
+    "rtsp_flags": "prefer_tcp",  # UDP loses packets, which smears the picture
+    "analyzeduration": "500000",  # microseconds
+}
+
+Picture = Callable[[], np.ndarray]  # not converted to RGB until it is wanted
+Pictures = Generator[Picture, None, None]
+
+
+def read_frames(source: str | os.PathLike[str], stop: Event | None = None) -> Iterator[Frame]:
+    """The frames of a video, each with its RGB `pixels`, its `number` and its `time` in seconds.
+
+    A live source drops the frames that the caller is too slow for, and is reopened if it breaks.
+
+    Args:
+        source: a file, `camera:0`, or an RTSP or HTTP address.
+        stop: set it to end a camera or a stream.
+    """
+    return iter(open_source(source, stop))
+
+
+def open_source(source: str | os.PathLike[str], stop: Event | None = None) -> "Video | Stream":
+    return Stream(os.fspath(source), stop) if is_stream(source) else open_video(source)
+
+
+class Stream:
+    """Iterate once for the frames. An address with a stated length is a recording, and not live."""
+
+    def __init__(self, address: str, stop: Event | None = None) -> None:
+        self._address, self._stop = address, stop or Event()
+        self.name = without_credentials(address)
+        self.frame_rate, self.frame_count = USUAL_FRAME_RATE, 0
+        self._recording: Decoder | None = None
+        self._pictures = self._connect()
+        self._waiting: deque[tuple[Picture, int, float]] = deque(maxlen=_MOST_WAITING)
+        self._arrival, self._left = Condition(), Event()
+
+    @property
+    def is_live(self) -> bool:
+        return self._recording is None
+
+    def __iter__(self) -> Iterator[Frame]:
+        return self._recorded(self._recording) if self._recording else self._live()
+
+    def _recorded(self, decoder: Decoder) -> Iterator[Frame]:
+        with decoder.container:
+            for frame in decoder.frames():
+                if self._stop.is_set():
+                    return
+                yield frame
+
+    def _live(self) -> Iterator[Frame]:
+        reader = Thread(target=self._read, name="detector-stream", daemon=True)
+        reader.start()
+        taken, total, warned = 0, 0, -np.inf
+        try:
+            while not self._stop.is_set():
+                if not (waiting := self._take(total)):
+                    if not reader.is_alive():
+                        raise ImageError(f"Cannot read {self.name} any more.")
+                    continue
+                picture, number, arrived = waiting
+                # Those that pile up while the stream is opened say nothing of the caller's speed.
+                is_behind = number > total and taken > 1
+                if is_behind and time.monotonic() - warned > _SECONDS_BETWEEN_WARNINGS:
+                    log.warning("%s is faster than the model: dropping frames.", self.name)
+                    warned = time.monotonic()
+                taken, total = taken + 1, number + 1
+                yield Frame(picture(), number, arrived)
+        finally:
+            self._left.set()
+            reader.join(1)  # longer only if the stream has stalled
+            if taken < total:
+                log.info("Dropped %d of %d frames of %s.", total - taken, total, self.name)
+
+    def _take(self, expected: int) -> tuple[Picture, int, float] | None:
+        """The next frame after a burst or a hiccup, but the newest if the caller is behind."""
+        with self._arrival:
+            if not self._arrival.wait_for(lambda: self._waiting, _POLL_SECONDS):
+                return None
+            _, number, arrived = self._waiting[0]
+            if number > expected or time.time() - arrived > MAX_WAIT_SECONDS:
+                newest = self._waiting.pop()
+                self._waiting.clear()
+                return newest
+            return self._waiting.popleft()
+
+    def _read(self) -> None:
+        with closing(self._unbroken()) as pictures:
+            for number, picture in enumerate(pictures):
+                if self._left.is_set():
+                    return
+                with self._arrival:
+                    self._waiting.append((picture, number, time.time()))
+                    self._arrival.notify()
+
+    def _unbroken(self) -> Pictures:
+        yield from self._pictures
+        while not self._left.is_set():
+            log.warning("Lost %s. Reopening it.", self.name)
+            yield from self._reopened()
+
+    def _reopened(self) -> Pictures:
+        for seconds in chain(_RETRY_SECONDS, repeat(_RETRY_SECONDS[-1])):
+            if self._left.wait(seconds):
+                return
+            with suppress(ImageError), closing(self._connect()) as pictures:
+                if first := next(pictures, None):
+                    log.warning("Reopened %s.", self.name)
+                    yield first
+                    yield from pictures
+                    return
+
+    def _connect(self) -> Pictures:
+        if self._address.lower().startswith(CAMERA):
+            return _captured(_open_camera(self._address))
+        container = _open_address(self._address, self.name)
+        try:
+            decoder = Decoder(container, self.name)
+        except ImageError:
+            container.close()
+            raise
+        self.frame_rate = decoder.frame_rate
+        # Over HTTP, FFmpeg may take the first fragment's duration for that of an endless stream.
+        length = container.duration if container.format.name == "rtsp" else container.size
+        if (length or 0) > 0:
+            self._recording, self.frame_count = decoder, decoder.frame_count
+        return _decoded(decoder)
+
+
+def _open_address(address: str, name: str) -> av.container.InputContainer:
+    if not address.lower().startswith(_SCHEMES):
+        raise ImageError(
+            f"Cannot open {name}: an address begins with rtsp://, http:// or https://."
+        )
+    scheme, rest = address.split(":", 1)
+    try:
+        return av.open(
+            f"{scheme.lower()}:{rest}",
+            container_options=_OPTIONS,
+            timeout=TIMEOUT_SECONDS,
+            metadata_errors="replace",
+        )
+    except av.FFmpegError as error:
+        reason = {
+            av.error.ExitError: f"no answer in {TIMEOUT_SECONDS:g} seconds",
+            av.error.InvalidDataError: "it sends no video",
+            av.error.HTTPUnauthorizedError: "it wants another user name or password",
+        }.get(type(error), error.strerror)
+    # Out here, so that no traceback shows FFmpeg's error, which has the whole address.
+    raise ImageError(f"Cannot open {name}: {reason}.")
+
+
+def _decoded(decoder: Decoder) -> Pictures:
+    with decoder.container:
+        for picture in decoder.pictures():
+            yield partial(decoder.pixels, picture)
+
+
+def _open_camera(name: str) -> cv2.VideoCapture:
+    """OpenCV numbers the cameras on every system, where FFmpeg wants each system's own names."""
+    number = name[len(CAMERA) :]
+    if not (number.isdecimal() and int(number) < 100):
+        raise ImageError(f"Cannot open {name}: give the camera's number, as in camera:0.")
+    camera = cv2.VideoCapture(int(number))
+    if not camera.isOpened():
+        raise ImageError(f"Cannot open {name}. Check that it is plugged in, and not in use.")
+    return camera
+
+
+def _captured(camera: cv2.VideoCapture) -> Pictures:
+    try:
+        while (pixels := camera.read()[1]) is not None:
+            yield partial(cv2.cvtColor, pixels, cv2.COLOR_BGR2RGB)
+    finally:
+        camera.release()

@@ -1,0 +1,1 @@
+"""Boxes, captions and plots, as pictures."""
