@@ -23,8 +23,9 @@ import tifffile
 from PIL import Image
 
 with atheris.instrument_imports(include=["detector"]):
+    from detector.datasets.annotations import read_annotations
     from detector.errors import DetectorError
-    from detector.io.annotations import archives, read_annotations
+    from detector.io.annotations import archives
     from detector.io.images.files import check_decodes, image_size, read_image, read_pages
 
 VOC = b"""<annotation><filename>a.jpg</filename><path>C:\\a.jpg</path>

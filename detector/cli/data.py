@@ -42,7 +42,7 @@ def data(
     from detector.datasets.annotations import read_splits
     from detector.datasets.skipping import readable
     from detector.datasets.survey import survey
-    from detector.export.files import check_unused
+    from detector.export.staging import check_unused
     from detector.runtime.files import check_writable
     from detector.runtime.libraries import quiet_opencv
     from detector.runtime.threads import limit_threads

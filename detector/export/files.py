@@ -9,10 +9,10 @@ from pathlib import Path
 import numpy as np
 
 from detector.datasets.sample import Dataset, Sample
-from detector.errors import DetectorError
+from detector.export.staging import check_unused
 from detector.io.annotations.archives import is_temporary
 from detector.io.outputs import output_paths
-from detector.runtime.files import check_writable, replacing
+from detector.runtime.files import replacing
 
 Splits = Mapping[str, Dataset]  # a set without splits has one, whose name is empty
 
@@ -62,12 +62,6 @@ def copy_images(dataset: Dataset, folder: Path) -> Iterator[tuple[Sample, Path]]
 
 def folder_name(split: str) -> str:
     return re.sub(r"\W", "_", split.lower())
-
-
-def check_unused(path: Path) -> None:
-    if os.path.lexists(path) and not (path.is_dir() and not any(path.iterdir())):
-        raise DetectorError(f"{path} exists, and may hold corrections. Give a new name.")
-    check_writable(path / "a" if path.is_dir() else path)
 
 
 def save(path: Path, content: bytes) -> None:

@@ -41,7 +41,7 @@ def test_an_export_keeps_its_splits(tmp_path, pattern):
 
 def test_its_images_may_lie_beside_it_and_nothing_is_left_behind(folder, scratch):
     path = zipped(folder / "set.zip", {"a.xml": voc_xml(CAT)})
-    script = f"import detector.datasets.annotations as a; print(a.read_annotations({str(path)!r}).labels)"
+    script = f"import {read_annotations.__module__} as a; print(a.read_annotations({str(path)!r}))"
     output = subprocess.check_output(
         [sys.executable, "-c", script], text=True, env=os.environ | {"TMPDIR": str(scratch)}
     )

@@ -1,0 +1,1 @@
+from tests.io.annotations.conftest import folder  # noqa: F401
