@@ -1,158 +1,137 @@
-"""Accuracy with default settings, and what training costs. Prints Markdown tables."""
+"""Train on each public set, and print accuracy and cost as Markdown tables.
 
+Any other option is a training setting, as in `--features deep` or `--rotation any`.
+"""
+
+import argparse
+import time
+from dataclasses import replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from statistics import fmean
+from typing import Any
 
-import derived_sets as derived
 import numpy as np
 import public_sets as public
-from measuring import Cost, heading, in_new_process, row, run_parts, trained
+from measuring import heading, row, trained
 
 import detector
 from detector.datasets.annotations import read_annotations
-from detector.evaluation.held_out import held_out_figures
-from detector.geometry.overlap import iou
+from detector.datasets.near_copies import group_near_copies
+from detector.datasets.sample import Dataset
+
+QUICK_TRAINING, QUICK_TEST = 60, 50  # images, at most
+TIMED_IMAGES = 5
+METRICS = ("AP50", "mAP50-95", "F1")
+COSTS = ("Training, CPU s", "Peak, MB", "ms an image")
 
 
-def _beside_linear(data: Path, work: Path, names: tuple[str, ...]) -> None:
-    heading("Set", "Measure", "Default", "Linear", "Training, CPU s", "Peak, MB")
-    for name in names:
-        arguments = public.training_arguments(data, name)
-        model, cost = trained(work / f"{name}.npz", **arguments)
-        linear, _ = trained(work / f"{name}-linear.npz", **arguments, classifier="linear")
-        ours, plain = (public.score(each, data, name) for each in (model, linear))
-        for measure in ours:
-            row(name, measure, ours[measure], plain[measure], *_spent(cost))
-
-
-def _spent(cost: Cost) -> tuple[int, int]:
-    return round(cost.cpu_seconds), round(cost.megabytes)
-
-
-def crops(data: Path, work: Path) -> None:
-    _beside_linear(data, work, ("cars", "faces", "people", "patches"))
-
-
-def boxes(data: Path, work: Path) -> None:
-    _beside_linear(data, work, public.EASY_SETS)
-
-
-def hard(data: Path, work: Path) -> None:
-    heading("Set", "AP50", "AP75", "Held-out AP50", "Training, CPU s", "Peak, MB")
-    for name in public.HARD_SETS:
-        model, cost = trained(work / f"{name}.npz", **public.training_arguments(data, name))
-        row(name, *public.score(model, data, name).values(), _held_out(model), *_spent(cost))
-
-
-def _held_out(model: detector.Detector) -> float:
-    return float(np.mean([each.ap for each in held_out_figures(model.model) if each.objects]))
-
-
-def copies(data: Path, work: Path) -> None:
-    """Whether near-copies among the training images flatter the held-out figure."""
-    heading("Label", "Held-out AP50", "With three near-copies of each image")
-    for name, label in (("raccoon", "raccoon"), ("cells", "Platelets")):
-        scenes, figures = list(derived.scenes_of(data, name, "train", label))[:60], []
-        for each in (scenes, derived.near_copies(scenes)):
-            with TemporaryDirectory() as folder:
-                figures.append(
-                    _held_out(detector.train(boxes=derived.write_coco(Path(folder), each)))
-                )
-        row(label, *figures)
-
-
-def windows(data: Path, work: Path) -> None:
-    """Faces against background windows, which come from other scenes for the test."""
-    random = np.random.default_rng(0)
-    faces, scenes = (
-        list(random.permutation(_distinct(data / "faces/train" / kind))) for kind in ("pos", "neg")
+def development_split(dataset: Dataset) -> tuple[Dataset, Dataset]:
+    """Split a training part into a small training set and a test set, with no shared near-copy."""
+    groups = group_near_copies(dataset.samples, largest=len(dataset.samples) // 4)
+    order = np.random.default_rng(0).permutation(groups.max() + 1)[groups].argsort(kind="stable")
+    is_test = np.isin(groups, groups[order[: min(QUICK_TEST, len(order) // 3)]])[order]
+    training, test = (
+        replace(dataset, samples=tuple(dataset.samples[index] for index in np.sort(part)))
+        for part in (order[~is_test][:QUICK_TRAINING], order[is_test])
     )
-    test = {"positives": faces[3873:], "negatives": derived.random_windows(scenes[::2], 10_000, 36)}
-    heading("Faces", "Background windows", "Detection rate at 2.454%", "Linear")
-    for positives, negatives in ((3873, 5604), (125, 150)):
-        background, rates = derived.random_windows(scenes[1::2], negatives, 36), []
-        for classifier in (None, "linear"):
-            model = detector.train(faces[:positives], background, classifier=classifier)
-            roc = detector.evaluate(model, **test).roc
-            within = np.array(roc.false_alarm_rate) <= 0.02454
-            rates.append(f"{np.array(roc.detection_rate)[within].max():.2%}")
-        row(positives, negatives, *rates)
+    return training, test
 
 
-def _distinct(folder: Path) -> list[Path]:
-    return list({path.read_bytes(): path for path in sorted(folder.iterdir())}.values())
+def label_metrics(model: detector.Detector, test: Dataset) -> dict[str, list[float]]:
+    """Return METRICS for each label that has test objects, then the oriented AP50 and mAP."""
+    return {
+        label: [
+            each.ap50,
+            each.ap,
+            2 * each.detected / (each.detected + each.false_alarms + each.objects),
+            *(np.nan if ap is None else ap for ap in (each.oriented_ap50, each.oriented_ap)),
+        ]
+        for label, each in detector.evaluate(model, boxes=test).labels.items()
+        if each.objects
+    }
 
 
-def screening(data: Path, work: Path) -> None:
-    """Of the true objects that `exhaustive` finds. Run `crops` and `boxes` first."""
-    heading("Set", "Images", "Found without the screen", "Of these, with it", "False alarms")
-    pasted = derived.write_coco(work / "streets", derived.street_frames(data, "test", 100))
-    for name, truth, images, smallest in (
-        ("cars", data / "cars/test-scale.json", 108, 34),
-        ("faces", data / "faces/test.json", 65, 27),
-        ("people", pasted, 100, None),
-        ("cells", public.annotations(data, "cells", "test"), 20, None),
-        ("chess", public.annotations(data, "chess", "test"), 29, None),
-    ):
-        model, found, alarms = detector.load(work / f"{name}.npz"), [], np.zeros(2, int)
-        for sample in read_annotations(truth).samples[:images]:
-            both = (model.detect(sample.image, None, smallest, exhaustive=e) for e in (True, False))
-            meetings = [iou(sample.boxes, each.boxes) > 0.3 for each in both]
-            found += zip(*(each.any(axis=1) for each in meetings), strict=True)
-            alarms += [np.sum(~each.any(axis=0)) for each in meetings]
-        without, kept = np.array(found).T
-        share = f"{(without & kept).sum()} ({kept[without].mean():.1%})"
-        row(name, images, without.sum(), share, "{} without, {} with".format(*alarms))
+def detection_milliseconds(model: detector.Detector, test: Dataset) -> float:
+    """Return the CPU time of `detect` on one core: the mean over a few images' best of three."""
+
+    def timed(pixels: np.ndarray) -> float:
+        started = time.process_time()
+        model.detect(pixels, jobs=1)
+        return time.process_time() - started
+
+    samples = test.samples[:: len(test.samples) // TIMED_IMAGES + 1]
+    return 1000 * fmean(min(map(timed, [each.pixels(True)] * 3)) for each in samples)
 
 
-def variations(data: Path, work: Path) -> None:
-    heading("Set", "Variation", "AP50", "AP75", "Training, CPU s")
-    unchanged, few = (lambda scenes: scenes), (lambda scenes: derived.first_boxes(scenes, 30))
-    halved = derived.stretched(0.5, 0.5)
-    for name, label, title, for_training, for_test in (
-        ("signs", "Sign", "grey", derived.grey, derived.grey),
-        ("signs", "Sign", "night", derived.night, derived.night),
-        ("signs", "Sign", "long and thin, 5 to 1", *[derived.stretched(2, 0.4)] * 2),
-        ("signs", "Sign", "30 boxes", few, unchanged),
-        ("signs", "Sign", "larger half; test at half size", derived.larger_half, halved),
-        ("cells", "WBC", "grey", derived.grey, derived.grey),
-        ("cells", "WBC", "30 boxes", few, unchanged),
-        ("chess", "black-pawn", "30 boxes", few, unchanged),
-    ):
-        training, test = (derived.scenes_of(data, name, part, label) for part in ("train", "test"))
-        _variation(f"{name}, {label}", title, for_training(training), for_test(test))
-    for count in (200, 15):
+def annotated_sets(names: list[str], options: argparse.Namespace, settings: dict[str, Any]) -> None:
+    """Print a row for each set, their mean, and a row for each label. All are means over seeds."""
+    oriented = ("Oriented AP50", "Oriented mAP") if "rotation" in settings else ()
+    columns, by_label, totals = len(METRICS) + len(oriented), [], []
+    heading("Set", *METRICS, *oriented, *COSTS, "Worst label", *(f"Its {m}" for m in METRICS))
+    for name in names:
         training, test = (
-            derived.street_frames(data, *p) for p in (("train", count), ("test", 100))
+            read_annotations(public.annotations(options.data, name, part))
+            for part in ("train", "test")
         )
-        _variation("people", f"pasted into scenes, {2 * count} boxes", training, test)
+        if options.quick:
+            training, test = development_split(training)
+        runs, costs = [], []
+        for seed in reversed(range(options.seeds)):  # the model that stays is that of seed 0
+            path = options.work / f"{name}.npz"
+            model, cost = trained(path, boxes=training, seed=seed, **settings)
+            runs.append(label_metrics(model, test))
+            costs.append([cost.cpu_seconds, cost.megabytes, detection_milliseconds(model, test)])
+        labels = {
+            label: np.mean([run[label] for run in runs], axis=0)[:columns] for label in runs[0]
+        }
+        worst = min(labels, key=lambda label: labels[label][1])
+        totals.append([*np.mean(list(labels.values()), axis=0), *np.mean(costs, axis=0)])
+        row(name, *_rounded(totals[-1]), worst, *labels[worst][: len(METRICS)])
+        by_label += [(name, label, *values) for label, values in labels.items()]
+    row("mean", *_rounded(np.mean(totals, axis=0)), *[""] * (1 + len(METRICS)))
+    heading("Set", "Label", *METRICS, *oriented)
+    for cells in by_label:
+        row(*cells)
 
 
-def _variation(name: str, title: str, training, test) -> None:
-    with TemporaryDirectory() as folder:
-        annotations = derived.write_coco(Path(folder, "train"), training)
-        model, cost = trained(Path(folder, "model.npz"), boxes=annotations)
-        figures = detector.evaluate(model, boxes=derived.write_coco(Path(folder, "test"), test))
-    row(name, title, figures.ap50, figures.ap75, round(cost.cpu_seconds))
+def _rounded(values: list[float]) -> list[float]:
+    return [*values[: -len(COSTS)], *map(round, values[-len(COSTS) :])]
 
 
-def dlib(data: Path, work: Path) -> None:
-    import peer_dlib
+def crop_sets(names: list[str], options: argparse.Namespace, settings: dict[str, Any]) -> None:
+    """Print each set's own metrics, as means over seeds."""
+    heading("Set", "Metric", "Value", *COSTS[:2])
+    for name in names:
+        arguments, runs, costs = public.training_arguments(options.data, name) | settings, [], []
+        for seed in reversed(range(options.seeds)):
+            model, cost = trained(options.work / f"{name}.npz", seed=seed, **arguments)
+            runs.append(public.score_crop_model(model, options.data, name))
+            costs.append([cost.cpu_seconds, cost.megabytes])
+        for metric in runs[0]:
+            row(name, metric, fmean(run[metric] for run in runs), *map(round, np.mean(costs, 0)))
 
-    heading("Set", "Label", "dlib's AP50", "AP75", "Training and test, s", "Peak, MB")
-    for name in public.EASY_SETS:
-        training, test = (
-            read_annotations(public.annotations(data, name, part)) for part in ("train", "test")
-        )
-        results = []
-        for label in [each for each in training.labels if each in test.labels and each != "Pole"]:
-            with TemporaryDirectory() as folder:
-                arguments = training.samples, test.samples, label, Path(folder)
-                precisions, cost = in_new_process(peer_dlib.train_and_score, *arguments)
-            results.append(precisions)
-            row(name, label, *precisions, *map(round, cost[:2]))
-        row(name, "mean", *np.mean(results, axis=0), "", "")
+
+def main() -> None:
+    every = *public.ANNOTATED_SETS, *public.CROP_SETS
+    parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
+    parser.add_argument("sets", nargs="*", help=f"any of {', '.join(every)}; by default all")
+    parser.add_argument("--quick", action="store_true", help="use only the training parts")
+    parser.add_argument("--seeds", type=int, default=1, help="how many to average over")
+    parser.add_argument("--data", type=Path, default=public.DEFAULT_FOLDER, help="the public sets")
+    parser.add_argument("--work", type=Path, default=Path("build/benchmarks"), help="for models")
+    for name in set(detector.Settings.__struct_fields__) - {"seed"}:
+        flag = f"--{name.replace('_', '-')}"
+        parser.add_argument(flag, default=argparse.SUPPRESS, help=argparse.SUPPRESS)
+    options = parser.parse_args()
+    allowed = public.ANNOTATED_SETS if options.quick else every
+    if not options.data.is_dir() or set(options.sets) - set(allowed):
+        parser.error(f"--data must be a folder, and the sets any of: {', '.join(allowed)}")
+    settings = {k: v for k, v in vars(options).items() if k in detector.Settings.__struct_fields__}
+    options.work.mkdir(parents=True, exist_ok=True)
+    for table, kind in ((annotated_sets, public.ANNOTATED_SETS), (crop_sets, public.CROP_SETS)):
+        if names := [name for name in options.sets or allowed if name in kind]:
+            table(names, options, settings)
 
 
 if __name__ == "__main__":
-    run_parts([crops, boxes, hard, copies, windows, screening, variations, dlib], __doc__)
+    main()

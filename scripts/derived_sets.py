@@ -9,8 +9,8 @@ import numpy as np
 from public_sets import annotations
 
 from detector.datasets.annotations import read_annotations
-from detector.geometry.boxes import areas, around, centres, sizes
-from detector.geometry.turned import rotations, turned
+from detector.geometry.boxes import areas
+from detector.geometry.turned import turned
 from detector.io.images.files import read_image, write_image
 
 Scene = tuple[np.ndarray, np.ndarray]  # pixels, and the boxes of one label
@@ -117,15 +117,3 @@ def street_photographs(data: Path, count: int) -> list[np.ndarray]:
     groups = sorted((data / "faces/test").iterdir()), sorted((data / "people/test/neg").iterdir())
     paths = [path for group in groups for path in group[:: len(group) * 2 // count][: count // 2]]
     return [cv2.resize(read_image(path, False), (640, 480)) for path in paths]
-
-
-def turned_at_random(scenes: Iterable[Scene]) -> Iterator[Scene]:
-    """Each image at its own angle, on a canvas that holds it whole, with turned boxes."""
-    random = np.random.default_rng(0)
-    for pixels, boxes in scenes:
-        angle, size = random.uniform(-180, 180), np.array(pixels.shape[1::-1])
-        [axes] = rotations(angle)
-        canvas = np.ceil(np.abs(axes) @ size).astype(int)
-        matrix = np.column_stack([axes, (canvas - 1) / 2 - axes @ (size - 1) / 2])
-        moved = around((centres(boxes) - size / 2) @ axes.T + canvas / 2, sizes(boxes))
-        yield cv2.warpAffine(pixels, matrix, canvas.tolist()), turned(moved, angle)

@@ -8,13 +8,16 @@ import numpy as np
 import detector
 
 DEFAULT_FOLDER = Path(__file__).resolve().parents[2] / "shared" / "data"
-EASY_SETS = ("cells", "chess", "signs")
-HARD_SETS = ("screws", "washers", "medicine", "solar", "pcb", "raccoon", "aquarium")
+CROP_SETS = ("cars", "faces", "people", "patches")
+ANNOTATED_SETS = (
+    *("cells", "chess", "signs", "screws", "washers", "medicine", "solar", "pcb"),
+    *("raccoon", "aquarium", "potholes"),
+)
 
 
 def training_arguments(data: Path, name: str) -> dict:
     """What `detector.train` is given. Everything else stays at its default."""
-    if name in (*EASY_SETS, *HARD_SETS):
+    if name in ANNOTATED_SETS:
         return {"boxes": annotations(data, name, "train")}
     extras = {"people": {"margin": (28, 32)}, "patches": {"features": "pixels"}}
     return folders(data / name / "train") | extras.get(name, {})
@@ -30,12 +33,13 @@ def annotations(data: Path, name: str, part: str) -> Path:
         "chess": data / f"chess/{part}/_annotations.coco.json",
         "signs": data / f"signs/{part}",
         "pcb": data / f"pcb/{part}.json",
+        "potholes": data / f"potholes/{part}.json",
         "raccoon": data / f"raccoon/{part}.json",
     }.get(name, data / name / ("train" if part == "train" else "valid"))
 
 
-def score(model: detector.Detector, data: Path, name: str) -> dict[str, float]:
-    """The set's own measures, on its test part."""
+def score_crop_model(model: detector.Detector, data: Path, name: str) -> dict[str, float]:
+    """Return the metrics that are usual for one of `CROP_SETS`, on its test part."""
     if name == "cars":
         return {
             "recall at equal error, one scale": recall_on_cars(
@@ -51,15 +55,7 @@ def score(model: detector.Detector, data: Path, name: str) -> dict[str, float]:
     if name == "people":
         figures = detector.evaluate(model, **folders(data / "people/test"), margin=(15, 19))
         return {"miss rate at 1e-4": 1 - figures.detection_rate_at["1e-4"]}
-    if name == "patches":
-        return {"AUC": detector.evaluate(model, **folders(data / "patches/test")).auc}
-    return box_measures(name, detector.evaluate(model, boxes=annotations(data, name, "test")))
-
-
-def box_measures(name: str, figures) -> dict[str, float]:
-    parts = {f"{label} ": each for label, each in figures.labels.items()}
-    parts = {"cells": {"": figures} | parts, "signs": parts}.get(name, {"": figures})
-    return {f"{p}{m.upper()}": each[m] for p, each in parts.items() for m in ("ap50", "ap75")}
+    return {"AUC": detector.evaluate(model, **folders(data / "patches/test")).auc}
 
 
 def coco_scenes(path: Path) -> list[tuple[Path, np.ndarray]]:

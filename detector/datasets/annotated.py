@@ -19,7 +19,7 @@ from detector.io.annotations.values import MAX_COORDINATE, label_text
 from detector.io.images.files import ImageSource
 
 File = str | os.PathLike[str]
-Boxes = File | Sequence[File] | Sequence[Any] | np.ndarray
+Boxes = File | Sequence[File] | Sequence[Any] | np.ndarray | Dataset
 ImagesOfBoxes = File | Sequence[ImageSource] | np.ndarray
 
 
@@ -32,6 +32,8 @@ def read_annotated(
     label: str = "object",
 ) -> Dataset:
     """`label` is for boxes in memory that have none."""
+    if isinstance(boxes, Dataset):
+        return boxes
     sources = [boxes] if isinstance(boxes, str | os.PathLike) else boxes
     if not isinstance(sources, Sequence | np.ndarray) or not len(sources):
         raise AnnotationError("`boxes` must be a path, several, or a list of each image's boxes.")
