@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import av
 import cv2
@@ -51,6 +51,13 @@ def open_video(path: str | os.PathLike[str]) -> Video:
         return Video(Path(path), decoder.frame_rate, decoder.frame_count)
 
 
+def open_container(address: str, **options: Any) -> InputContainer:
+    """Open a file or a stream for reading, even if its title or other tags are not UTF-8."""
+    if int(av.__version__.partition(".")[0]) < 19:  # 19 always does so, and drops the option
+        options["metadata_errors"] = "replace"
+    return av.open(address, "r", **options)
+
+
 class Decoder:
     """The video in an open file or stream."""
 
@@ -58,7 +65,8 @@ class Decoder:
         stream = container.streams.best("video")
         if not isinstance(stream, av.VideoStream) or stream.codec_context is None:
             raise ImageError(f"Cannot read {name}: it has no video, or one in an unknown codec.")
-        check_size(stream.width or 1, stream.height or 1, name)  # 0 until the first key frame
+        codec = stream.codec_context
+        check_size(codec.width or 1, codec.height or 1, name)  # 0 until the first key frame
         self.container, self._stream, self._name = container, stream, name
         self._turn: Turn | None = None
         self._reached, self._is_damaged = 0.0, False
@@ -71,7 +79,7 @@ class Decoder:
 
     def frames(self) -> Iterator[Frame]:
         """Every frame of a recording, and then an error if it should have had more."""
-        self._stream.thread_type = "AUTO"
+        self._stream.codec_context.thread_type = "AUTO"
         count, start, time = 0, None, -1 / self.frame_rate
         for count, picture in enumerate(self.pictures(), 1):
             # AVI does not store when a frame is shown, and some frames have no time at all.
@@ -150,7 +158,7 @@ def _opened(path: Path) -> Iterator[InputContainer]:
         )
     try:
         # Absolute, so that FFmpeg cannot take it for an address.
-        container = av.open(str(path.absolute()), metadata_errors="replace")
+        container = open_container(str(path.absolute()))
     except av.FFmpegError as error:
         raise ImageError(f"Cannot read {path}: it is damaged or cut off.") from error
     with container:
@@ -184,10 +192,11 @@ class _Encoder:
     def __init__(self, file: BinaryIO, frame_rate: float, first: Frame) -> None:
         self._container = av.open(f"file:{file.name}", "w", "mp4", {"movflags": "faststart"})
         rate = Fraction(min(frame_rate, _MAX_FRAME_RATE)).limit_denominator(1001)
-        self._stream = stream = self._container.add_stream("libx264", rate, {"preset": "veryfast"})
-        stream.height, stream.width = (2 * math.ceil(side / 2) for side in first.pixels.shape[:2])
-        stream.pix_fmt, stream.codec_context.colorspace = "yuv420p", _BT_601
-        stream.codec_context.time_base = Fraction(1, _TICKS)
+        self._stream = self._container.add_stream("libx264", rate, {"preset": "veryfast"})
+        codec = self._stream.codec_context
+        codec.height, codec.width = (2 * math.ceil(side / 2) for side in first.pixels.shape[:2])
+        codec.pix_fmt, codec.colorspace = "yuv420p", _BT_601
+        codec.time_base = Fraction(1, _TICKS)
         self._start, self._ticks = first.time, -_TICKS
 
     def append(self, frame: Frame) -> None:

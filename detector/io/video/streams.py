@@ -15,7 +15,7 @@ import cv2
 import numpy as np
 
 from detector.errors import ImageError
-from detector.io.video.files import USUAL_FRAME_RATE, Decoder, Video, open_video
+from detector.io.video.files import USUAL_FRAME_RATE, Decoder, Video, open_container, open_video
 from detector.io.video.sources import CAMERA, Frame, is_stream, without_credentials
 
 log = logging.getLogger(__name__)
@@ -30,7 +30,6 @@ _SECONDS_BETWEEN_WARNINGS = 60
 _SCHEMES = ("rtsp://", "rtsps://", "http://", "https://")
 _OPTIONS = {
     "protocol_whitelist": "rtsp,rtsps,rtp,srtp,http,https,httpproxy,tcp,udp,tls,crypto",  # no files
-    "rtsp_flags": "prefer_tcp",  # UDP loses packets, which smears the picture
     "analyzeduration": "500000",  # microseconds
 }
 
@@ -165,12 +164,12 @@ def _open_address(address: str, name: str) -> av.container.InputContainer:
             f"Cannot open {name}: an address begins with rtsp://, http:// or https://."
         )
     scheme, rest = address.split(":", 1)
+    options = dict(_OPTIONS)
+    if scheme.lower().startswith("rtsp"):
+        options["rtsp_flags"] = "prefer_tcp"  # UDP loses packets, which smears the picture
     try:
-        return av.open(
-            f"{scheme.lower()}:{rest}",
-            container_options=_OPTIONS,
-            timeout=TIMEOUT_SECONDS,
-            metadata_errors="replace",
+        return open_container(
+            f"{scheme.lower()}:{rest}", container_options=options, timeout=TIMEOUT_SECONDS
         )
     except av.FFmpegError as error:
         reason = {

@@ -28,7 +28,7 @@ def encode(path, count=30, sound_seconds=0, first=0):
     codec = CODECS[path.name.partition(".")[2]]
     with av.open(path, "w") as file:
         video = file.add_stream(codec, 25, width=64, height=48)
-        video.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
+        video.codec_context.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
         if sound_seconds:
             sound = file.add_stream("aac", 8000, layout="mono")
             silence = np.zeros((1, 8000 * sound_seconds), np.float32)
@@ -55,10 +55,17 @@ def test_round_trip(tmp_path, monkeypatch, name):
     assert list(Path().iterdir()) == [Path(name)]
 
 
+def test_a_tag_need_not_be_utf_8(tmp_path):
+    path = encode(tmp_path / "a.mov")
+    assert b"VideoHandler" in path.read_bytes()
+    path.write_bytes(path.read_bytes().replace(b"VideoHandler", "VidéoHandler".encode("latin-1")))
+    assert len(list(open_video(path))) == 30
+
+
 def test_it_is_written_as_browsers_need_it(tmp_path):
     with av.open(save_video(tmp_path / "a.mp4", [noise(16, 16, 3)])) as file:
         stream = file.streams.video[0]
-        assert (stream.codec_context.name, stream.pix_fmt) == ("h264", "yuv420p")
+        assert (stream.codec_context.name, stream.codec_context.pix_fmt) == ("h264", "yuv420p")
 
 
 @pytest.mark.parametrize("rate", [30000 / 1001, 0.5, 239.76, 90000])
