@@ -34,7 +34,7 @@ from detector.features.pyramid import Pyramid
 from detector.geometry.boxes import around, as_boxes, centres, sizes
 from detector.io.images.files import read_image, write_image
 from detector.runtime import products
-from detector.runtime.threads import alone, limit_threads
+from detector.runtime.threads import limit_threads, run_single_threaded
 
 SMALLEST = 96  # a person in a window of 64×128
 COMMAND = (sys.executable, "-m", "detector")
@@ -178,7 +178,7 @@ def stages(data: Path, work: Path) -> None:
         "resize": resize,
         "HOG": lambda _: list(map(hog, resized, [template.window.cell] * len(maps), maps)),
         "screen": lambda _: [slide(template, *each) for each in screens],
-        "rescoring": lambda index: alone(template.classifier.decide, vectors[index]),
+        "rescoring": lambda index: run_single_threaded(template.classifier.decide, vectors[index]),
         "whole frame": lambda index: model.detect(frames[index], min_size=SMALLEST, jobs=1),
     }
     times = milliseconds(contenders, range(len(frames)))

@@ -10,7 +10,7 @@ from public_sets import annotations
 
 from detector.datasets.annotations import read_annotations
 from detector.geometry.boxes import areas
-from detector.geometry.turned import turned
+from detector.geometry.rotated import as_rotated
 from detector.io.images.files import read_image, write_image
 
 Scene = tuple[np.ndarray, np.ndarray]  # pixels, and the boxes of one label
@@ -29,7 +29,7 @@ def write_coco(folder: Path, scenes: Iterable[Scene], label: str = "object") -> 
         boxes += [
             {"image_id": index, "category_id": 1, "bbox": [x1, y1, x2 - x1, y2 - y1]}
             | {"attributes": {"rotation": angle}}
-            for x1, y1, x2, y2, angle in turned(objects).tolist()
+            for x1, y1, x2, y2, angle in as_rotated(objects).tolist()
         ]
     content = {"images": images, "annotations": boxes, "categories": [{"id": 1, "name": label}]}
     (folder / "boxes.json").write_text(json.dumps(content))

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from detector.geometry.turned import enclosing
+from detector.geometry.rotated import enclosing_boxes
 from detector.io.images.files import write_image
 from detector.teaching.marks import Box, Edit
 from detector.teaching.session import Session
@@ -28,7 +28,7 @@ def tray(random: np.random.Generator) -> tuple[np.ndarray, list[tuple[str, np.nd
         centre = (np.array([place % COLUMNS, place // COLUMNS]) + 0.5) * SIZE / (COLUMNS, ROWS)
         label = tuple(parts.SIZES)[len(marks) % 3]
         pose = centre + random.uniform(-28, 28, 2), random.uniform(-12, 12), random.uniform(1.7, 2)
-        marks.append((label, enclosing(parts.paint(image, label, *pose)[None])[0]))
+        marks.append((label, enclosing_boxes(parts.paint(image, label, *pose)[None])[0]))
     return image, marks
 
 

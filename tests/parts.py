@@ -5,7 +5,7 @@ import numpy as np
 from PIL import Image
 
 from detector.geometry.boxes import around
-from detector.geometry.turned import enclosing, rotations, turned
+from detector.geometry.rotated import as_rotated, enclosing_boxes, rotate_boxes, rotation_matrices
 from tests.scenes import clutter
 
 SIZES = {"key": (60, 24), "plate": (56, 24), "nut": (36, 36)}
@@ -32,11 +32,11 @@ def _drawing(label):
 def paint(image, label, centre, angle, scale=1.0):
     """Gives its turned box."""
     drawing = cv2.resize(_drawing(label), None, fx=0.25, fy=0.25, interpolation=cv2.INTER_AREA)
-    axes, size = rotations(angle)[0] * scale, np.array(SIZES[label])
+    axes, size = rotation_matrices(angle)[0] * scale, np.array(SIZES[label])
     matrix = np.column_stack([axes, centre - 0.5 - axes @ (size - 1) / 2])
     placed = cv2.warpAffine(drawing, matrix, image.shape[1::-1])
     image[:] = (image * (1 - placed[..., 3:] / 255) + placed[..., :3]).clip(0, 255)
-    return turned(around(centre, size * scale)[None], angle)[0]
+    return rotate_boxes(around(centre, size * scale)[None], angle)[0]
 
 
 def scenes(seed, count, labels=("key",), most_degrees=180):
@@ -58,7 +58,9 @@ def write_csv(folder, made, upright=False):
     rows = ["image,label,x1,y1,x2,y2,angle"]
     for index, (image, boxes, labels) in enumerate(made):
         Image.fromarray(image).save(folder / f"{index}.png")
-        for box, label in zip(turned(enclosing(boxes)) if upright else boxes, labels, strict=True):
+        for box, label in zip(
+            as_rotated(enclosing_boxes(boxes)) if upright else boxes, labels, strict=True
+        ):
             values = [*box[:4], (box[4] + 90) % 180 - 90]
             rows.append(",".join([f"{index}.png", label, *map(str, values)]))
     (folder / "boxes.csv").write_text("\n".join(rows))

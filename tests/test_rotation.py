@@ -8,7 +8,7 @@ import pytest
 import detector
 from detector.detection import plan
 from detector.geometry.overlap import iou
-from detector.geometry.turned import enclosing, wrapped
+from detector.geometry.rotated import enclosing_boxes, wrap_angles
 from tests import parts, scenes
 
 
@@ -19,21 +19,21 @@ def turns_away(model, made, label="key"):
         found, truth = model.detect(image), boxes[[labels.index(label)]]
         found = found[found.labels == label]
         assert len(found) == 1
-        assert iou(found.boxes, enclosing(truth)) > 0.6
+        assert iou(found.boxes, enclosing_boxes(truth)) > 0.6
         turns.append(found.angles[0] - truth[0, 4])
     return np.array(turns)
 
 
 def spread(turns, period=360):
     """How far the turns lie from the first, at most."""
-    return np.abs(wrapped(turns - turns[0], period)).max()
+    return np.abs(wrap_angles(turns - turns[0], period)).max()
 
 
 def test_turned_boxes_teach_the_angle_and_the_head(turned_model, turned_files):
     made = parts.scenes(1, 10, ("key", "plate"))
     assert [each.scales.poses.period for each in turned_model.model.templates] == [360, 180]
     assert spread(turns_away(turned_model, made)) < 8
-    assert np.abs(wrapped(turns_away(turned_model, made, "plate"), 180)).max() < 4
+    assert np.abs(wrap_angles(turns_away(turned_model, made, "plate"), 180)).max() < 4
     figures = detector.evaluate(turned_model, boxes=turned_files[1])
     assert min(figures.ap50, figures.oriented_ap50, figures.oriented_ap75) > 0.95
     assert 0 < figures.median_angle_error < 2
@@ -42,14 +42,14 @@ def test_turned_boxes_teach_the_angle_and_the_head(turned_model, turned_files):
 def test_a_square_part_is_reported_within_an_eighth_of_a_turn(tmp_path):
     boxes = parts.write_csv(tmp_path, parts.scenes(0, 16, ("nut",)))
     model, made = detector.train(boxes=boxes, rotation="any"), parts.scenes(1, 8, ("nut",))
-    assert np.abs(wrapped(turns_away(model, made, "nut"), 90)).max() < 5
+    assert np.abs(wrap_angles(turns_away(model, made, "nut"), 90)).max() < 5
     assert max(abs(model.detect(image).angles[0]) for image, _, _ in made) <= 45
 
 
 def test_upright_examples_give_the_turn_from_their_pose(tmp_path):
     boxes = parts.write_csv(tmp_path, parts.scenes(0, 20, most_degrees=0), upright=True)
     model = detector.train(boxes=boxes, rotation="any")
-    assert np.abs(wrapped(turns_away(model, parts.scenes(1, 10)))).max() < 6
+    assert np.abs(wrap_angles(turns_away(model, parts.scenes(1, 10)))).max() < 6
     limited = detector.train(boxes=boxes, rotation=30)
     assert np.abs(turns_away(limited, parts.scenes(1, 8, most_degrees=28))).max() < 6
     assert max(map(abs, limited.model.templates[0].scales.poses.angles)) < 30
@@ -62,7 +62,7 @@ def test_crops_are_found_at_any_angle():
         parts.paint(crops[-1], "key", np.array([42.0, 24]), 0)
     background = [scenes.clutter(random) for _ in range(16)]
     model = detector.train(crops, background, labels="key", margin=12, rotation="any")
-    assert np.abs(wrapped(turns_away(model, parts.scenes(1, 10)))).max() < 8
+    assert np.abs(wrap_angles(turns_away(model, parts.scenes(1, 10)))).max() < 8
     assert detector.evaluate(model, positives=crops, negatives=background[:2]).auc > 0.99
 
 

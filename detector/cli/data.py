@@ -11,7 +11,7 @@ from detector.cli.messages import reporting, say
 from detector.cli.tables import print_facts, print_json, print_table
 from detector.errors import SettingsError
 from detector.export import Format, convert
-from detector.runtime.logs import collected_warnings
+from detector.runtime.logs import collect_warnings
 from detector.wording import counted, first_few, printable
 
 if TYPE_CHECKING:
@@ -44,7 +44,7 @@ def data(
     from detector.datasets.survey import survey
     from detector.export.staging import check_unused
     from detector.runtime.files import check_writable
-    from detector.runtime.libraries import quiet_opencv
+    from detector.runtime.libraries import single_threaded_opencv
     from detector.runtime.threads import limit_threads
 
     if (to is None) != (output is None):
@@ -53,7 +53,12 @@ def data(
         check_unused(output)
     if draw:
         check_writable(draw / "a.png")
-    with reporting(quiet), collected_warnings() as warnings, limit_threads(jobs), quiet_opencv:
+    with (
+        reporting(quiet),
+        collect_warnings() as warnings,
+        limit_threads(jobs),
+        single_threaded_opencv,
+    ):
         format_name, splits = read_splits(path, images, split)
         splits = {name: readable(dataset) for name, dataset in splits.items()}
         found = survey(format_name, splits)

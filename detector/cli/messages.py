@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
-from detector.runtime.progress import displayed_by
+from detector.runtime.progress import use_display
 from detector.wording import printable
 
 SECONDS_BETWEEN_LINES = 10.0
@@ -32,7 +32,7 @@ def reporting(quiet: bool, bars: bool = True) -> Iterator[None]:
         warnings.showwarning = _show_warning
         if not quiet:
             has_bars = bars and sys.stderr.isatty()
-            stack.enter_context(displayed_by(stack.enter_context(_Bars()) if has_bars else _lines))
+            stack.enter_context(use_display(stack.enter_context(_Bars()) if has_bars else _lines))
         yield
 
 

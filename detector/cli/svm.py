@@ -11,7 +11,7 @@ from typer.core import TyperCommand
 
 from detector.cli.messages import reporting, say
 from detector.errors import DetectorError, SettingsError
-from detector.runtime.files import check_writable, replacing
+from detector.runtime.files import check_writable, write_atomically
 
 app = typer.Typer(
     help="Train, predict and scale with LIBSVM's flags and files.", no_args_is_help=True
@@ -137,7 +137,7 @@ def predict(
         raise DetectorError(f"{model} gives no probabilities. Train it with -b 1.")
     rows, labels = read_data(data)
     predicted, probabilities = tools.predict(machine, rows, bool(probability), jobs)
-    with replacing(output) as stream:
+    with write_atomically(output) as stream:
         if probability:
             stream.write(f"labels {exact(machine.labels)}\n".encode())
         for label, shares in zip(predicted, probabilities, strict=True):

@@ -13,7 +13,7 @@ from detector.datasets.folders import read_folder
 from detector.datasets.sample import Dataset, Sample
 from detector.errors import AnnotationError
 from detector.geometry.boxes import sizes
-from detector.geometry.turned import enclosing, from_centres, turned
+from detector.geometry.rotated import as_rotated, enclosing_boxes, from_centres
 from detector.io.annotations.splits import Purpose
 from detector.io.annotations.values import MAX_COORDINATE, label_text
 from detector.io.images.files import ImageSource
@@ -73,13 +73,13 @@ def _from_memory(boxes: Sequence[Any] | np.ndarray, images: Any, label: str) -> 
 
 def _marked(sample: Sample, given: Any, label: str) -> Sample:
     if isinstance(given, Detections):
-        boxes, labels = turned(outlines(given)), given.labels.tolist()
+        boxes, labels = as_rotated(outlines(given)), given.labels.tolist()
     else:
         groups = given if isinstance(given, Mapping) else {label: given}
         parts = [(label_text(name), _rows(rows, sample.name)) for name, rows in groups.items()]
         boxes = np.concatenate([np.empty((0, 5)), *(rows for _, rows in parts)])
         labels = [name for name, rows in parts for _ in rows]
-    upright = enclosing(boxes)
+    upright = enclosing_boxes(boxes)
     is_inside = (upright[:, 2:] > 0).all() and (upright[:, :2] < sample.size).all()
     if not ((sizes(boxes) > 0).all() and is_inside and all(labels)):
         raise AnnotationError(
@@ -101,4 +101,4 @@ def _rows(given: Any, name: str) -> np.ndarray:
         raise AnnotationError(
             f"The boxes of {name} must be rows of x1,y1,x2,y2 or of cx,cy,width,height,angle."
         )
-    return turned(rows) if rows.shape[1] == 4 else from_centres(rows)
+    return as_rotated(rows) if rows.shape[1] == 4 else from_centres(rows)

@@ -13,7 +13,7 @@ from detector.datasets.sample import Dataset, Sample
 from detector.datasets.skipping import report_skipped
 from detector.errors import ImageError
 from detector.geometry.boxes import as_boxes
-from detector.geometry.turned import around_points
+from detector.geometry.rotated import min_area_box
 from detector.io.annotations.entries import NO_LABEL_FILE, Entry, Listing, Note
 from detector.io.annotations.locating import Locator, folded, is_named
 from detector.io.annotations.placing import place
@@ -114,7 +114,7 @@ def _sample(path: Path, entries: list[Entry], notes: Notes) -> Sample:
             notes[remark.value, "image"].append(str(path))
         for mark in marks:
             left, top, right, bottom = box = mark.corners
-            turned = (*box, 0.0) if mark.outline is None else tuple(around_points(mark.outline))
+            turned = (*box, 0.0) if mark.outline is None else tuple(min_area_box(mark.outline))
             if min(turned[2] - turned[0], turned[3] - turned[1]) < _THINNEST:
                 notes["Left out for having no area", "box"].append(mark.where)
             elif left >= width or top >= height or right <= 0 or bottom <= 0:

@@ -9,7 +9,7 @@ import numpy as np
 
 from detector.columns import Columns
 from detector.geometry.boxes import as_boxes
-from detector.geometry.turned import from_centres
+from detector.geometry.rotated import from_centres
 from detector.io.images.files import ImageSource, read_image
 from detector.visualisation.drawing import draw_boxes, label_colour
 

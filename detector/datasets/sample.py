@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from detector.geometry.boxes import as_boxes
-from detector.geometry.turned import turned
+from detector.geometry.rotated import as_rotated
 from detector.io.images.depth import PixelRange
 from detector.io.images.files import read_image
 from detector.visualisation.drawing import draw_boxes, label_colour
@@ -39,7 +39,7 @@ class Sample:
     @property
     def outlines(self) -> np.ndarray:
         """A turned box for each object, if only at an angle of 0."""
-        return turned(self.boxes) if self.turned is None else self.turned
+        return as_rotated(self.boxes) if self.turned is None else self.turned
 
     def boxes_of(self, label: str, are_turned: bool = False) -> np.ndarray:
         boxes = self.outlines if are_turned else self.boxes

@@ -10,7 +10,7 @@ from detector.datasets.fingerprints import fingerprint
 from detector.datasets.near_copies import group_near_copies
 from detector.datasets.sample import Dataset, Sample
 from detector.geometry.boxes import areas, sizes
-from detector.geometry.overlap import overlapping
+from detector.geometry.overlap import find_overlaps
 
 _TINY = 4  # pixels along the shorter side
 _MOSTLY = 0.5  # of a box's area
@@ -107,7 +107,7 @@ def _suspects(
     reasons: dict[int, str] = {}
     for reason, holds in tests.items():
         reasons = dict.fromkeys(np.flatnonzero(holds).tolist(), reason) | reasons
-    first, second, overlap = overlapping(sample.outlines, sample.outlines)[:3]
+    first, second, overlap = find_overlaps(sample.outlines, sample.outlines)[:3]
     is_twin = (first < second) & (overlap > _SAME_PLACE)
     for earlier, later in zip(first[is_twin].tolist(), second[is_twin].tolist(), strict=True):
         other = "another" if labels[earlier] == labels[later] else f"one of {labels[earlier]}"

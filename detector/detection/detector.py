@@ -23,7 +23,7 @@ from detector.io.images.pixels import is_grey
 from detector.model.file import read_model, write_model
 from detector.model.model import Model
 from detector.model.template import SCREENED_OUT, Template
-from detector.runtime.libraries import quiet_opencv
+from detector.runtime.libraries import single_threaded_opencv
 from detector.runtime.threads import limit_threads, map_in_order
 from detector.wording import span
 
@@ -105,7 +105,7 @@ class Detector:
         )
         templates = configured(self.model, lowest <= SCREENED_OUT, min_size, max_size, exhaustive)
         area = None if region is None else Region.of(region)
-        with limit_threads(jobs), quiet_opencv:
+        with limit_threads(jobs), single_threaded_opencv:
             pixels = self._read(image)
             if area:
                 check_meets_image(area, pixels)

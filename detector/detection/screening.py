@@ -14,7 +14,7 @@ from detector.features.pyramid import Pyramid
 from detector.features.scales import ScaleRange
 from detector.geometry.boxes import around, as_boxes, centres, sizes
 from detector.geometry.regions import Bounds
-from detector.geometry.turned import turned
+from detector.geometry.rotated import rotate_boxes
 from detector.model.proposer import Proposals
 from detector.model.template import Template
 from detector.runtime.products import aligned_zeros, correlate, dot_products
@@ -48,7 +48,7 @@ class Hits:
             return boxes
         poses, shape = self.scales.poses.table()[self.places[:, 3]], self.scales.window.object_size
         size = shape * poses[:, :2] * strides[:, None] / self.scales.poses.coarseness
-        return turned(around(centres(boxes), size), poses[:, 2])
+        return rotate_boxes(around(centres(boxes), size), poses[:, 2])
 
     def vectors(self) -> np.ndarray:
         window, corners = self.scales.window, self.places[:, 1:3].astype(np.int64)

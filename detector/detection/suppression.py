@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from detector.datasets.detections import Detections, outlines
-from detector.geometry.boxes import centres, clipped, sizes
+from detector.geometry.boxes import centres, clip_boxes, sizes
 from detector.geometry.overlap import bounds_and_exact, overlap
-from detector.geometry.suppression import Overlap, best_first, winners
-from detector.geometry.turned import angles, quarter_turned, wrapped
+from detector.geometry.rotated import angles, rotate_box_axes, wrap_angles
+from detector.geometry.suppression import Overlap, find_suppressors, order_by_score
 from detector.model.template import Candidates, Template
 from detector.runtime.compiled import compiled
 
@@ -31,7 +31,7 @@ def suppress(
         own = [c for c, each in zip(candidates, templates, strict=True) if each.label == label]
         if any((each.scores >= threshold).any() for each in own):
             best = merge(Candidates.joined(own), template.overlap, threshold, size)
-            boxes = clipped(template.upright(best.boxes), size)
+            boxes = clip_boxes(template.upright(best.boxes), size)
             exact = _centred(best.boxes, template) if are_turned else None
             found = Detections(boxes, best.scores, np.full(len(best), label), exact)
             parts.append(found[sizes(boxes).min(axis=1) > 0] if are_turned else found)
@@ -44,16 +44,18 @@ def suppress(
 def _centred(boxes: np.ndarray, template: Template) -> np.ndarray:
     """As `Detections` has them. Of the angles at which it looks the same, the nearest to 0."""
     period = template.scales.poses.period if template.scales.poses else 360
-    boxes = quarter_turned(boxes, np.round((wrapped(angles(boxes), period) - angles(boxes)) / 90))
+    boxes = rotate_box_axes(
+        boxes, np.round((wrap_angles(angles(boxes), period) - angles(boxes)) / 90)
+    )
     return np.column_stack([centres(boxes), sizes(boxes), angles(boxes)])
 
 
 def merge(found: Candidates, limit: Overlap, threshold: float, size: tuple[int, int]) -> Candidates:
     """The best of each cluster of one label, with its box averaged and cut to the image."""
-    boxes = clipped(found.boxes, size)
-    order = best_first(boxes, found.scores, found.decisions)
+    boxes = clip_boxes(found.boxes, size)
+    order = order_by_score(boxes, found.scores, found.decisions)
     boxes = boxes[order]
-    owners = winners(boxes, limit, int(np.count_nonzero(found.scores >= threshold)))
+    owners = find_suppressors(boxes, limit, int(np.count_nonzero(found.scores >= threshold)))
     voted, totals = boxes.copy(), np.full(len(boxes), VOTE_RANGE)
     _vote(
         *bounds_and_exact(boxes), owners, found.decisions[order], found.passed[order], voted, totals
@@ -67,7 +69,7 @@ def _demote_rivals(found: Detections, threshold: float, rival_iou: float) -> Det
 
     That leaves it under a quarter: out of sight by default, but still on a full curve.
     """
-    owners = winners(outlines(found), Overlap(rival_iou, cover=1.0))
+    owners = find_suppressors(outlines(found), Overlap(rival_iou, cover=1.0))
     beaten = found.labels[owners] != found.labels
     scores = found.scores * np.where(beaten, 1 - found.scores[owners], 1)
     order = np.argsort(-scores, kind="stable")

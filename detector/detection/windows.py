@@ -8,10 +8,10 @@ from detector.detection.forward import rescore
 from detector.detection.screening import screen
 from detector.features.placed import fitted_boxes, place
 from detector.features.pyramid import Pyramid
-from detector.geometry.turned import turned
+from detector.geometry.rotated import as_rotated
 from detector.model.model import Model
 from detector.model.template import SCREENED_OUT, Candidates, Template
-from detector.runtime.libraries import quiet_opencv
+from detector.runtime.libraries import single_threaded_opencv
 
 _CHUNK = 512
 _DIGITS = 2  # of the screen's decision, where it stands in for the classifier's
@@ -22,11 +22,11 @@ def crop_candidates(template: Template, crops: list[tuple[Pyramid, np.ndarray]])
     window = template.window
     placed = [place(each, window, fitted_boxes(window, box), crop=True) for each, box in crops]
     vectors, boxes = np.concatenate(placed), np.concatenate([box for _, box in crops])
-    boxes = turned(boxes) if template.scales.poses else boxes
+    boxes = as_rotated(boxes) if template.scales.poses else boxes
     return template.rescore(vectors, boxes, template.screen.decide(vectors))
 
 
-@quiet_opencv
+@single_threaded_opencv
 def score_crops(model: Model, crops: list[Sample], beside_scenes: bool) -> np.ndarray:
     """For each crop, the best score of any template placed on its box.
 
@@ -43,7 +43,7 @@ def score_crops(model: Model, crops: list[Sample], beside_scenes: bool) -> np.nd
     return best
 
 
-@quiet_opencv
+@single_threaded_opencv
 def score_scene(model: Model, scene: Sample) -> tuple[np.ndarray, np.ndarray]:
     """The scores of all an image's windows, and how many windows have each.
 

@@ -11,8 +11,8 @@ from detector.datasets.sample import Sample
 from detector.evaluation.average_precision import IOU_THRESHOLDS
 from detector.evaluation.matching import FALSE_ALARM, match_at
 from detector.geometry.boxes import sizes
-from detector.geometry.overlap import overlapping
-from detector.geometry.turned import SQUARE, angles, wrapped
+from detector.geometry.overlap import find_overlaps
+from detector.geometry.rotated import SQUARE, angles, wrap_angles
 
 CORRECT = 0  # beside FALSE_ALARM and IGNORED
 NEVER_FOUND = -1.0
@@ -69,7 +69,7 @@ def judge(
         indices[rows] = index
         ranked[rows[: max(RANKED_AT_LEAST, RANKED_PER_OBJECT * len(objects))]] = True
     claimed, (boxes, truth) = claims[-1, :, 0].copy(), kinds[-1]
-    pairs, confused = overlapping(boxes, truth), np.full(len(found), -1, np.int32)
+    pairs, confused = find_overlaps(boxes, truth), np.full(len(found), -1, np.int32)
     is_closest = pairs.iou >= pairs.largest(pairs.iou, len(found)).clip(least_iou)[pairs.first]
     is_other = is_closest & (true_labels[pairs.second] != found.labels[pairs.first])
     confused[pairs.first[is_other]] = pairs.second[is_other]
@@ -88,5 +88,5 @@ def _angle_errors(found: np.ndarray, truth: np.ndarray, claims: np.ndarray) -> n
     )
     ours, theirs = (angles(each) + 90 * np.less(*sizes(each).T) for each in pairs)
     is_square = sizes(pairs[1]).max(axis=1) < SQUARE * sizes(pairs[1]).min(axis=1)
-    errors[claims >= 0] = np.abs(wrapped(ours - theirs, np.where(is_square, 90, 180)))
+    errors[claims >= 0] = np.abs(wrap_angles(ours - theirs, np.where(is_square, 90, 180)))
     return errors

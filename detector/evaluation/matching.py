@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from detector.geometry.overlap import most_inside, overlapping
+from detector.geometry.overlap import best_ioa, find_overlaps
 from detector.runtime.compiled import compiled
 
 FALSE_ALARM = -1
@@ -34,8 +34,8 @@ def match_at(
     """`match` at several overlaps at once: (len(iou_thresholds), len(found_boxes))."""
     needed = np.minimum(iou_thresholds, _SURE_OVERLAP)
     claims = np.full((len(needed), len(found_boxes)), FALSE_ALARM)
-    claims[most_inside(found_boxes, ignored_boxes) >= needed[:, None]] = IGNORED
-    found, truth, ious, _ = overlapping(found_boxes, truth_boxes)
+    claims[best_ioa(found_boxes, ignored_boxes) >= needed[:, None]] = IGNORED
+    found, truth, ious, _ = find_overlaps(found_boxes, truth_boxes)
     order = np.lexsort((-truth, -ious, found))  # COCO gives a tie to the last
     for row, least in zip(claims, needed, strict=True):
         enough = order[ious[order] >= least]

@@ -9,7 +9,7 @@ import numpy as np
 from msgspec import Struct
 
 from detector.export.files import Splits, images_from, labels_of, objects_of, samples_of, save
-from detector.geometry.turned import corners
+from detector.geometry.rotated import corners
 
 log = logging.getLogger(__name__)
 

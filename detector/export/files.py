@@ -12,7 +12,7 @@ from detector.datasets.sample import Dataset, Sample
 from detector.export.staging import check_unused
 from detector.io.annotations.archives import is_temporary
 from detector.io.outputs import output_paths
-from detector.runtime.files import replacing
+from detector.runtime.files import write_atomically
 
 Splits = Mapping[str, Dataset]  # a set without splits has one, whose name is empty
 
@@ -55,7 +55,7 @@ def copy_images(dataset: Dataset, folder: Path) -> Iterator[tuple[Sample, Path]]
     stems = output_paths(images, folder, ".txt", reserved=["classes.txt"])
     for sample, image in zip(dataset.samples, images, strict=True):
         copy = stems[image].with_suffix(image.suffix)
-        with replacing(copy) as stream, image.open("rb") as source:
+        with write_atomically(copy) as stream, image.open("rb") as source:
             shutil.copyfileobj(source, stream)
         yield sample, copy
 
@@ -65,5 +65,5 @@ def folder_name(split: str) -> str:
 
 
 def save(path: Path, content: bytes) -> None:
-    with replacing(path) as stream:
+    with write_atomically(path) as stream:
         stream.write(content)

@@ -8,8 +8,8 @@ import numpy as np
 import yaml
 
 from detector.export.files import Splits, copy_images, folder_name, labels_of, samples_of, save
-from detector.geometry.boxes import centres, is_turned, sizes
-from detector.geometry.turned import corners
+from detector.geometry.boxes import centres, is_rotated, sizes
+from detector.geometry.rotated import corners
 from detector.io.annotations.splits import usual_name
 from detector.wording import counted
 
@@ -37,7 +37,9 @@ def write(splits: Splits, folder: Path) -> None:
 
 def as_rows(size: tuple[int, int], boxes: np.ndarray, numbers: Sequence[int]) -> bytes:
     """One image's label file. Turned boxes are written as their four corners, as in YOLO-OBB."""
-    pairs = corners(boxes) if is_turned(boxes) else np.stack([centres(boxes), sizes(boxes)], axis=1)
+    pairs = (
+        corners(boxes) if is_rotated(boxes) else np.stack([centres(boxes), sizes(boxes)], axis=1)
+    )
     lines = (
         " ".join([str(index), *(f"{value:.8f}" for value in row.flat)]) + "\n"
         for index, row in zip(numbers, pairs / size, strict=True)

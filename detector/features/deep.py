@@ -12,7 +12,7 @@ from detector.features.extractor import Extractor, Map, Sampler, enlarged
 from detector.features.pyramid import Places, Pyramid, resized_rgb
 from detector.networks.backbone import open_backbone
 from detector.runtime.compiled import compiled_sums
-from detector.runtime.libraries import quiet_blas
+from detector.runtime.libraries import single_threaded_blas
 
 DEPTH = 64
 MAX_CELLS = 250_000  # of an image, as the network sees it
@@ -68,7 +68,7 @@ class Network(
         cells = self.input_size.run(pyramid, self.backbone, self.checksum)
         if cells.shape[2] != len(self.mean):
             raise ModelError(f"The model is damaged: it does not fit its backbone {self.backbone}.")
-        with quiet_blas:
+        with single_threaded_blas:
             reduced = np.stack([(row - self.mean) @ self.axes for row in cells])
         return PooledMap(reduced, pyramid.size)
 

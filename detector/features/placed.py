@@ -6,8 +6,8 @@ import numpy as np
 from detector.features.level import Level, extract
 from detector.features.pyramid import PatchSource, Places, Pyramid
 from detector.features.window import Window
-from detector.geometry.boxes import centres, is_turned, moved, sizes
-from detector.geometry.turned import rotations
+from detector.geometry.boxes import centres, is_rotated, move_boxes, sizes
+from detector.geometry.rotated import rotation_matrices
 from detector.runtime.products import aligned_zeros
 
 _CONTEXT = 2  # cells above and below each window of a stack, so that none sees its neighbour
@@ -17,7 +17,7 @@ _STACK = 64  # windows described at once
 def fitted_boxes(window: Window, boxes: np.ndarray) -> np.ndarray:
     """Boxes of the same centre and area, in the shape of the window's object."""
     stride = np.sqrt(sizes(boxes).prod(axis=1) / window.object_size.prod())
-    return moved(boxes, centres(boxes), stride[:, None] * window.object_size)
+    return move_boxes(boxes, centres(boxes), stride[:, None] * window.object_size)
 
 
 def place(
@@ -38,8 +38,8 @@ def place(
     axes = np.eye(2) * (sizes(boxes) / window.object_size)[:, None, :]
     if turns is not None:
         axes = turns @ axes
-    if is_turned(boxes):
-        axes = rotations(boxes[:, 4]) @ axes
+    if is_rotated(boxes):
+        axes = rotation_matrices(boxes[:, 4]) @ axes
     middles, blurs = centres(boxes), np.ones(len(boxes)) if blurs is None else blurs
     edge = cv2.BORDER_REFLECT_101 if crop else cv2.BORDER_REPLICATE
     vectors = aligned_zeros((len(boxes), window.length))

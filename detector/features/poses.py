@@ -8,8 +8,8 @@ from msgspec import Meta
 from msgspec.structs import replace
 
 from detector.features.window import Window
-from detector.geometry.boxes import centres, moved, sizes
-from detector.geometry.turned import rotations
+from detector.geometry.boxes import centres, move_boxes, sizes
+from detector.geometry.rotated import rotation_matrices
 
 Period = Literal[90, 180, 360]
 Stretch = Annotated[float, Meta(ge=0.1, le=10)]
@@ -35,7 +35,7 @@ class Poses(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     stretch_range: tuple[Stretch, Stretch]  # further than this, a window does not follow its box
     coarseness: Annotated[float, Meta(ge=1, le=4)] = 1.0  # the screen's cell over the window's
     period: Period = 360  # the turn after which the object looks the same
-    roundness: Annotated[float, Meta(ge=1, le=8)] = 1.0  # see `geometry.turned.enclosing`
+    roundness: Annotated[float, Meta(ge=1, le=8)] = 1.0  # see `geometry.rotated.enclosing_boxes`
 
     def table(self) -> np.ndarray:
         """A row for each pose: the factors on the width and the height, and the angle."""
@@ -46,7 +46,7 @@ class Poses(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         width, height = (sizes(boxes) / window.object_size).T
         stretch = np.sqrt((width / height).clip(*self.stretch_range))
         size = np.sqrt(width * height)[:, None] * np.column_stack([stretch, 1 / stretch])
-        return moved(boxes, centres(boxes), size * window.object_size)
+        return move_boxes(boxes, centres(boxes), size * window.object_size)
 
     def enclosing(self, window: Window) -> Window:
         """The upright window, of the screen's larger cells, that holds this one in every pose."""
@@ -76,7 +76,7 @@ class Poses(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
     def _axes(self) -> np.ndarray:
         table = self.table()
-        return rotations(table[:, 2]) * table[:, None, :2] / self.coarseness
+        return rotation_matrices(table[:, 2]) * table[:, None, :2] / self.coarseness
 
 
 def _extents(window: Window, axes: np.ndarray) -> np.ndarray:

@@ -26,18 +26,18 @@ def around(centre: np.ndarray, size: np.ndarray) -> np.ndarray:
     return np.concatenate([centre - size / 2, centre + size / 2], axis=-1)
 
 
-def moved(boxes: np.ndarray, centre: np.ndarray, size: np.ndarray) -> np.ndarray:
+def move_boxes(boxes: np.ndarray, centre: np.ndarray, size: np.ndarray) -> np.ndarray:
     """The boxes with other centres and sizes, at the same angles."""
     return np.concatenate([centre - size / 2, centre + size / 2, boxes[..., 4:]], axis=-1)
 
 
-def is_turned(boxes: np.ndarray) -> bool:
+def is_rotated(boxes: np.ndarray) -> bool:
     return boxes.shape[-1] > 4
 
 
-def clipped(boxes: np.ndarray, size: ArrayLike) -> np.ndarray:
+def clip_boxes(boxes: np.ndarray, size: ArrayLike) -> np.ndarray:
     """Cut to an image of this size. A turned box stays whole, since its part is no rectangle."""
-    if is_turned(boxes):
+    if is_rotated(boxes):
         return boxes
     return np.minimum(np.maximum(boxes, 0), np.concatenate([size, size], axis=-1))
 

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from detector.geometry.boxes import is_turned
-from detector.geometry.turned import enclosing, shared_area, turned
+from detector.geometry.boxes import is_rotated
+from detector.geometry.rotated import as_rotated, enclosing_boxes, intersection_area
 from detector.runtime.compiled import compiled, helper
 
 
@@ -24,11 +24,11 @@ class Pairs(NamedTuple):
         return most
 
 
-def overlapping(boxes: np.ndarray, others: np.ndarray) -> Pairs:
+def find_overlaps(boxes: np.ndarray, others: np.ndarray) -> Pairs:
     exact = None
-    if is_turned(boxes) or is_turned(others):
-        exact = np.concatenate([turned(boxes), turned(others)])
-        boxes, others = enclosing(boxes), enclosing(others)
+    if is_rotated(boxes) or is_rotated(others):
+        exact = np.concatenate([as_rotated(boxes), as_rotated(others)])
+        boxes, others = enclosing_boxes(boxes), enclosing_boxes(others)
     order = np.argsort(others[:, 1], kind="stable")
     tallest = float((others[:, 3] - others[:, 1]).max(initial=0))
     starts = np.searchsorted(others[order, 1], boxes[:, 1] - tallest)
@@ -42,20 +42,20 @@ def overlapping(boxes: np.ndarray, others: np.ndarray) -> Pairs:
 
 def iou(boxes: np.ndarray, others: np.ndarray) -> np.ndarray:
     """Intersection over union of every pair, for when there are few."""
-    pairs, table = overlapping(boxes, others), np.zeros((len(boxes), len(others)))
+    pairs, table = find_overlaps(boxes, others), np.zeros((len(boxes), len(others)))
     table[pairs.first, pairs.second] = pairs.iou
     return table
 
 
 def best_iou(boxes: np.ndarray, others: np.ndarray) -> np.ndarray:
     """For each box, its largest IoU with any of the others."""
-    pairs = overlapping(boxes, others)
+    pairs = find_overlaps(boxes, others)
     return pairs.largest(pairs.iou, len(boxes))
 
 
-def most_inside(boxes: np.ndarray, others: np.ndarray) -> np.ndarray:
+def best_ioa(boxes: np.ndarray, others: np.ndarray) -> np.ndarray:
     """For each box, the largest share of it that lies inside any one of the others."""
-    pairs = overlapping(boxes, others)
+    pairs = find_overlaps(boxes, others)
     return pairs.largest(pairs.inside, len(boxes))
 
 
@@ -96,7 +96,7 @@ def overlap(
         return 0.0, 0.0, 0.0
     shared = width * height
     if exact is not None:
-        shared, boxes = shared_area(exact, a, b), exact
+        shared, boxes = intersection_area(exact, a, b), exact
     area_a = (boxes[a, 2] - boxes[a, 0]) * (boxes[a, 3] - boxes[a, 1])
     area_b = (boxes[b, 2] - boxes[b, 0]) * (boxes[b, 3] - boxes[b, 1])
     if shared <= 1e-12 * area_a:  # rounding
@@ -107,4 +107,4 @@ def overlap(
 
 def bounds_and_exact(boxes: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
     """The first two arguments of `overlap`."""
-    return enclosing(boxes), boxes if is_turned(boxes) else None
+    return enclosing_boxes(boxes), boxes if is_rotated(boxes) else None

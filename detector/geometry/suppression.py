@@ -16,7 +16,7 @@ class Overlap(Struct, frozen=True, forbid_unknown_fields=True):
     cover: Annotated[float, Meta(ge=0, le=1)] = 0.6  # the share of the smaller box
 
 
-def best_first(boxes: np.ndarray, merits: np.ndarray, *tie_breakers: np.ndarray) -> np.ndarray:
+def order_by_score(boxes: np.ndarray, merits: np.ndarray, *tie_breakers: np.ndarray) -> np.ndarray:
     """An order in which ties go by place at last, so that neither threads nor bands change it."""
     order = np.argsort(-merits)
     ranked = merits[order]
@@ -28,12 +28,12 @@ def best_first(boxes: np.ndarray, merits: np.ndarray, *tie_breakers: np.ndarray)
     return order
 
 
-def strongest(boxes: np.ndarray, limit: Overlap) -> np.ndarray:
+def non_max_suppression(boxes: np.ndarray, limit: Overlap) -> np.ndarray:
     """The indices that survive plain suppression, for boxes given best first."""
-    return np.flatnonzero(winners(boxes, limit) == np.arange(len(boxes)))
+    return np.flatnonzero(find_suppressors(boxes, limit) == np.arange(len(boxes)))
 
 
-def winners(boxes: np.ndarray, limit: Overlap, eligible: int | None = None) -> np.ndarray:
+def find_suppressors(boxes: np.ndarray, limit: Overlap, eligible: int | None = None) -> np.ndarray:
     """For boxes given best first: the index of the one that suppresses each, or its own.
 
     Only the first `eligible` can win. A later one that none of them suppresses gets −1.

@@ -5,8 +5,8 @@ from typing import Annotated
 import numpy as np
 from msgspec import Meta
 
-from detector.geometry.boxes import centres, is_turned, moved, sizes
-from detector.geometry.turned import along_axes
+from detector.geometry.boxes import centres, is_rotated, move_boxes, sizes
+from detector.geometry.rotated import along_axes
 from detector.model.plane import weighted_sums
 from detector.model.record import Number, Record
 
@@ -30,8 +30,8 @@ class BoxRegressor(Record, frozen=True):
         change = weighted_sums(vectors, self.weights) + self.biases
         change, size = change.clip(-_MAX_CORRECTION, _MAX_CORRECTION), sizes(boxes)
         centre = centres(boxes) + along_axes(boxes, change[:, :2] * size)
-        boxes = moved(boxes, centre, size * np.exp(change[:, 2:4]))
-        if is_turned(boxes):
+        boxes = move_boxes(boxes, centre, size * np.exp(change[:, 2:4]))
+        if is_rotated(boxes):
             boxes[:, 4] += np.degrees(change[:, 4])
         return boxes
 

@@ -13,7 +13,7 @@ from detector.errors import ModelError
 from detector.model.archive import Archive
 from detector.model.migration import from_version_1
 from detector.model.model import Model
-from detector.runtime.files import replacing
+from detector.runtime.files import write_atomically
 
 VERSION = 2
 MAX_HEADER_BYTES = 4 << 20
@@ -41,7 +41,7 @@ def write_model(model: Model, path: str | os.PathLike[str]) -> None:
 
     header = {"format": "detector", "version": VERSION, "model": model}
     text = np.frombuffer(msgspec.json.encode(header, enc_hook=encode), np.uint8)
-    with replacing(path) as stream:
+    with write_atomically(path) as stream:
         np.savez(stream, header=text, allow_pickle=False, **arrays)  # unpacking would slow a start
 
 

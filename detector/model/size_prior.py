@@ -7,7 +7,7 @@ from msgspec import Meta
 
 from detector.config import Share
 from detector.features.scales import Size
-from detector.geometry.boxes import centres, moved, sizes
+from detector.geometry.boxes import centres, move_boxes, sizes
 from detector.model.calibration import Calibration
 from detector.model.record import Record
 
@@ -33,5 +33,5 @@ class SizePrior(Record, frozen=True):
     def apply(self, boxes: np.ndarray, decisions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         reach = _MOST_DEVIATIONS * self.spread
         away = np.log(sizes(boxes) / (self.width, self.height)).clip(-reach, reach)
-        pulled = moved(boxes, centres(boxes), sizes(boxes) * np.exp(-self.pull * away))
+        pulled = move_boxes(boxes, centres(boxes), sizes(boxes) * np.exp(-self.pull * away))
         return pulled, decisions - self.penalty * (away.mean(axis=1) / self.spread) ** 2

@@ -17,8 +17,8 @@ from detector.features.pyramid import Pyramid
 from detector.features.scales import ScaleRange
 from detector.features.window import Window
 from detector.geometry.boxes import as_boxes
+from detector.geometry.rotated import enclosing_boxes
 from detector.geometry.suppression import Overlap
-from detector.geometry.turned import enclosing
 from detector.model.box_regressor import BoxRegressor
 from detector.model.calibration import Calibration
 from detector.model.kernel_machine import KernelMachine
@@ -101,7 +101,7 @@ class Template(Record, frozen=True, kw_only=True):
 
     def upright(self, boxes: np.ndarray) -> np.ndarray:
         """The upright boxes around its objects, as the annotations would draw them."""
-        return enclosing(boxes, self.scales.poses.roundness) if self.scales.poses else boxes
+        return enclosing_boxes(boxes, self.scales.poses.roundness) if self.scales.poses else boxes
 
     def rescore(
         self, vectors: np.ndarray, windows: np.ndarray, screened: np.ndarray, keep: bool = False

@@ -11,7 +11,7 @@ from platformdirs import user_cache_path
 
 from detector.errors import DetectorError
 from detector.networks.backbone import Backbone
-from detector.runtime.files import replacing
+from detector.runtime.files import write_atomically
 
 MAX_BYTES = 4 << 30
 _WRITES_TO_A_TRIM = 20  # which lists the whole folder
@@ -34,7 +34,7 @@ def cached_run(backbone: Backbone, pixels: np.ndarray) -> np.ndarray:
         return cells
     cells = backbone.run(pixels)
     with suppress(OSError, DetectorError):
-        with replacing(path) as stream:
+        with write_atomically(path) as stream:
             np.save(stream, cells)
         if next(_writes) % _WRITES_TO_A_TRIM == 0:
             _trim(path.parent)

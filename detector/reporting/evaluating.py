@@ -13,7 +13,7 @@ from detector.evaluation.whole_images import BoxEvaluation
 from detector.io.destinations import check_destinations, check_report_name
 from detector.reporting.plots import plot_evaluation
 from detector.reporting.report.page import write_report
-from detector.runtime.progress import Progress, watched
+from detector.runtime.progress import Progress, report_progress
 from detector.runtime.threads import limit_threads
 from detector.visualisation.figures import check_picture_name
 
@@ -81,7 +81,7 @@ def evaluate(
         exhaustive=exhaustive,
         strict=strict,
     )
-    with limit_threads(jobs), watched(progress, cancel):
+    with limit_threads(jobs), report_progress(progress, cancel):
         scored, other = score(model, data, threshold, plot, report, against)
         write_outputs(scored, plot, report, model, data)
     return figures_against(scored, other)

@@ -7,7 +7,7 @@ from itertools import islice
 from typing import Any
 
 from detector.errors import SettingsError
-from detector.runtime.threads import Item, Result, alone, map_in_order
+from detector.runtime.threads import Item, Result, map_in_order, run_single_threaded
 
 CONNECT_SECONDS = 5
 _TASKS_PER_THREAD = 16  # in flight at once: enough to fill the cluster, few enough to stream
@@ -59,5 +59,7 @@ def map_on_cluster(
     width = _TASKS_PER_THREAD * max(1, sum(client.nthreads().values()))
     while batch := list(islice(remaining, width)):
         with parallel_config(backend="dask", client=client):
-            results = Parallel(n_jobs=-1)(delayed(alone)(function, item) for item in batch)
+            results = Parallel(n_jobs=-1)(
+                delayed(run_single_threaded)(function, item) for item in batch
+            )
         yield from results

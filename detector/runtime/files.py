@@ -32,7 +32,7 @@ def check_writable(path: str | os.PathLike[str]) -> None:
 
 
 @contextmanager
-def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
+def write_atomically(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     """A stream whose bytes take the place of `path` only once all of them are on disk."""
     path = Path(path)
     with _naming(path):

@@ -89,10 +89,10 @@ def _release_blas() -> None:
 _blas_holders = _Holders()
 
 
-def blas_threads(count: int) -> _Limit:
+def limit_blas_threads(count: int) -> _Limit:
     """Hold BLAS to `count` threads. Inside another such limit, the outer one stands."""
     return _Limit(partial(_limit_blas, count), _blas_holders)
 
 
-quiet_opencv = _Limit(_limit_opencv, _Holders())
-quiet_blas = blas_threads(1)
+single_threaded_opencv = _Limit(_limit_opencv, _Holders())
+single_threaded_blas = limit_blas_threads(1)

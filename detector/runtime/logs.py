@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 
 @contextmanager
-def collected_warnings(thread: int | None = None) -> Iterator[list[str]]:
+def collect_warnings(thread: int | None = None) -> Iterator[list[str]]:
     """Those that are logged inside the block: by any thread, or by the one with this identity."""
     messages: list[str] = []
 

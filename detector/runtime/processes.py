@@ -14,8 +14,8 @@ from traceback import format_exc
 from typing import Any, NoReturn
 
 from detector.errors import DetectorError
-from detector.runtime.libraries import quiet_opencv
-from detector.runtime.threads import Item, Result, alone, thread_count
+from detector.runtime.libraries import single_threaded_opencv
+from detector.runtime.threads import Item, Result, run_single_threaded, thread_count
 
 _log = logging.getLogger("detector")
 
@@ -34,7 +34,7 @@ def in_processes(function: Callable[[Item], Result]) -> Iterator[Callable[[Item]
     pipes: dict[int, Connection] = {}
     idle: SimpleQueue[Connection] = SimpleQueue()
     try:
-        with quiet_opencv:  # a copy would wait for ever for OpenCV's threads
+        with single_threaded_opencv:  # a copy would wait for ever for OpenCV's threads
             for _ in range(thread_count()):
                 ours, theirs = Pipe()
                 with theirs:
@@ -81,7 +81,7 @@ def _serve(function: Callable[[Any], Any], pipe: Connection, others: list[Connec
         while True:
             item, result, failure = pipe.recv(), None, None
             try:
-                result = alone(function, item)
+                result = run_single_threaded(function, item)
             except Exception as error:
                 error.add_note(format_exc())  # a traceback is not pickled
                 failure = error

@@ -22,7 +22,7 @@ def track(items: Iterable[Item], description: str, total: int) -> Iterable[Item]
 
 
 @contextmanager
-def displayed_by(display: Display) -> Iterator[None]:
+def use_display(display: Display) -> Iterator[None]:
     token = _display.set(display)
     try:
         yield
@@ -31,7 +31,7 @@ def displayed_by(display: Display) -> Iterator[None]:
 
 
 @contextmanager
-def watched(progress: Progress | None, cancel: Event | None) -> Iterator[None]:
+def report_progress(progress: Progress | None, cancel: Event | None) -> Iterator[None]:
     """A caller's `progress` hears of each item, and `cancel` is looked at after each."""
     can_cancel = cancel is None or hasattr(cancel, "is_set")
     if not (progress is None or callable(progress)) or not can_cancel:
@@ -46,5 +46,5 @@ def watched(progress: Progress | None, cancel: Event | None) -> Iterator[None]:
                 raise Cancelled("The work was cancelled.")
             yield item
 
-    with displayed_by(display):
+    with use_display(display):
         yield

@@ -45,7 +45,7 @@ def limit_threads(jobs: int | None) -> Iterator[None]:
         _limit.reset(token)
 
 
-def alone(function: Callable[..., Result], *arguments: Any) -> Result:
+def run_single_threaded(function: Callable[..., Result], *arguments: Any) -> Result:
     """Call `function` as one task among many: whatever it calls starts no further threads."""
     with limit_threads(1):
         return function(*arguments)
@@ -63,12 +63,12 @@ def map_in_order(
     """`map` on threads, lazily: only a few items are in flight, so memory stays flat."""
     threads = thread_count(jobs)
     if threads == 1:
-        yield from (alone(function, item) for item in items)
+        yield from (run_single_threaded(function, item) for item in items)
         return
     pending: deque[Future[Result]] = deque()
     try:
         for item in items:
-            pending.append(_pool(threads, os.getpid()).submit(alone, function, item))
+            pending.append(_pool(threads, os.getpid()).submit(run_single_threaded, function, item))
             if len(pending) > 4 * threads:
                 yield pending.popleft().result()
         while pending:
@@ -100,8 +100,8 @@ def map_on_threads(
             queue.clear()  # after a failure or Ctrl-C the others stop too
 
     pool = _pool(thread_count(jobs), os.getpid())
-    helpers = [pool.submit(alone, work) for _ in range(threads - 1)]
-    alone(work)
+    helpers = [pool.submit(run_single_threaded, work) for _ in range(threads - 1)]
+    run_single_threaded(work)
     for helper in helpers:
         if not helper.cancel():
             helper.result()

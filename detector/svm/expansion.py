@@ -9,7 +9,7 @@ import numpy as np
 
 from detector.errors import DetectorError
 from detector.runtime.compiled import compiled_sums
-from detector.runtime.libraries import quiet_blas
+from detector.runtime.libraries import single_threaded_blas
 from detector.runtime.threads import map_on_threads
 from detector.svm.kernels import Kernel
 from detector.svm.points import Form, Matrix, Points, Tile, common_form, is_sparse, spans
@@ -82,7 +82,7 @@ class Expansion:
             for part in map_on_threads(partial(weigh, rows[span].tile(form)), self._parts, jobs):
                 sums[span] += part
 
-        with nullcontext() if on_bytes else quiet_blas:
+        with nullcontext() if on_bytes else single_threaded_blas:
             map_on_threads(
                 add, spans(len(rows), _BYTE_ROWS_AT_ONCE if on_bytes else _ROWS_AT_ONCE), jobs
             )

@@ -5,7 +5,7 @@ from itertools import combinations
 
 import numpy as np
 
-from detector.runtime.libraries import quiet_blas
+from detector.runtime.libraries import single_threaded_blas
 from detector.runtime.threads import map_on_threads, thread_count
 from detector.svm.expansion import Expansion
 from detector.svm.folds import assign_folds
@@ -91,7 +91,7 @@ def train(
             return solution, None
         return solution, problem.sigmoid(rows, signs, sigmoid_seed)
 
-    with quiet_blas:
+    with single_threaded_blas:
         solutions, sigmoids = zip(*map_on_threads(train_pair, pairs, side_by_side), strict=True)
     support = np.flatnonzero(coefficients.any(axis=0))
     support = support[np.argsort(codes[support], kind="stable")]

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from detector.errors import DetectorError, SettingsError
 from detector.runtime.cluster import map_on_cluster
-from detector.runtime.libraries import quiet_blas
+from detector.runtime.libraries import single_threaded_blas
 from detector.runtime.progress import track
 from detector.runtime.threads import map_on_threads, thread_count
 from detector.svm.checks import as_classes, as_matrix, as_weights, check_positive
@@ -145,7 +145,7 @@ class _Grid:
             products[span, span.start :] = strip = tile[span].products(tile[span.start :])
             products[span.start :, span] = strip.T
 
-        with quiet_blas:
+        with single_threaded_blas:
             map_on_threads(compute, spans(len(points), 256), self.jobs)
         return products, points.norms
 

@@ -10,7 +10,7 @@ from detector.datasets.annotations import read_annotations
 from detector.datasets.sample import Sample
 from detector.errors import AnnotationError, DetectorError
 from detector.geometry.boxes import areas
-from detector.geometry.turned import enclosing, turned
+from detector.geometry.rotated import as_rotated, enclosing_boxes
 from detector.io.annotations.locating import child_named
 from detector.teaching.folder import Folder
 from detector.teaching.marks import Box, ImageMarks, Marks
@@ -77,6 +77,6 @@ def _image_marks(sample: Sample, labels: Sequence[str]) -> ImageMarks:
 def _closest(sample: Sample) -> np.ndarray:
     """Turned boxes as they were drawn. The polygon of a round object has no angle to speak of."""
     outlines = sample.outlines
-    is_rectangle = (np.abs(enclosing(outlines) - sample.boxes) < 1).all(axis=1)
+    is_rectangle = (np.abs(enclosing_boxes(outlines) - sample.boxes) < 1).all(axis=1)
     is_tighter = areas(outlines) < _TIGHTER * areas(sample.boxes)
-    return np.where((is_rectangle | is_tighter)[:, None], outlines, turned(sample.boxes))
+    return np.where((is_rectangle | is_tighter)[:, None], outlines, as_rotated(sample.boxes))

@@ -11,7 +11,7 @@ from typing import Literal
 from detector.config import Settings
 from detector.detection.detector import Detector
 from detector.errors import Cancelled, DetectorError
-from detector.runtime.logs import collected_warnings
+from detector.runtime.logs import collect_warnings
 from detector.runtime.threads import limit_threads
 from detector.teaching.marks import Marks
 from detector.teaching.rounds import Round, warm_up
@@ -93,7 +93,7 @@ class Learner:
 
     def _work(self) -> None:
         with limit_threads(self._jobs):
-            with suppress(Exception), collected_warnings():  # a real round will show what is wrong
+            with suppress(Exception), collect_warnings():  # a real round will show what is wrong
                 warm_up()
             while not self._stopped.is_set():
                 self._set(activity="idle")
@@ -141,7 +141,7 @@ class Learner:
             self._set(stage=stage, share=done / total if total else None)
 
         self._set(stage="", share=None)
-        with collected_warnings(get_ident()) as notes:  # for the page, and not the terminal
+        with collect_warnings(get_ident()) as notes:  # for the page, and not the terminal
             model = plan.run(self._folder, progress, cancel)
         number = self.status.number + 1
         self._set(model=model, number=number, is_saved=False, error=None, notes=tuple(notes))

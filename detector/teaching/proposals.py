@@ -8,7 +8,7 @@ from msgspec import Struct
 from detector.datasets.detections import Detections, outlines
 from detector.detection.detector import Detector
 from detector.geometry.overlap import iou
-from detector.geometry.turned import enclosing
+from detector.geometry.rotated import enclosing_boxes
 from detector.teaching.marks import Box, Marks, rows
 
 LOWEST_SCORE = 0.02
@@ -52,7 +52,7 @@ def _usual_score(model: Detector, label: str, scores: np.ndarray, marks: Marks) 
 
 def _is_answered(found: Detections, boxes: Sequence[Box]) -> np.ndarray:
     # Upright boxes, since a rejection is one, and a user's box may be either kind.
-    places, marked = enclosing(outlines(found)), enclosing(rows(boxes))
+    places, marked = enclosing_boxes(outlines(found)), enclosing_boxes(rows(boxes))
     answered = np.zeros(len(found), bool)
     for label in set(found.labels):
         limits = np.array([_most_overlap(label, box) for box in boxes])

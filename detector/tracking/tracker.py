@@ -16,7 +16,7 @@ from scipy.spatial import KDTree
 from detector.datasets.detections import Detections
 from detector.errors import SettingsError
 from detector.geometry.boxes import around, centres, sizes
-from detector.geometry.overlap import overlapping
+from detector.geometry.overlap import find_overlaps
 from detector.tracking.tracks import JITTER, Tracks
 
 PATIENCE = 30
@@ -152,7 +152,7 @@ def _near(tracks: Tracks, found: Detections, reach: np.ndarray) -> _Pairs:
     """The detections of about each track's size, within so many of those sizes from it."""
     places = centres(found.boxes)
     windows = around(tracks.centres, 2 * reach[:, None] * tracks.sizes)
-    track, detection, *_ = overlapping(windows, around(places, np.ones(2)))
+    track, detection, *_ = find_overlaps(windows, around(places, np.ones(2)))
     offsets, own = places[detection] - tracks.centres[track], tracks.sizes[track]
     is_alike = (np.abs(np.log(_sizes(found)[detection] / own)) <= np.log(_SIZE_RATIO)).all(axis=1)
     is_kept = is_alike & (np.hypot(*(offsets / own).T) <= reach[track])

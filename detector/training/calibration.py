@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from detector.detection.plan import count_windows
 from detector.evaluation.average_precision import average_precision
-from detector.geometry.overlap import overlapping
+from detector.geometry.overlap import find_overlaps
 from detector.model.calibration import Calibration
 from detector.model.model import HeldOut
 from detector.model.screen import Budget
@@ -105,7 +105,7 @@ class _Needed(NamedTuple):
 
 def _needed_windows(template: Template, result: ValidationResult) -> _Needed:
     found, truth, images = result.stacked(template), result.truth, result.images
-    pairs = overlapping(truth, result.comparable(found.boxes, template))
+    pairs = find_overlaps(truth, result.comparable(found.boxes, template))
     scores = found.scores[pairs.second] * (pairs.iou >= 0.5)
     best = pairs.largest(scores, len(truth))
     # A window that scores a little lower would do as well.

@@ -13,7 +13,7 @@ from detector.errors import DetectorError
 from detector.evaluation.folders import score_folders
 from detector.evaluation.roc import Roc
 from detector.model.model import Model
-from detector.runtime.libraries import quiet_blas, quiet_opencv
+from detector.runtime.libraries import single_threaded_blas, single_threaded_opencv
 from detector.runtime.progress import track
 from detector.runtime.threads import limit_threads
 from detector.training.dataset import Kind, Source
@@ -52,7 +52,7 @@ def compare(
     chosen = make_settings(config, **settings)
     if chosen.is_deep:
         raise DetectorError("Classifiers are compared on windows that slide. Leave deep out.")
-    with limit_threads(jobs), quiet_opencv, quiet_blas:
+    with limit_threads(jobs), single_threaded_opencv, single_threaded_blas:
         data = crop_set(positives, negatives, [], chosen, strict)
         held_out = _as_crops([source for source in data.sources if source.fold == 0])
         rest = [source for source in data.sources if source.fold != 0]

@@ -15,8 +15,8 @@ from detector.datasets.crops import BACKGROUND
 from detector.errors import DetectorError
 from detector.features.placed import fitted_boxes, place
 from detector.features.pyramid import Pyramid
-from detector.geometry.boxes import around, as_boxes, centres, moved, sizes
-from detector.geometry.turned import quarter_turned, rotations, turned
+from detector.geometry.boxes import around, as_boxes, centres, move_boxes, sizes
+from detector.geometry.rotated import as_rotated, rotate_box_axes, rotate_boxes, rotation_matrices
 from detector.model.box_regressor import BoxRegressor
 from detector.model.screen import Screen
 from detector.runtime.cluster import map_on_cluster
@@ -209,23 +209,23 @@ class _Cutter:
         is_crop, axis = self.source.kind is Kind.CROP, spec.orientation.mirror_axis
         if spec.poses:
             quarters = self.random.integers(4, size=len(truth)) * (spec.poses.period // 90)
-            truth = quarter_turned(truth, quarters)
+            truth = rotate_box_axes(truth, quarters)
         if spec.aligns:
             placed = self._aligned_off(spec, truth, copy > 0, reach > 1)
             tilts = np.zeros(len(truth))
         else:
             if by_quarters:
-                truth = quarter_turned(truth, self.random.integers(1, 4, len(truth)))
-                truth = quarter_turned(truth, ~spec.owns(truth))  # if it is then another's shape
+                truth = rotate_box_axes(truth, self.random.integers(1, 4, len(truth)))
+                truth = rotate_box_axes(truth, ~spec.owns(truth))  # if it is then another's shape
             placed, tilts = self._upright_off(spec, truth, (copy > 0) * reach)
-        turns = rotations(tilts)
+        turns = rotation_matrices(tilts)
         turns[mirrored, :, axis] *= -1
         # An object smaller than the window is enlarged, and so is seen with less detail.
         coarsest = _BLUR * max(1, window.object_height * window.cell / spec.scales.min_size)
         coarsest = _BLUR if window.network else coarsest  # it has no smallest size to speak of
         blurs = coarsest ** (self.random.random(len(truth)) * (copy > 1))
         vectors = place(self.pyramid, window, placed, turns, blurs, crop=is_crop)
-        corrections = BoxRegressor.corrections(turned(placed), turned(truth))
+        corrections = BoxRegressor.corrections(as_rotated(placed), as_rotated(truth))
         corrections[mirrored, axis] *= -1
         corrections[mirrored, 4] *= -1
         return Examples.of(self.source, vectors, mirrored, corrections)
@@ -239,7 +239,7 @@ class _Cutter:
         off = self.random.uniform(-jitter, jitter, (len(truth), 3)) * reach[:, None]
         is_crop = self.source.kind is Kind.CROP
         size = sizes(fitted_boxes(window, truth) if is_crop else spec.windows_on(truth))
-        placed = moved(
+        placed = move_boxes(
             truth,
             centres(truth) + off[:, :2] * size / shape,
             size * 2 ** (off[:, 2:] / self.settings.levels_per_octave),
@@ -270,7 +270,7 @@ class _Cutter:
         extents = heights[:, None] * shape
         boxes = around(extents / 2 + self.random.random(extents.shape) * (size - extents), extents)
         if spec.poses:
-            boxes = turned(boxes, self.random.choice(spec.poses.angles, len(boxes)))
+            boxes = rotate_boxes(boxes, self.random.choice(spec.poses.angles, len(boxes)))
         boxes = boxes[spec.is_background(boxes, self.source.sample)]
         if spec.window.network and len(objects := spec.objects(self.source.sample)):
             boxes = np.vstack([boxes[::2], self._misplaced(spec, objects, expected)])

@@ -12,9 +12,9 @@ from msgspec import structs
 from detector.datasets.sample import Sample
 from detector.detection.forward import forward
 from detector.detection.plan import count_windows
-from detector.geometry.overlap import best_iou, overlapping
-from detector.geometry.suppression import Overlap, best_first, strongest
-from detector.geometry.turned import angles, wrapped
+from detector.geometry.overlap import best_iou, find_overlaps
+from detector.geometry.rotated import angles, wrap_angles
+from detector.geometry.suppression import Overlap, non_max_suppression, order_by_score
 from detector.model.screen import Budget
 from detector.model.template import Candidates, Template
 from detector.runtime.cluster import map_on_cluster
@@ -133,12 +133,12 @@ def hard_negatives(
     most_iou: float | None = None,
 ) -> tuple[Examples, np.ndarray]:
     """The worst mistakes and their decisions: background, other labels and badly placed windows."""
-    rows = best_first(found.windows, found.decisions)
+    rows = order_by_score(found.windows, found.decisions)
     rows = rows[found.decisions[rows] > MARGIN]
     rows = rows[spec.is_background(found.windows[rows], source.sample, most_iou)]
     if source.sample.is_partial:
         rows = rows[~may_be_unmarked(spec, source.sample, found[rows])]
-    rows = rows[strongest(found.windows[rows], _DISTINCT)[:count]]
+    rows = rows[non_max_suppression(found.windows[rows], _DISTINCT)[:count]]
     return Examples.of(source, found.vectors[rows]), found.decisions[rows]
 
 
@@ -146,16 +146,16 @@ def may_be_unmarked(spec: TemplateSpec, sample: Sample, found: Candidates) -> np
     """Whether each window of a partly marked image is, or lies beside, one that looks right."""
     is_open = ~spec.is_known(found.windows, sample)
     rows = np.flatnonzero(is_open)
-    rows = rows[strongest(found.windows[rows], Overlap())]
+    rows = rows[non_max_suppression(found.windows[rows], Overlap())]
     likely = rows[(found.decisions[rows] > _LIKELY) | (np.arange(len(rows)) < _SPARED)]
     return is_open & (best_iou(found.windows, found.windows[likely]) > ON_A_BOX)
 
 
 def _realigned(spec: TemplateSpec, found: Candidates, objects: np.ndarray) -> np.ndarray:
     """For each object, the row of the favourite among the scanner's own windows on it."""
-    rows = best_first(found.windows, found.decisions)
-    pairs = overlapping(found.windows[rows], spec.windows_on(objects))
+    rows = order_by_score(found.windows, found.decisions)
+    pairs = find_overlaps(found.windows[rows], spec.windows_on(objects))
     turns = angles(found.windows[rows])[pairs.first] - angles(objects)[pairs.second]
-    is_level = np.abs(wrapped(turns, spec.orientation.period)) < 45
+    is_level = np.abs(wrap_angles(turns, spec.orientation.period)) < 45
     placed = np.flatnonzero((pairs.iou >= WELL_PLACED) & is_level)
     return rows[pairs.first[placed[np.unique(pairs.second[placed], return_index=True)[1]]]]

@@ -15,8 +15,16 @@ import numpy as np
 from detector.config import ANY_ANGLE
 from detector.datasets.sample import Sample
 from detector.features.poses import Period
-from detector.geometry.boxes import areas, around, centres, moved, sizes
-from detector.geometry.turned import SQUARE, angles, enclosing, quarter_turned, turned, wrapped
+from detector.geometry.boxes import areas, around, centres, move_boxes, sizes
+from detector.geometry.rotated import (
+    SQUARE,
+    angles,
+    as_rotated,
+    enclosing_boxes,
+    rotate_box_axes,
+    rotate_boxes,
+    wrap_angles,
+)
 from detector.model.box_regressor import BoxRegressor
 from detector.training.regression import fit_regressor, jittered
 from detector.training.thumbnails import Thumbnails
@@ -61,7 +69,7 @@ def advice_on_rotation(samples: Sequence[Sample], labels: Sequence[str]) -> str 
             objects = Thumbnails(own[:: len(boxes) // _SAMPLE + 1], label)
             before, after = (
                 _likenesses(objects, [each], _aspect(each)).mean()
-                for each in (turned(objects.upright), _along_axes(objects, rounds=1))
+                for each in (as_rotated(objects.upright), _along_axes(objects, rounds=1))
             )
             if after > max(_RIGID, before + _CLEAR_GAIN):
                 return f"Each {label} seems to lie at its own angle."
@@ -88,7 +96,7 @@ def _oriented(
     is_annotated = _holds_angles(stated)
     if rotation < ANY_ANGLE:  # the range says which way is up
         beyond = np.abs(angles(stated)) > max(rotation, 45)
-        boxes = quarter_turned(stated, -np.round(angles(stated) / 90) * beyond)
+        boxes = rotate_box_axes(stated, -np.round(angles(stated) / 90) * beyond)
         return boxes, Orientation(360, _roundness(upright, boxes), 0, is_annotated)
     objects = Thumbnails(samples, label)
     if not is_annotated and _share_one_pose(objects):
@@ -97,7 +105,7 @@ def _oriented(
     boxes, period = _headed(objects, stated if is_annotated else _latent(objects))
     offsets = np.round((angles(stated) - angles(boxes)) / 90).astype(int) % (period // 90)
     if is_annotated and np.bincount(offsets).max() > _MOST * len(boxes):
-        boxes = quarter_turned(boxes, np.bincount(offsets).argmax())  # as they were drawn
+        boxes = rotate_box_axes(boxes, np.bincount(offsets).argmax())  # as they were drawn
     source = "the annotations" if is_annotated else "its looks"
     log.info("%s: angles come from %s. It %s.", label, source, _SYMMETRIES[period])
     axis = _mirror_axis(objects, boxes)
@@ -108,7 +116,7 @@ def orient_crops(crops: Sequence[Sample], rotation: float) -> Orientation:
     if rotation < ANY_ANGLE:
         return ONE_POSE
     objects = Thumbnails(crops[:: len(crops) // _SAMPLE + 1], crops[0].labels[0])
-    return Orientation(mirror_axis=_mirror_axis(objects, turned(objects.upright)))
+    return Orientation(mirror_axis=_mirror_axis(objects, as_rotated(objects.upright)))
 
 
 def _mirror_axis(objects: Thumbnails, boxes: np.ndarray) -> int:
@@ -120,7 +128,7 @@ def _mirror_axis(objects: Thumbnails, boxes: np.ndarray) -> int:
 
 
 def _holds_angles(boxes: np.ndarray) -> bool:
-    return bool(np.mean(np.abs(wrapped(angles(boxes), 90)) > 1) > 0.1)
+    return bool(np.mean(np.abs(wrap_angles(angles(boxes), 90)) > 1) > 0.1)
 
 
 def _aspect(boxes: np.ndarray) -> float:
@@ -135,25 +143,25 @@ def _roundness(upright: np.ndarray, boxes: np.ndarray) -> float:
 
 def _headed(objects: Thumbnails, boxes: np.ndarray) -> tuple[np.ndarray, Period]:
     """With long sides along x and heads the same way, and the turn that changes nothing."""
-    boxes = quarter_turned(boxes, np.less(*sizes(boxes).T))
+    boxes = rotate_box_axes(boxes, np.less(*sizes(boxes).T))
     is_square = _aspect(boxes) < SQUARE
     aspect, has_axis = 1 if is_square else _aspect(boxes), True
 
     def change(quarters: int, *flips: np.ndarray | None) -> np.ndarray:
         own, other = (
             np.sum([objects.vectors(each, aspect, flip) for flip in flips], 0, np.float32)
-            for each in (boxes, quarter_turned(boxes, quarters))
+            for each in (boxes, rotate_box_axes(boxes, quarters))
         )
         return np.asarray((own - other) / np.linalg.norm(own - own.mean(), axis=1, keepdims=True))
 
     if is_square:
         sideways, has_axis = _sides(change(1, None, -np.eye(2)), _STEADY)
-        boxes = quarter_turned(boxes, sideways)
+        boxes = rotate_box_axes(boxes, sideways)
     # The ends are compared first, since light from one side makes the flanks differ too.
     for flips, least in (((None, _FLIPS[1]), _STEADY), ((None,), _VERY_STEADY)):
         backwards, has_head = _sides(change(2, *flips), least)
         if has_head:
-            return quarter_turned(boxes, 2 * backwards), 360
+            return rotate_box_axes(boxes, 2 * backwards), 360
     return boxes, 180 if has_axis else 90
 
 
@@ -187,8 +195,10 @@ def _share_one_pose(objects: Thumbnails) -> bool:
     """Whether most are likest the others as they stand."""
     aspect = _aspect(objects.upright)
     boxes = _inside(objects.upright, np.zeros(len(objects.upright)), aspect, 1)
-    best = _likenesses(objects, [turned(boxes, each) for each in _CIRCLE], aspect).argmax(axis=0)
-    share = np.mean(np.abs(wrapped(_CIRCLE[best], 180)) <= 15)
+    best = _likenesses(objects, [rotate_boxes(boxes, each) for each in _CIRCLE], aspect).argmax(
+        axis=0
+    )
+    share = np.mean(np.abs(wrap_angles(_CIRCLE[best], 180)) <= 15)
     return bool(share > _MOST)
 
 
@@ -229,7 +239,7 @@ def _realigned(objects: Thumbnails, boxes: np.ndarray, random: np.random.Generat
 
 
 def _misfit(upright: np.ndarray, boxes: np.ndarray, roundness: float) -> np.ndarray:
-    return np.abs(np.log(sizes(enclosing(boxes, roundness)) / sizes(upright))).mean(axis=1)
+    return np.abs(np.log(sizes(enclosing_boxes(boxes, roundness)) / sizes(upright))).mean(axis=1)
 
 
 def _shape(upright: np.ndarray, degrees: np.ndarray) -> tuple[float, float]:
@@ -244,6 +254,6 @@ def _inside(
     upright: np.ndarray, degrees: np.ndarray, aspect: float, roundness: float
 ) -> np.ndarray:
     """Turned boxes of this shape, whose upright ones are as large as those given."""
-    unit = turned(around(centres(upright), np.array([aspect, 1])), degrees)
-    scale = np.sqrt(areas(upright) / areas(enclosing(unit, roundness)))
-    return moved(unit, centres(upright), sizes(unit) * scale[:, None])
+    unit = rotate_boxes(around(centres(upright), np.array([aspect, 1])), degrees)
+    scale = np.sqrt(areas(upright) / areas(enclosing_boxes(unit, roundness)))
+    return move_boxes(unit, centres(upright), sizes(unit) * scale[:, None])

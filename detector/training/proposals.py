@@ -16,7 +16,7 @@ from detector.datasets.sample import Sample
 from detector.features.deep import DEPTH, Network, PooledMap
 from detector.features.pyramid import Pyramid
 from detector.geometry.boxes import around, as_boxes, centres, sizes
-from detector.geometry.overlap import most_inside
+from detector.geometry.overlap import best_ioa
 from detector.model.kernel_machine import Projection
 from detector.model.proposer import LENGTH, Proposer, cell_centres, describe
 from detector.runtime.cluster import map_on_cluster
@@ -98,7 +98,7 @@ def _sample(
     vectors = describe(cells, places[rows], zooms[:, None])
     vectors = projection.apply(vectors) if projection else vectors
     whole = as_boxes([(0, 0, *sample.size)])
-    known = [most_inside(whole, sample.ignored_for(label))[0] < 1 for label in labels]
+    known = [best_ioa(whole, sample.ignored_for(label))[0] < 1 for label in labels]
     columns = np.full((count, len(labels)), known), np.full(count, source.fold)
     return _Cells(vectors, own, box_weights[rows], *columns)
 
@@ -109,13 +109,13 @@ def _are_known(
     """Not in an ignored region or, with partial marks, where an unmarked object may be."""
     boxes = around(places * cells.strides, cells.strides)
     regions = sample.ignored[(sizes(sample.ignored) < sample.size).any(axis=1)]
-    known, is_centre = most_inside(boxes, regions) < 0.5, (targets[:, 4:] > 0).any(axis=1)
+    known, is_centre = best_ioa(boxes, regions) < 0.5, (targets[:, 4:] > 0).any(axis=1)
     if sample.is_partial and is_centre.any():
         own = cells.means(places, np.ones(places.shape)).astype(np.float32)
         looks = own[is_centre][:: is_centre.sum() // 100 + 1]
         is_like = cdist(own, looks).min(axis=1) < np.linalg.norm(own - own.mean(axis=0), axis=1)
         marks = np.vstack([sample.boxes, sample.rejected])
-        known &= ~is_like | (most_inside(boxes, marks) > 0)
+        known &= ~is_like | (best_ioa(boxes, marks) > 0)
     return known
 
 

@@ -3,8 +3,8 @@
 import numpy as np
 import scipy.linalg
 
-from detector.geometry.boxes import centres, is_turned, moved, sizes
-from detector.geometry.turned import along_axes, turned
+from detector.geometry.boxes import centres, is_rotated, move_boxes, sizes
+from detector.geometry.rotated import along_axes, rotate_boxes
 from detector.model.box_regressor import BoxRegressor
 from detector.model.kernel_machine import FeatureWeights
 from detector.runtime.products import dot_products
@@ -17,8 +17,8 @@ def jittered(boxes: np.ndarray, cells: np.ndarray, off: np.ndarray) -> np.ndarra
     """Boxes of so many `cells`, moved by five numbers each. A screen is off by about 1."""
     size = sizes(boxes) * np.exp(0.17 * off[:, 2:4])
     shift = off[:, :2] * size * np.maximum(0.08, 0.56 / cells)  # about half a cell
-    boxes = moved(boxes, centres(boxes) + along_axes(boxes, shift), size)
-    return turned(boxes, off[:, 4] * 70 / cells.max()) if is_turned(boxes) else boxes
+    boxes = move_boxes(boxes, centres(boxes) + along_axes(boxes, shift), size)
+    return rotate_boxes(boxes, off[:, 4] * 70 / cells.max()) if is_rotated(boxes) else boxes
 
 
 def fit_regressor(vectors: np.ndarray, corrections: np.ndarray, gains: np.ndarray) -> BoxRegressor:

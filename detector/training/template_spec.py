@@ -14,10 +14,10 @@ from detector.features.placed import fitted_boxes
 from detector.features.poses import Poses
 from detector.features.scales import ScaleRange
 from detector.features.window import Window
-from detector.geometry.boxes import areas, centres, clipped, moved, sizes
-from detector.geometry.overlap import best_iou, most_inside
+from detector.geometry.boxes import areas, centres, clip_boxes, move_boxes, sizes
+from detector.geometry.overlap import best_ioa, best_iou
+from detector.geometry.rotated import as_rotated
 from detector.geometry.suppression import Overlap
-from detector.geometry.turned import turned
 from detector.model.proposer import Proposer
 from detector.model.size_prior import SizePrior
 from detector.training.orientation import ONE_POSE, Orientation
@@ -97,28 +97,28 @@ class TemplateSpec:
             return self.poses.windows_on(self.window, boxes) if self.poses else boxes
         fitted = fitted_boxes(self.window, boxes)
         growth = (self.scales.min_size / sizes(fitted)[:, 1:]).clip(1, 2)
-        return moved(fitted, centres(fitted), sizes(fitted) * growth)
+        return move_boxes(fitted, centres(fitted), sizes(fitted) * growth)
 
     def is_background(
         self, windows: np.ndarray, sample: Sample, most_iou: float | None = None
     ) -> np.ndarray:
         """Whether each window, given as its object's box, may serve as a negative."""
         boxes, ignored = self.boxes(sample), sample.ignored_for(self.label)
-        spared = np.concatenate([boxes, turned(ignored) if self.poses else ignored])
+        spared = np.concatenate([boxes, as_rotated(ignored) if self.poses else ignored])
         if not len(spared):
             return np.ones(len(windows), bool)
-        seen = clipped(windows, sample.size)
+        seen = clip_boxes(windows, sample.size)
         ideal = self.windows_on(self._completed(spared, sample.size))
         overlaps = np.maximum(best_iou(seen, spared), best_iou(windows, ideal))
         most_iou = most_iou or self.kind.badly_placed
-        return (overlaps < most_iou) & (most_inside(seen, ignored) <= 0.5)
+        return (overlaps < most_iou) & (best_ioa(seen, ignored) <= 0.5)
 
     def is_known(self, windows: np.ndarray, sample: Sample) -> np.ndarray:
         """Whether the marks say what each window lies on."""
         if not sample.is_partial:
             return np.ones(len(windows), bool)
         marks = np.vstack([sample.boxes, sample.rejected])
-        return (best_iou(windows, marks) > ON_A_BOX) | (most_inside(windows, marks) > 0.7)
+        return (best_iou(windows, marks) > ON_A_BOX) | (best_ioa(windows, marks) > 0.7)
 
     def _completed(self, boxes: np.ndarray, size: tuple[int, int]) -> np.ndarray:
         if self.aligns:

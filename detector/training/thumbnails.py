@@ -10,7 +10,7 @@ from detector.features import GREY_FEATURES
 from detector.features.placed import place
 from detector.features.pyramid import Octaves, Places, Pyramid
 from detector.features.window import Window
-from detector.geometry.boxes import centres, moved, sizes
+from detector.geometry.boxes import centres, move_boxes, sizes
 from detector.runtime.cluster import map_on_cluster
 
 _SIDE, _DIAGONAL = 112, 72  # pixels of a thumbnail, and across its object's upright box
@@ -57,7 +57,7 @@ class Thumbnails:
     def _on_sheet(self, boxes: np.ndarray) -> np.ndarray:
         strides = _strides(self.upright)
         centre = self._middles + (centres(boxes) - centres(self.upright)) / strides
-        return moved(boxes, centre, sizes(boxes) / strides)
+        return move_boxes(boxes, centre, sizes(boxes) / strides)
 
 
 def _strides(boxes: np.ndarray) -> np.ndarray:

@@ -17,8 +17,8 @@ from detector.detection.detector import Detector, load
 from detector.errors import DetectorError, ImageError, SettingsError
 from detector.model.model import HeldOut, Model
 from detector.model.template import Template
-from detector.runtime.libraries import quiet_blas, quiet_opencv
-from detector.runtime.progress import Progress, watched
+from detector.runtime.libraries import single_threaded_blas, single_threaded_opencv
+from detector.runtime.progress import Progress, report_progress
 from detector.runtime.threads import limit_threads, map_on_threads
 from detector.training.batches import in_batches
 from detector.training.calibration import best_threshold, finished
@@ -106,7 +106,12 @@ def train(
             log.warning("With crops, `images`, `split` and `fit_boxes` have no effect.")
         return crop_set(positives, negatives, names, chosen, strict)
 
-    with limit_threads(jobs), watched(progress, cancel), quiet_opencv, quiet_blas:
+    with (
+        limit_threads(jobs),
+        report_progress(progress, cancel),
+        single_threaded_opencv,
+        single_threaded_blas,
+    ):
         check_deep(chosen)
         model = _fit_to_what_lasts(read, chosen)
     return Detector(earlier.model.updated(model) if earlier else model)

@@ -4,8 +4,8 @@ import numpy as np
 
 from detector.features.placed import place
 from detector.geometry.boxes import centres
-from detector.geometry.overlap import best_iou, most_inside
-from detector.geometry.suppression import Overlap, strongest
+from detector.geometry.overlap import best_ioa, best_iou
+from detector.geometry.suppression import Overlap, non_max_suppression
 from detector.training.dataset import Kind
 from detector.training.validation import Attempt
 
@@ -34,9 +34,9 @@ def likely_unmarked(attempt: Attempt) -> list[str]:
         sample, pyramid = source.sample, source.pyramid([spec.window])
         windows = found.windows[np.argsort(-found.screened, kind="stable")]
         is_clear = best_iou(windows, sample.boxes) < 0.1
-        is_clear &= most_inside(windows, sample.boxes) < 0.5
+        is_clear &= best_ioa(windows, sample.boxes) < 0.5
         windows = windows[is_clear & spec.is_background(windows, sample)]
-        windows = windows[strongest(windows, Overlap())[:_ALARMS]]
+        windows = windows[non_max_suppression(windows, Overlap())[:_ALARMS]]
         others = directions(cache.positives.vectors[cache.positives.folds != source.fold][:2000])
         for kind, boxes in ((alarms, windows), (objects, spec.windows_on(spec.objects(sample)))):
             kind.append((directions(place(pyramid, spec.window, boxes)) @ others.T).max(axis=1))

@@ -13,7 +13,7 @@ from detector.detection.suppression import merge
 from detector.detection.windows import crop_candidates
 from detector.evaluation.matching import FALSE_ALARM, IGNORED, match
 from detector.features.scales import ScaleRange
-from detector.geometry.boxes import as_boxes, centres, clipped, sizes
+from detector.geometry.boxes import as_boxes, centres, clip_boxes, sizes
 from detector.model.screen import Budget
 from detector.model.template import Candidates, Template
 from detector.runtime.cluster import map_on_cluster
@@ -122,7 +122,7 @@ class ValidationResult:
 
     def _stack(self, template: Template, found: Candidates, images: np.ndarray) -> Candidates:
         found = template.scored(found)
-        boxes = clipped(found.boxes, self._sizes[images])
+        boxes = clip_boxes(found.boxes, self._sizes[images])
         return replace(found, boxes=_lowered(boxes, self._tops[images, None]))
 
     def _joined(self) -> Candidates:

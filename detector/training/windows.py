@@ -15,7 +15,7 @@ from detector.features.extractor import extractors
 from detector.features.scales import ScaleRange
 from detector.features.window import MAX_SIDE, Window
 from detector.geometry.boxes import sizes
-from detector.geometry.overlap import overlapping
+from detector.geometry.overlap import find_overlaps
 from detector.geometry.suppression import Overlap
 from detector.model.size_prior import SizePrior
 from detector.training.orientation import Orientation, orient_crops
@@ -208,7 +208,7 @@ def rival_iou(samples: Sequence[Sample], are_turned: bool = False) -> float:
 
 def _most_overlap(boxes: np.ndarray, kinds: np.ndarray) -> np.ndarray:
     """Rows of each box's largest IoU with a box of another kind, and largest share inside one."""
-    pairs = overlapping(boxes, boxes)
+    pairs = find_overlaps(boxes, boxes)
     differ = kinds[pairs.first] != kinds[pairs.second]
     shares = pairs.iou * differ, pairs.inside * differ
     return np.array([pairs.largest(each, len(boxes)) for each in shares])

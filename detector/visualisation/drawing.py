@@ -9,8 +9,8 @@ import cv2
 import numpy as np
 
 from detector.features.pyramid import Octaves, Places
-from detector.geometry.boxes import centres, is_turned, sizes
-from detector.geometry.turned import corners, enclosing, rotations
+from detector.geometry.boxes import centres, is_rotated, sizes
+from detector.geometry.rotated import corners, enclosing_boxes, rotation_matrices
 from detector.visualisation.captions import Colour, caption, text_width
 
 _GOLDEN_RATIO = (1 + math.sqrt(5)) / 2  # steps of it keep any number of hues far apart
@@ -26,7 +26,7 @@ def draw_boxes(pixels: np.ndarray, items: Sequence[tuple[np.ndarray, str, Colour
     for box, _, colour in items:
         _outline(picture, box, colour, thickness)
     for box, name, colour in items:
-        left, top, right, _ = _inside(enclosing(box[None])[0], picture)
+        left, top, right, _ = _inside(enclosing_boxes(box[None])[0], picture)
         text = _printable(name + "".join(f" {round(angle)}°" for angle in box[4:]))
         patch = caption(text, _text_size(text, right - left + thickness, scale), colour)
         _paste(picture, patch, left - thickness // 2, top - len(patch))
@@ -34,7 +34,7 @@ def draw_boxes(pixels: np.ndarray, items: Sequence[tuple[np.ndarray, str, Colour
 
 
 def _outline(picture: np.ndarray, box: np.ndarray, colour: Colour, thickness: int) -> None:
-    if not is_turned(box):
+    if not is_rotated(box):
         left, top, right, bottom = _inside(box, picture)
         cv2.rectangle(picture, (left, top), (right - 1, bottom - 1), colour, thickness)
         return
@@ -46,9 +46,9 @@ def _outline(picture: np.ndarray, box: np.ndarray, colour: Colour, thickness: in
 
 def crop(pixels: np.ndarray, box: np.ndarray) -> np.ndarray:
     """The part of the box inside the image, and at least a pixel. A turned one is straightened."""
-    if is_turned(box):
+    if is_rotated(box):
         width, height = np.rint(sizes(box)).clip(1).astype(int).tolist()
-        places = Places(centres(box[None]), rotations(box[4]), (height, width))
+        places = Places(centres(box[None]), rotation_matrices(box[4]), (height, width))
         return Octaves(pixels).patches(places)[0]
     left, top, right, bottom = _inside(box, pixels)
     return pixels[top:bottom, left:right]

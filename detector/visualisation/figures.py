@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from detector.errors import DetectorError
-from detector.runtime.files import replacing
+from detector.runtime.files import write_atomically
 from detector.wording import printable
 
 if TYPE_CHECKING:
@@ -33,7 +33,7 @@ def picture(path: str | os.PathLike[str], width: float, height: float) -> Iterat
     check_picture_name(path)
     figure = Figure((width, height), _DOTS_PER_INCH)
     yield figure
-    with replacing(path) as stream, warnings.catch_warnings():
+    with write_atomically(path) as stream, warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from")  # a label in another script
         figure.savefig(stream, format=Path(path).suffix.lower()[1:])
 

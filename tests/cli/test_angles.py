@@ -8,7 +8,7 @@ from PIL import Image
 
 from detector.datasets.annotations import read_annotations
 from detector.datasets.detections import outlines
-from detector.geometry.turned import corners
+from detector.geometry.rotated import corners
 from tests import parts
 from tests.cli.helpers import save
 

@@ -1,7 +1,7 @@
 import numpy as np
 from shapely import Polygon
 
-from detector.geometry.turned import corners
+from detector.geometry.rotated import corners
 
 
 def table(first, second, measure):

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from detector.geometry.suppression import Overlap, best_first, winners
+from detector.geometry.suppression import Overlap, find_suppressors, order_by_score
 from tests.geometry.helpers import iou, random_boxes, share_inside
 
 
@@ -21,13 +21,13 @@ def test_shelves_change_nothing(count, are_turned):
     random = np.random.default_rng(count)
     boxes = random_boxes(random, count, are_turned)
     arguments = boxes, Overlap(*random.uniform(0.1, 0.9, 2)), count // 2
-    assert np.array_equal(winners(*arguments), plain_winners(*arguments))
+    assert np.array_equal(find_suppressors(*arguments), plain_winners(*arguments))
 
 
 def test_a_cover_of_one_spares_a_turned_box_inside_another():
     for angle in np.linspace(0, 90, 50):
         boxes = np.array([[0, 0, 100.3, 50.1, angle], [40.7, 20.2, 55.9, 27.3, 2 * angle]])
-        assert winners(boxes, Overlap(0.5, cover=1.0)).tolist() == [0, 1]
+        assert find_suppressors(boxes, Overlap(0.5, cover=1.0)).tolist() == [0, 1]
 
 
 @pytest.mark.parametrize("seed", range(20))
@@ -39,4 +39,4 @@ def test_the_order_is_that_of_sorting_by_every_key(seed):
     )
     scores, decisions = scores.round(seed % 4), decisions.round(1)
     expected = np.lexsort((*boxes.T, -decisions, -scores))
-    assert np.array_equal(best_first(boxes, scores, decisions), expected)
+    assert np.array_equal(order_by_score(boxes, scores, decisions), expected)

@@ -11,7 +11,7 @@ import detector
 from detector.errors import SettingsError
 from detector.runtime import cluster as module
 from detector.runtime.cluster import cluster, map_on_cluster
-from detector.runtime.progress import displayed_by
+from detector.runtime.progress import use_display
 
 LOCAL = {"host": "127.0.0.1", "threads_per_worker": 1, "dashboard_address": "127.0.0.1:0"}
 
@@ -59,7 +59,7 @@ def test_training_gives_the_same_file_though_a_worker_is_killed(
             os.kill(killed[0], 9)
         return items
 
-    with cluster(workers.scheduler_address), displayed_by(kill_during_mining):
+    with cluster(workers.scheduler_address), use_display(kill_during_mining):
         detector.train(boxes=box_files[0]).save(tmp_path / "cluster.npz")
     box_model.save(tmp_path / "here.npz")
     assert killed

@@ -7,7 +7,11 @@ import pytest
 import scipy.linalg  # noqa: F401  so that its BLAS is among those counted
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from detector.runtime.libraries import blas_threads, quiet_blas, quiet_opencv
+from detector.runtime.libraries import (
+    limit_blas_threads,
+    single_threaded_blas,
+    single_threaded_opencv,
+)
 
 
 def blas_counts():
@@ -18,8 +22,8 @@ def blas_counts():
 
 def test_opencv_is_restored_only_when_the_last_has_left():
     before = cv2.getNumThreads()
-    with quiet_opencv:
-        assert quiet_opencv(cv2.getNumThreads)() == 1
+    with single_threaded_opencv:
+        assert single_threaded_opencv(cv2.getNumThreads)() == 1
         assert cv2.getNumThreads() == 1
     assert cv2.getNumThreads() == before
 
@@ -27,7 +31,7 @@ def test_opencv_is_restored_only_when_the_last_has_left():
 def test_any_thread_can_limit_blas_after_another_has():
     if not (before := blas_counts()):
         pytest.skip("this BLAS does not show its threads")
-    limited = quiet_blas(blas_counts)
+    limited = single_threaded_blas(blas_counts)
     with ThreadPoolExecutor(1) as other:
         assert [limited(), other.submit(limited).result(), limited()] == [{1}] * 3
     assert blas_counts() == before
@@ -37,8 +41,8 @@ def test_the_outer_blas_limit_stands_and_is_lifted_after_a_failure():
     if not blas_counts():
         pytest.skip("this BLAS does not show its threads")
     with threadpool_limits(2, user_api="blas"):
-        with pytest.raises(KeyError), quiet_blas:
-            assert blas_threads(2)(blas_counts)() == {1}
+        with pytest.raises(KeyError), single_threaded_blas:
+            assert limit_blas_threads(2)(blas_counts)() == {1}
             assert blas_counts() == {1}
             raise KeyError
         assert blas_counts() == {2}
@@ -70,7 +74,7 @@ inside, forking, forked = (threading.Event() for _ in range(3))
 os.register_at_fork(before=forking.set)
 
 def work():
-    with libraries.quiet_opencv:
+    with libraries.single_threaded_opencv:
         with {lock}:
             inside.set()
             forking.wait()
@@ -80,7 +84,7 @@ threading.Thread(target=work).start()
 inside.wait()
 if not os.fork():
     signal.alarm(200)
-    with libraries.quiet_opencv, opening:
+    with libraries.single_threaded_opencv, opening:
         dot_products(*numpy.ones((2, 1, 64), "uint8"))
     os._exit(cv2.getNumThreads())
 forked.set()
@@ -89,7 +93,7 @@ print(os.waitstatus_to_exitcode(os.wait()[1]))
 
 
 @pytest.mark.parametrize(
-    "lock", ["libraries.quiet_opencv._holders.lock", "global_compiler_lock", "opening"]
+    "lock", ["libraries.single_threaded_opencv._holders.lock", "global_compiler_lock", "opening"]
 )
 def test_a_child_works_though_another_thread_was_busy_at_the_fork(lock):
     program = FORKING.format(lock=lock)

@@ -11,7 +11,7 @@ import pytest
 
 from detector.errors import DetectorError, ImageError
 from detector.runtime import threads
-from detector.runtime.libraries import quiet_opencv
+from detector.runtime.libraries import single_threaded_opencv
 from detector.runtime.processes import can_fork, in_processes
 from detector.runtime.threads import map_in_order, thread_count
 
@@ -82,7 +82,7 @@ def test_a_warning_is_logged_here_and_once(caplog):
 
 def test_opencv_works_in_a_copy_though_its_threads_ran_here():
     def enlarged(side):
-        with quiet_opencv:
+        with single_threaded_opencv:
             return cv2.resize(np.ones((900, 900), np.uint8), (side, side)).sum()
 
     cv2.resize(np.ones((900, 900), np.uint8), (2000, 2000))

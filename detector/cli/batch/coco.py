@@ -16,7 +16,7 @@ from detector.cli.formats import Record
 from detector.datasets.detections import CORNERS, TURNED, Detections, outlines, rounded_records
 from detector.errors import AnnotationError, ImageError
 from detector.geometry.boxes import centres, sizes
-from detector.geometry.turned import angles, around_points, corners
+from detector.geometry.rotated import angles, corners, min_area_box
 from detector.io.annotations import coco
 from detector.io.annotations.entries import Entry, Listing, Mark
 from detector.io.annotations.locating import folded, path_parts
@@ -69,7 +69,7 @@ def _at_stated_size(found: Detections, entry: Entry, name: str) -> Detections:
     boxes = np.sort(moved(found.boxes.reshape(-1, 2, 2)), axis=1).reshape(-1, 4)
     if found.turned_boxes is None:
         return replace(found, boxes=boxes)
-    turned = np.array([around_points(each) for each in moved(corners(outlines(found)))])
+    turned = np.array([min_area_box(each) for each in moved(corners(outlines(found)))])
     rows = np.column_stack([centres(turned), sizes(turned), angles(turned)])
     return replace(found, boxes=boxes, turned_boxes=rows)
 

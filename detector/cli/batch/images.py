@@ -11,7 +11,7 @@ from detector.datasets.detections import Detections
 from detector.errors import ImageError
 from detector.runtime.cluster import map_on_cluster
 from detector.runtime.processes import can_fork, in_processes
-from detector.runtime.threads import alone, map_in_order, thread_count
+from detector.runtime.threads import map_in_order, run_single_threaded, thread_count
 
 _GROUP = 8  # images in one task, at most
 _GROUPS_PER_THREAD = 32  # at least, so that the threads finish together
@@ -30,7 +30,9 @@ def in_images(finder: Finder, tasks: Tasks) -> Iterator[Iterator[Detections | Im
     if len(tasks) == 1:
         yield iter(work(tasks))
     elif is_many and not has_network and can_fork():  # a cluster's client has threads, so it cannot
-        first = alone(work, tasks[:1])  # loads the compiled code, for the processes to share
+        first = run_single_threaded(
+            work, tasks[:1]
+        )  # loads the compiled code, for the processes to share
         with in_processes(work) as apart, closing(map_in_order(apart, _groups(tasks[1:]))) as done:
             yield chain(first, chain.from_iterable(done))
     else:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from detector.errors import AnnotationError
-from detector.geometry.turned import corners, turned
+from detector.geometry.rotated import corners, rotate_boxes
 from detector.io.annotations.values import number
 
 # What a note says, and what it counts.
@@ -90,7 +90,7 @@ class Mark(NamedTuple):
         if not degrees:
             return self
         box = np.sort(np.reshape(self.corners, (2, 2)), axis=0).reshape(1, 4)
-        return self.of_polygon(corners(turned(box, degrees)).ravel().tolist(), *self[1:4])
+        return self.of_polygon(corners(rotate_boxes(box, degrees)).ravel().tolist(), *self[1:4])
 
 
 @dataclass

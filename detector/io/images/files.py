@@ -20,7 +20,7 @@ from detector.errors import DetectorError, ImageError
 from detector.io.images.depth import PixelRange
 from detector.io.images.exif import UPRIGHT, Header, Turn
 from detector.io.images.pixels import MAX_PIXELS, as_pixels, check_array, check_size, from_pillow
-from detector.runtime.files import replacing
+from detector.runtime.files import write_atomically
 
 if TYPE_CHECKING:
     from detector.io.images.tiff import Tiff
@@ -99,7 +99,7 @@ def write_image(path: str | os.PathLike[str], pixels: np.ndarray) -> None:
         raise ImageError(f"Cannot write {path}: end its name with .png or .jpg.")
     image = Image.fromarray(read_image(pixels, colour=True))
     options = {"quality": 95} if image_format in ("JPEG", "WEBP") else {}
-    with replacing(path) as stream:
+    with write_atomically(path) as stream:
         image.save(stream, image_format, **options)
 
 

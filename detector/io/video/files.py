@@ -18,7 +18,7 @@ from detector.errors import ImageError
 from detector.io.images.exif import UPRIGHT, Turn
 from detector.io.images.pixels import check_size
 from detector.io.video.sources import Frame
-from detector.runtime.files import replacing
+from detector.runtime.files import write_atomically
 
 USUAL_FRAME_RATE = 25.0
 _TICKS = 90_000  # in a second of written video
@@ -178,7 +178,7 @@ def writing_video(
     def append(frame: Frame) -> None:
         nonlocal encoder
         if not encoder:
-            encoder = _Encoder(stack.enter_context(replacing(path)), frame_rate, frame)
+            encoder = _Encoder(stack.enter_context(write_atomically(path)), frame_rate, frame)
             stack.callback(encoder.close)
         encoder.append(frame)
 

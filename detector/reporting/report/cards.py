@@ -15,7 +15,7 @@ from PIL import Image
 
 from detector.datasets.sample import Sample
 from detector.geometry.boxes import around, centres, sizes
-from detector.geometry.turned import corners, enclosing
+from detector.geometry.rotated import corners, enclosing_boxes
 
 ALWAYS = 1.0  # a score that reaches every threshold
 _CONTEXT = 1.7  # a card's side, over the longer side of its box
@@ -57,13 +57,15 @@ class Card:
     def view(self) -> np.ndarray:
         """The square that it shows."""
         box = self.outlines[0].box
-        side = max(sizes(enclosing(box[None])).max() * _CONTEXT, 8)
+        side = max(sizes(enclosing_boxes(box[None])).max() * _CONTEXT, 8)
         return around(centres(box), np.full(2, min(side, max(self.sample.size) * 1.05)))
 
     @property
     def place(self) -> str:
         box = self.outlines[0].box
-        text = "{:.0f}×{:.0f} at {:.0f}, {:.0f}".format(*sizes(box), *enclosing(box[None])[0, :2])
+        text = "{:.0f}×{:.0f} at {:.0f}, {:.0f}".format(
+            *sizes(box), *enclosing_boxes(box[None])[0, :2]
+        )
         return text + "".join(f", {round(angle)}°" for angle in box[4:])
 
 

@@ -14,7 +14,7 @@ from detector.evaluation.whole_images import Evaluator
 from detector.features.placed import fitted_boxes, place
 from detector.features.pyramid import Pyramid
 from detector.geometry.boxes import sizes
-from detector.geometry.overlap import overlapping
+from detector.geometry.overlap import find_overlaps
 from detector.model.template import Candidates, Template
 from detector.reporting.report.cards import Card, Outline, Reason
 
@@ -45,7 +45,7 @@ class JudgedImage:
         self._evaluator, self._sample, self._judged = evaluator, sample, judged
         self._truth, self._scores = evaluator.truth(sample), judged.object_scores(sample)
         alarms = np.flatnonzero(judged.outcomes == FALSE_ALARM)
-        pairs = overlapping(judged.boxes[alarms], self._truth)
+        pairs = find_overlaps(judged.boxes[alarms], self._truth)
         closest = pairs.largest(pairs.iou, len(alarms)).clip(min(NEAR_IOU, evaluator.iou))
         # A false alarm belongs to the object that it overlaps most, and explains no other.
         self._under: dict[int, tuple[str, int]] = {}
@@ -139,7 +139,7 @@ class JudgedImage:
         self, rows: Sequence[int], template: Template, found: Candidates, least_iou: float
     ) -> np.ndarray:
         boxes = found.boxes if self._evaluator.oriented else template.upright(found.boxes)
-        pairs = overlapping(self._truth[rows], boxes)
+        pairs = find_overlaps(self._truth[rows], boxes)
         return pairs.largest(found.scores[pairs.second] * (pairs.iou >= least_iou), len(rows))
 
     def _placed(self, pyramid: Pyramid, template: Template, rows: np.ndarray) -> np.ndarray:

@@ -23,7 +23,7 @@ from detector.reporting.report.box_galleries import box_galleries
 from detector.reporting.report.causes import ADVICE
 from detector.reporting.report.charts import charts
 from detector.reporting.report.folder_galleries import folder_galleries
-from detector.runtime.files import replacing
+from detector.runtime.files import write_atomically
 
 # The threshold control's stops. They crowd towards 1, as the scores of a good model do.
 _NEAR_ONE = [1 - digit / 10**places for places in range(3, 7) for digit in range(1, 10)]
@@ -94,7 +94,7 @@ def write_report(
         most_rows=_MOST_ROWS,
         data=data,
     )
-    with replacing(path) as stream:
+    with write_atomically(path) as stream:
         stream.write(page.encode())
 
 

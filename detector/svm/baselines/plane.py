@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from scipy.linalg import cho_factor, cho_solve
 
 from detector.errors import DetectorError
-from detector.runtime.libraries import blas_threads
+from detector.runtime.libraries import limit_blas_threads
 from detector.runtime.threads import thread_count
 from detector.svm.checks import as_classes, as_matrix, as_weights
 from detector.svm.estimator import Classifier
@@ -49,7 +49,7 @@ class PlaneClassifier(Classifier):
         for span in spans(len(used), _ROWS_AT_ONCE):
             part = matrix[used[span]]
             rows[span, :-1] = part.toarray() if is_sparse(part) else part
-        with blas_threads(thread_count(self.n_jobs)):
+        with limit_blas_threads(thread_count(self.n_jobs)):
             centre = weights[used] @ rows[:, :-1] / weights.sum()
             rows[:, :-1] -= centre
             plane = self._find_plane(rows, 2.0 * codes[used] - 1, weights[used])
@@ -61,7 +61,7 @@ class PlaneClassifier(Classifier):
     def decision_function(self, X: Matrix) -> np.ndarray:
         """w·x + b, which is positive for `classes_[1]`."""
         matrix = self._as_fitted(X)
-        with blas_threads(thread_count(self.n_jobs)):
+        with limit_blas_threads(thread_count(self.n_jobs)):
             parts = [matrix[span] @ self.coef_[0] for span in spans(matrix.shape[0], _ROWS_AT_ONCE)]
         return np.concatenate(parts) + self.intercept_
 

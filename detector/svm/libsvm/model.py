@@ -6,7 +6,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from detector.errors import ModelError
-from detector.runtime.files import replacing
+from detector.runtime.files import write_atomically
 from detector.svm.kernels import MAX_DEGREE, Kernel
 from detector.svm.libsvm.data import MAX_LABEL
 from detector.svm.libsvm.text import FilePath, SparseRows, TextLine, exact, quoted, read_lines
@@ -39,7 +39,7 @@ def write_model(machine: Machine, path: FilePath) -> None:
     if machine.sigmoids is not None:
         header["probA"], header["probB"] = map(exact, machine.sigmoids.T)
     header["nr_sv"] = exact(machine.counts)
-    with replacing(path) as stream:
+    with write_atomically(path) as stream:
         stream.writelines(f"{name} {value}\n".encode() for name, value in header.items())
         stream.write(b"SV\n")
         for row, coefficients in enumerate(machine.coefficients.T):

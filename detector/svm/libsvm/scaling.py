@@ -10,7 +10,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from detector.errors import DetectorError, SettingsError
-from detector.runtime.files import replacing
+from detector.runtime.files import write_atomically
 from detector.svm.libsvm.text import MAX_INDEX, FilePath, exact, read_lines
 
 
@@ -64,7 +64,7 @@ class Ranges:
         return cls(interval[0], interval[1], np.array(indices, np.int64), least, greatest)
 
     def write(self, path: FilePath) -> None:
-        with replacing(path) as stream:
+        with write_atomically(path) as stream:
             stream.write(f"x\n{exact([self.lower, self.upper])}\n".encode())
             for feature in zip(self.indices, self.least, self.greatest, strict=True):
                 stream.write(f"{exact(feature)}\n".encode())

@@ -8,7 +8,7 @@ import pytest
 
 from detector.geometry.boxes import centres
 from detector.geometry.overlap import best_iou
-from detector.geometry.turned import corners
+from detector.geometry.rotated import corners
 from detector.teaching.coco import read_marks
 from detector.teaching.marks import Box, Edit, rows
 from detector.teaching.rounds import Round

@@ -3,7 +3,13 @@ import numpy as np
 import pytest
 
 from detector.geometry.boxes import centres, sizes
-from detector.geometry.turned import along_axes, around_points, corners, enclosing, wrapped
+from detector.geometry.rotated import (
+    along_axes,
+    corners,
+    enclosing_boxes,
+    min_area_box,
+    wrap_angles,
+)
 from tests.geometry.helpers import random_boxes
 
 BOXES = random_boxes(np.random.default_rng(0), 60, True)
@@ -16,14 +22,16 @@ def test_angles_are_those_of_opencv():
 
 
 def test_corners_give_the_box_back_with_its_head():
-    again = np.array([around_points(each) for each in corners(BOXES)])
+    again = np.array([min_area_box(each) for each in corners(BOXES)])
     assert again[:, :4] == pytest.approx(BOXES[:, :4], abs=1e-3)
-    assert wrapped(again[:, 4] - BOXES[:, 4]) == pytest.approx(0, abs=0.01)
+    assert wrap_angles(again[:, 4] - BOXES[:, 4]) == pytest.approx(0, abs=0.01)
 
 
 def test_the_upright_box_touches_a_rectangle_or_an_ellipse():
     points = corners(BOXES)
-    assert enclosing(BOXES) == pytest.approx(np.hstack([points.min(axis=1), points.max(axis=1)]))
+    assert enclosing_boxes(BOXES) == pytest.approx(
+        np.hstack([points.min(axis=1), points.max(axis=1)])
+    )
     circle = np.exp(1j * np.linspace(0, 2 * np.pi, 3000)).view(float).reshape(-1, 2)
     rim = np.array([along_axes(BOXES, each * sizes(BOXES) / 2) for each in circle])
-    assert sizes(enclosing(BOXES, 2)) == pytest.approx(np.ptp(rim, axis=0), rel=1e-3)
+    assert sizes(enclosing_boxes(BOXES, 2)) == pytest.approx(np.ptp(rim, axis=0), rel=1e-3)

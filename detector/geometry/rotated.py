@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
-from detector.geometry.boxes import around, centres, is_turned, sizes
+from detector.geometry.boxes import around, centres, is_rotated, sizes
 from detector.runtime.compiled import helper
 
 SQUARE = 1.25  # long side over short, under which either may be taken for the width
@@ -14,32 +14,39 @@ _UNIT_CORNERS = np.array([(-0.5, -0.5), (0.5, -0.5), (0.5, 0.5), (-0.5, 0.5)])
 
 
 def angles(boxes: np.ndarray) -> np.ndarray:
-    return boxes[:, 4] if is_turned(boxes) else np.zeros(len(boxes))
+    return boxes[:, 4] if is_rotated(boxes) else np.zeros(len(boxes))
 
 
-def turned(boxes: np.ndarray, degrees: ArrayLike = 0.0) -> np.ndarray:
-    """The boxes, turned so much further. With 0, upright boxes in the form of turned ones."""
+def as_rotated(boxes: np.ndarray) -> np.ndarray:
+    """Return boxes as (n, 5). Upright ones get an angle of 0."""
+    return rotate_boxes(boxes, 0.0)
+
+
+def rotate_boxes(boxes: np.ndarray, degrees: ArrayLike) -> np.ndarray:
+    """Rotate each box clockwise about its centre."""
     return np.column_stack([boxes[:, :4], angles(boxes) + degrees])
 
 
 def from_centres(rows: np.ndarray) -> np.ndarray:
     """From `cx, cy, width, height, angle`, as users see them."""
-    return turned(around(rows[:, :2], rows[:, 2:4]), rows[:, 4])
+    return rotate_boxes(around(rows[:, :2], rows[:, 2:4]), rows[:, 4])
 
 
-def quarter_turned(boxes: np.ndarray, quarters: ArrayLike) -> np.ndarray:
+def rotate_box_axes(boxes: np.ndarray, quarters: ArrayLike) -> np.ndarray:
     """The same rectangles, with their angles measured from another side."""
     is_odd = np.reshape(quarters, (-1, 1)) % 2 == 1
     size = np.where(is_odd, sizes(boxes)[:, ::-1], sizes(boxes))
-    return turned(around(centres(boxes), size), wrapped(angles(boxes) + 90 * np.array(quarters)))
+    return rotate_boxes(
+        around(centres(boxes), size), wrap_angles(angles(boxes) + 90 * np.array(quarters))
+    )
 
 
-def wrapped(degrees: np.ndarray, period: np.ndarray | float = 360) -> np.ndarray:
+def wrap_angles(degrees: np.ndarray, period: np.ndarray | float = 360) -> np.ndarray:
     """Within half a period of 0."""
     return (degrees + period / 2) % period - period / 2
 
 
-def rotations(degrees: ArrayLike) -> np.ndarray:
+def rotation_matrices(degrees: ArrayLike) -> np.ndarray:
     """(n, 2, 2) matrices, from a box's own axes to the image's."""
     cos, sin = np.cos(np.radians(degrees)), np.sin(np.radians(degrees))
     return np.stack([cos, -sin, sin, cos], axis=-1).reshape(-1, 2, 2)
@@ -47,26 +54,26 @@ def rotations(degrees: ArrayLike) -> np.ndarray:
 
 def along_axes(boxes: np.ndarray, offsets: np.ndarray, back: bool = False) -> np.ndarray:
     """An offset along each box's own axes, as one in the image; or the other way `back`."""
-    if not is_turned(boxes):
+    if not is_rotated(boxes):
         return offsets
-    return (rotations(-boxes[:, 4] if back else boxes[:, 4]) * offsets[:, None]).sum(axis=2)
+    return (rotation_matrices(-boxes[:, 4] if back else boxes[:, 4]) * offsets[:, None]).sum(axis=2)
 
 
 def corners(boxes: np.ndarray) -> np.ndarray:
     """(n, 4, 2), clockwise from the top left of the box before it is turned."""
     offsets = _UNIT_CORNERS * sizes(boxes)[:, None]
-    return centres(boxes)[:, None] + offsets @ rotations(angles(boxes)).swapaxes(1, 2)
+    return centres(boxes)[:, None] + offsets @ rotation_matrices(angles(boxes)).swapaxes(1, 2)
 
 
-def enclosing(boxes: np.ndarray, roundness: float = 1.0) -> np.ndarray:
+def enclosing_boxes(boxes: np.ndarray, roundness: float = 1.0) -> np.ndarray:
     """The upright box around each: around a rectangle at a `roundness` of 1, an ellipse at 2."""
-    if not is_turned(boxes):
+    if not is_rotated(boxes):
         return boxes
-    reaches = np.abs(rotations(boxes[:, 4])) * sizes(boxes)[:, None]
+    reaches = np.abs(rotation_matrices(boxes[:, 4])) * sizes(boxes)[:, None]
     return around(centres(boxes), np.linalg.norm(reaches, roundness, axis=2))
 
 
-def around_points(points: np.ndarray) -> np.ndarray:
+def min_area_box(points: np.ndarray) -> np.ndarray:
     """The smallest turned box that holds them. Four are corners, and the first edge is its top."""
     origin = points[0]  # OpenCV works in single precision
     centre, size, angle = cv2.minAreaRect((points - origin).astype(np.float32))
@@ -78,7 +85,7 @@ def around_points(points: np.ndarray) -> np.ndarray:
 
 
 @helper
-def shared_area(boxes: np.ndarray, a: int, b: int) -> float:
+def intersection_area(boxes: np.ndarray, a: int, b: int) -> float:
     """Of two rows. By Green's theorem, along the edges of the second as the first sees them."""
     reach_x, reach_y = (boxes[a, 2] - boxes[a, 0]) / 2, (boxes[a, 3] - boxes[a, 1]) / 2
     half_x, half_y = (boxes[b, 2] - boxes[b, 0]) / 2, (boxes[b, 3] - boxes[b, 1]) / 2
