@@ -6,6 +6,7 @@ for colour of more than 8 bits, which Pillow cuts to its top byte.
 
 import io
 import os
+import re
 import warnings
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
@@ -30,6 +31,11 @@ ImageSource: TypeAlias = str | os.PathLike[str] | bytes | np.ndarray | Image.Ima
 _FORMATS = ("JPEG", "PNG", "PPM", "BMP", "GIF", "WEBP", "JPEG2000", "AVIF")
 _TIFF_MARKS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 _HEIC_MARKS = (b"ftyphei", b"ftyphev", b"ftypmif", b"ftypmsf")
+_SIGNATURE = re.compile(
+    rb"\xff\xd8\xff|\x89PNG|GIF8[79]a|RIFF....WEBP|BM....\0{4}|P[1-6f]\s+[#\d]|II[*+]\0|MM\0[*+]"
+    rb"|\0\0\0\x0cjP  |\xff\x4f\xff\x51|....ftyp(avi[fs]|he[iv]|mif|msf)",
+    re.DOTALL,
+)
 _JPEG_END = b"\xff\xd9"
 
 # Pillow's warning begins below our own limit.
@@ -56,10 +62,13 @@ def read_array(source: ImageSource) -> np.ndarray:
 
 
 def read_pages(path: Path) -> Iterator[np.ndarray]:
-    """`read_array` for each page of a TIFF, one at a time. Any other image has one page."""
+    """Yield `read_array` of each page of a TIFF, or each frame of an animation."""
     with _opened(path) as (image, header):
         if isinstance(image, Image.Image):
-            yield _decode(image, header)
+            for index in range(_count_frames(image)):
+                if index:
+                    image.seek(index)
+                yield _decode(image, header)
         else:
             yield from map(image.decode, image.pages())
 
@@ -67,7 +76,23 @@ def read_pages(path: Path) -> Iterator[np.ndarray]:
 def count_pages(path: Path) -> int:
     """How many `read_pages` gives, without decoding them. Raises if the last ones are cut off."""
     with _opened(path) as (image, _):
-        return 1 if isinstance(image, Image.Image) else sum(1 for _ in image.pages())
+        if isinstance(image, Image.Image):
+            return _count_frames(image)
+        return sum(1 for _ in image.pages())
+
+
+def _count_frames(image: Image.Image) -> int:
+    """The further pictures of a JPEG or HEIC file are previews and depth maps, not frames."""
+    return getattr(image, "n_frames", 1) if image.format in ("GIF", "PNG", "WEBP", "AVIF") else 1
+
+
+def is_image_file(path: Path) -> bool:
+    """Return whether a file begins as an image does, whatever its name. It may yet be damaged."""
+    with suppress(OSError):
+        if path.is_file():
+            with path.open("rb") as stream:
+                return bool(_SIGNATURE.match(stream.read(16)))
+    return False
 
 
 def read_header(source: ImageSource) -> Header:

@@ -10,7 +10,15 @@ import tifffile
 from PIL import Image, ImageOps
 
 from detector.errors import ImageError
-from detector.io.images.files import check_decodes, image_size, read_image, write_image
+from detector.io.images.files import (
+    check_decodes,
+    count_pages,
+    image_size,
+    is_image_file,
+    read_image,
+    read_pages,
+    write_image,
+)
 from tests.files import cut_off, exif, noise, save_image
 
 RGB = noise(30, 40, 3)
@@ -213,3 +221,25 @@ def test_ink_in_the_alpha_of_16_bits(tmp_path):
 @pytest.mark.parametrize("alpha", [0, 255])
 def test_an_even_alpha_changes_nothing(alpha):
     assert np.array_equal(read_image(np.dstack([RGB, np.full_like(GREY, alpha)]), True), RGB)
+
+
+@pytest.mark.parametrize(
+    "kind", ["JPEG", "PNG", "PPM", "BMP", "TIFF", "GIF", "WEBP", "JPEG2000", "AVIF"]
+)
+def test_an_image_is_known_by_its_content_even_if_cut_off(tmp_path, kind):
+    assert is_image_file(cut_off(save_image(tmp_path / "a", format=kind)))
+
+
+@pytest.mark.parametrize("content", [b"", b"BMW parts list", b"P1 is a part", b"\0\0\0 ftypisom"])
+def test_other_files_are_no_images(tmp_path, content):
+    (tmp_path / "a.jpg").write_bytes(content)
+    assert not any(map(is_image_file, [tmp_path / "a.jpg", tmp_path, tmp_path / "missing"]))
+
+
+@pytest.mark.parametrize("kind", ["GIF", "PNG", "WEBP", "TIFF"])
+def test_every_frame_of_an_animation_is_read(tmp_path, kind):
+    frames = [noise(30, 40, seed=seed) for seed in range(3)]
+    first, *rest = map(Image.fromarray, frames)
+    first.save(tmp_path / "a", kind, save_all=True, append_images=rest, lossless=True)
+    assert count_pages(tmp_path / "a") == 3
+    assert np.array_equal([read_image(each, False) for each in read_pages(tmp_path / "a")], frames)
