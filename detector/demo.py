@@ -8,9 +8,9 @@ from skimage import data, img_as_ubyte
 
 from detector.datasets.detections import Detections, draw
 from detector.evaluation.folders import FolderEvaluation
-from detector.io.images.files import write_image
+from detector.io.destinations import check_model_destination
+from detector.io.outputs import save_picture
 from detector.reporting.evaluating import evaluate
-from detector.runtime.files import check_writable
 from detector.training.train import train
 
 _FACES = 100  # `lfw_subset` has these first, then as many crops of background
@@ -37,7 +37,7 @@ def run_demo(out: Path) -> Demo:
         "photograph": out / "astronaut.png",
         "marked photograph": out / "astronaut-marked.png",
     }
-    check_writable(files["model"])
+    check_model_destination(files["model"])
     write_folders(out)
     model = train(out / "train/pos", out / "train/neg", labels="face")
     model.save(files["model"])
@@ -45,17 +45,17 @@ def run_demo(out: Path) -> Demo:
     evaluation = evaluate(model, positives=test / "pos", negatives=test / "neg", plot=files["ROC"])
     assert isinstance(evaluation, FolderEvaluation)
     found = model.detect(files["photograph"])
-    write_image(files["marked photograph"], draw(data.astronaut(), found))
+    save_picture(files["marked photograph"], draw(data.astronaut(), found))
     return Demo(evaluation, found, files)
 
 
 def write_folders(out: Path) -> None:
     """`pos` and `neg` under `train` and `test`, and the photograph beside them."""
-    write_image(out / "astronaut.png", data.astronaut())
+    save_picture(out / "astronaut.png", data.astronaut())
     for index, crop in enumerate(img_as_ubyte(data.lfw_subset())):
         part = "train" if index % _HELD_OUT else "test"
-        write_image(out / part / ("pos" if index < _FACES else "neg") / f"{index:03}.png", crop)
+        save_picture(out / part / ("pos" if index < _FACES else "neg") / f"{index:03}.png", crop)
     photographs: dict[str, np.ndarray] = {name: getattr(data, name)() for name in _FACE_FREE}
     photographs["motorcycle"] = data.stereo_motorcycle()[0]
     for index, (name, pixels) in enumerate(photographs.items(), 1):
-        write_image(out / ("train" if index % _HELD_OUT else "test") / f"neg/{name}.png", pixels)
+        save_picture(out / ("train" if index % _HELD_OUT else "test") / f"neg/{name}.png", pixels)

@@ -11,12 +11,16 @@ from typer.core import TyperCommand
 
 from detector.cli.messages import reporting, say
 from detector.errors import DetectorError, SettingsError
-from detector.runtime.files import check_writable, write_atomically
+from detector.io.destinations import FileType, check_destinations
+from detector.runtime.files import write_atomically
 
 app = typer.Typer(
     help="Train, predict and scale with LIBSVM's flags and files.", no_args_is_help=True
 )
 
+_MODEL = FileType("a LIBSVM model", rb"svm_type ")
+_PREDICTIONS = FileType("a list of predictions", rb"(labels )?[-+.\de\s]+\Z")
+_RANGES = FileType("a file of ranges", rb"[xy]\s+-?\d")
 _SVM_TYPES = ("C-SVC", "nu-SVC", "one-class SVM", "epsilon-SVR", "nu-SVR")
 _KERNELS = ("linear", "poly", "gaussian", "sigmoid", "precomputed")
 
@@ -77,7 +81,7 @@ def train(
         class_weight[label] = class_weight.get(label, 1) * weight
     model = model or Path(f"{data.name}.model")
     if folds is None:
-        _check_output(model, data)
+        check_destinations([model], [data], _MODEL)
 
     from detector.svm.libsvm import tools
     from detector.svm.libsvm.data import read_data
@@ -131,7 +135,7 @@ def predict(
     from detector.svm.libsvm.model import read_model
     from detector.svm.libsvm.text import exact
 
-    _check_output(output, data, model)
+    check_destinations([output], [data, model], _PREDICTIONS)
     machine = read_model(model)
     if probability and machine.sigmoids is None:
         raise DetectorError(f"{model} gives no probabilities. Train it with -b 1.")
@@ -161,8 +165,7 @@ def scale(
 
     if save and restore:
         raise SettingsError("Give -s or -r, not both.")
-    if save:
-        _check_output(save, data)
+    check_destinations([save], [data], _RANGES)
     rows, labels = read_data(data)
     ranges = Ranges.read(restore) if restore else Ranges.of(rows, lower, upper)
     if save:
@@ -185,10 +188,3 @@ def _class_weight(setting: str) -> tuple[int, float]:
     except ValueError:
         pass
     raise SettingsError(f"Cannot use -w{label} {weight}. Give a label and a weight above 0: -w1 5.")
-
-
-def _check_output(output: Path, *inputs: Path) -> None:
-    if output.resolve() in [path.resolve() for path in inputs]:
-        raise DetectorError(f"{output} is also an input. Give the output another name.")
-    if not output.is_char_device() and not output.is_fifo():
-        check_writable(output)

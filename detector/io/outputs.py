@@ -1,5 +1,6 @@
-"""Where the file made from each input goes."""
+"""Naming the file that is made from each input, and saving pictures."""
 
+import logging
 import os
 import zlib
 from collections import Counter
@@ -7,7 +8,15 @@ from collections.abc import Collection, Iterator, Sequence
 from itertools import count
 from pathlib import Path
 
+import numpy as np
+from PIL.PngImagePlugin import PngInfo
+
+from detector.io.destinations import SIGNATURE, check_replaceable, is_replaceable
+from detector.io.images.files import write_image
 from detector.io.video.sources import is_video
+from detector.wording import first_few
+
+log = logging.getLogger(__name__)
 
 _LONGEST_NAME = 255  # bytes
 
@@ -20,11 +29,11 @@ def output_paths(
     spared: Sequence[Path] = (),
     root: Path | None = None,
 ) -> dict[Path, Path]:
-    """A path of its own under `folder` for each input, and never that of an input or of `spared`.
+    """Give each input a path of its own under `folder`, which is never the path of an input.
 
-    Subfolders mirror those of the inputs. Without `suffix`, each gets one that suits a picture or
-    video made from it. No file is given a name in `reserved`. If more inputs are yet to come,
-    `root` is the folder that will hold them all.
+    Subfolders mirror those of the inputs. No file is given a name in `reserved`. Without `suffix`,
+    the paths are for pictures or videos, and pass over the files that this program did not draw.
+    If more inputs are yet to come, `root` is the folder that will hold them all.
     """
     # Not resolved: a folder of links keeps its own layout.
     sources = {path: Path(os.path.abspath(path)) for path in inputs}  # noqa: PTH100
@@ -37,19 +46,39 @@ def output_paths(
     demand = Counter(map(_key, plain.values()))
     originals = {_identity(source) for source in (*mirrored, *spared)} - {None}
     taken: set[str] = set()
-    chosen = {}
+    chosen, kept = {}, []
     for source, path in plain.items():
         # a.jpg and a.png both want a.txt; they get a.jpg.txt and a.png.txt.
         is_contested = demand[_key(path)] > 1 or path.name in reserved or root
         if is_contested and path.name != source.name:
             path = path.with_name(source.name + path.suffix)
-        chosen[source] = next(
-            option
-            for option in _numbered(path)
-            if _key(option) not in taken and _identity(option) not in originals
+        for option in _numbered(path):
+            if _key(option) in taken or _identity(option) in originals:
+                continue
+            if suffix or is_replaceable(option):
+                break
+            kept.append(option)
+        chosen[source] = option
+        taken.add(_key(option))
+    if kept:
+        log.warning(
+            "Keeping %s, which detector did not draw. The new pictures have numbered names.",
+            first_few(kept),
         )
-        taken.add(_key(chosen[source]))
     return {path: chosen[source] for path, source in sources.items()}
+
+
+def save_picture(path: Path, pixels: np.ndarray) -> None:
+    """Write a signed PNG or JPEG file. It replaces only a file that has the signature too."""
+    check_replaceable(path)
+    text = PngInfo()
+    text.add_text("Comment", SIGNATURE)
+    write_image(path, pixels, pnginfo=text, comment=SIGNATURE)
+
+
+def free_path(path: Path) -> Path:
+    """Return `path` or, if a user's file lies there, the first numbered name that is free."""
+    return next(filter(is_replaceable, _numbered(path)))
 
 
 def with_ending(stem: Path, ending: str) -> Path:

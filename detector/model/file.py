@@ -10,6 +10,7 @@ import numpy as np
 
 from detector.arguments import check_path
 from detector.errors import ModelError
+from detector.io.destinations import MODEL, check_replaceable
 from detector.model.archive import Archive
 from detector.model.migration import from_version_1
 from detector.model.model import Model
@@ -29,6 +30,7 @@ class _Stamp(msgspec.Struct):
 def write_model(model: Model, path: str | os.PathLike[str]) -> None:
     """The same model always gives the same bytes. An array that parts share is written once."""
     check_path("The model's place", path)
+    check_replaceable(Path(path), MODEL)
     arrays: dict[str, np.ndarray] = {}
     names: dict[int, str] = {}
 

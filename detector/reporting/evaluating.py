@@ -10,7 +10,7 @@ from detector.evaluation.changes import Scored, figures_against
 from detector.evaluation.folders import FolderEvaluation
 from detector.evaluation.sets import EvaluationSet, File, Margin
 from detector.evaluation.whole_images import BoxEvaluation
-from detector.io.destinations import check_destinations, check_report_name
+from detector.io.destinations import check_destinations
 from detector.reporting.plots import plot_evaluation
 from detector.reporting.report.page import write_report
 from detector.runtime.progress import Progress, report_progress
@@ -102,8 +102,6 @@ def score(
         detectors = [each.with_threshold(threshold) for each in detectors]
     if plot is not None:
         check_picture_name(plot)
-    if report is not None:
-        check_report_name(report)
     outputs = [output for output in (plot, report) if output is not None]
     check_destinations(outputs, [model, against, data.boxes])
     scored, *other = (data.score(each, outputs) for each in detectors)

@@ -5,9 +5,10 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from detector.errors import DetectorError
+from detector.io.destinations import SIGNATURE, check_replaceable
 from detector.runtime.files import write_atomically
 from detector.wording import printable
 
@@ -31,11 +32,16 @@ def picture(path: str | os.PathLike[str], width: float, height: float) -> Iterat
     from matplotlib.figure import Figure
 
     check_picture_name(path)
+    check_replaceable(Path(path))
     figure = Figure((width, height), _DOTS_PER_INCH)
     yield figure
+    image_format = Path(path).suffix.lower()[1:]
+    signed: dict[str, Any] = {"metadata": {"Creator": SIGNATURE}}
+    if image_format in ("jpg", "jpeg"):
+        signed = {"pil_kwargs": {"comment": SIGNATURE}}
     with write_atomically(path) as stream, warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from")  # a label in another script
-        figure.savefig(stream, format=Path(path).suffix.lower()[1:])
+        figure.savefig(stream, format=image_format, **signed)
 
 
 def write_plainly(text: "Text", words: str) -> None:

@@ -13,8 +13,8 @@ from detector.datasets.detections import Detections, draw, outlines
 from detector.errors import DetectorError
 from detector.geometry.regions import Line, Region
 from detector.io.images.depth import PixelRange
-from detector.io.images.files import read_image, write_image
-from detector.io.outputs import output_paths, with_ending
+from detector.io.images.files import read_image
+from detector.io.outputs import free_path, output_paths, save_picture, with_ending
 from detector.io.video.sources import Frame
 from detector.model.model import Model
 from detector.runtime.files import check_writable
@@ -51,18 +51,20 @@ class Pictures:
     def save_image(self, pixels: np.ndarray, found: Detections) -> None:
         self.save_crops(pixels, found)
         if self.marked:
-            write_image(self.marked, self.mark(pixels, found))
+            save_picture(self.marked, self.mark(pixels, found))
 
     def save_page(self, page: Frame) -> None:
         assert self.marked
         ending = f".frame{page.number}{self.marked.suffix}"
-        write_image(with_ending(self.marked.with_suffix(""), ending), page.pixels)
+        save_picture(free_path(with_ending(self.marked.with_suffix(""), ending)), page.pixels)
 
     def save_crops(self, pixels: np.ndarray, found: Detections, ending: str = "") -> None:
         if self.crop_folders:
             for rank, (box, label) in enumerate(zip(outlines(found), found.labels, strict=True), 1):
                 stem = self.crop_folders[label] / self.crop_stem
-                write_image(with_ending(stem, f"_{rank}{ending}.png"), crop(pixels, box))
+                save_picture(
+                    free_path(with_ending(stem, f"_{rank}{ending}.png")), crop(pixels, box)
+                )
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, TypeAlias
+from typing import IO, TYPE_CHECKING, Any, TypeAlias
 
 import cv2
 import numpy as np
@@ -117,15 +117,15 @@ def check_decodes(path: Path) -> None:
         _decode(image, header)
 
 
-def write_image(path: str | os.PathLike[str], pixels: np.ndarray) -> None:
-    """Save grey or RGB pixels in the format that the extension names."""
+def write_image(path: str | os.PathLike[str], pixels: np.ndarray, **metadata: Any) -> None:
+    """Save grey or RGB pixels in the format that the extension names, with Pillow's `metadata`."""
     image_format = Image.registered_extensions().get(Path(path).suffix.lower())
     if image_format not in Image.SAVE:
         raise ImageError(f"Cannot write {path}: end its name with .png or .jpg.")
     image = Image.fromarray(read_image(pixels, colour=True))
     options = {"quality": 95} if image_format in ("JPEG", "WEBP") else {}
     with write_atomically(path) as stream:
-        image.save(stream, image_format, **options)
+        image.save(stream, image_format, **options, **metadata)
 
 
 @contextmanager

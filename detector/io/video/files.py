@@ -15,6 +15,7 @@ import numpy as np
 from av.container import InputContainer
 
 from detector.errors import ImageError
+from detector.io.destinations import SIGNATURE
 from detector.io.images.exif import UPRIGHT, Turn
 from detector.io.images.pixels import check_size
 from detector.io.video.sources import Frame
@@ -193,6 +194,7 @@ class _Encoder:
         self._container = av.open(f"file:{file.name}", "w", "mp4", {"movflags": "faststart"})
         rate = Fraction(min(frame_rate, _MAX_FRAME_RATE)).limit_denominator(1001)
         self._stream = self._container.add_stream("libx264", rate, {"preset": "veryfast"})
+        self._stream.metadata["handler_name"] = SIGNATURE  # other metadata follows the frame index
         codec = self._stream.codec_context
         codec.height, codec.width = (2 * math.ceil(side / 2) for side in first.pixels.shape[:2])
         codec.pix_fmt, codec.colorspace = "yuv420p", _BT_601

@@ -19,6 +19,7 @@ from detector.evaluation.folders import ScoredFolders
 from detector.evaluation.sets import EvaluationSet
 from detector.evaluation.tally import Tally
 from detector.evaluation.whole_images import JudgedImages
+from detector.io.destinations import SIGNATURE
 from detector.reporting.report.box_galleries import box_galleries
 from detector.reporting.report.causes import ADVICE
 from detector.reporting.report.charts import charts
@@ -90,6 +91,7 @@ def write_report(
         photograph_numbers={each: number for number, each in enumerate(galleries.photographs)},
         folder=_shared_folder([card.sample.name for card in galleries.alarms + galleries.misses]),
         advice=ADVICE,
+        signature=SIGNATURE,
         causes=Counter(card.cause(thresholds) for card in misses),
         most_rows=_MOST_ROWS,
         data=data,
