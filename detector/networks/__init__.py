@@ -1,1 +1,8 @@
 """Pretrained networks that turn pixels into a map of floats. They need the `deep` extra."""
+
+import os
+
+# ONNX Runtime and Hugging Face's two clients report on their use unless told not to as they load.
+os.environ.update(
+    ORT_DISABLE_TELEMETRY="1", HF_HUB_DISABLE_TELEMETRY="1", HF_XET_TELEMETRY_ENABLED="false"
+)

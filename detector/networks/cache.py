@@ -3,6 +3,7 @@
 import hashlib
 import itertools
 import os
+import sys
 from contextlib import suppress
 from pathlib import Path
 
@@ -18,20 +19,17 @@ _WRITES_TO_A_TRIM = 20  # which lists the whole folder
 _writes = itertools.count()
 
 
-def folder() -> Path:
-    return Path(os.environ.get("DETECTOR_CACHE_DIR") or user_cache_path("detector")) / "maps"
-
-
 def cached_run(backbone: Backbone, pixels: np.ndarray) -> np.ndarray:
-    """A cache that is damaged, full or read-only only costs time."""
+    """Run the backbone, unless its map is on disk. A cache that cannot be used only costs time."""
     digest = hashlib.sha256(f"{backbone.checksum} {pixels.shape}".encode())
     digest.update(np.ascontiguousarray(pixels).data)
-    path = folder() / f"{digest.hexdigest()[:32]}.npy"
+    try:
+        path = _make_private_folder() / f"{digest.hexdigest()[:32]}.npy"
+    except OSError:
+        return backbone.run(pixels)
     with suppress(OSError, ValueError, EOFError):
-        cells = np.load(path)
-        with suppress(OSError):
-            path.touch()
-        return cells
+        os.utime(path)
+        return np.load(path)
     cells = backbone.run(pixels)
     with suppress(OSError, DetectorError):
         with write_atomically(path) as stream:
@@ -41,8 +39,18 @@ def cached_run(backbone: Backbone, pixels: np.ndarray) -> np.ndarray:
     return cells
 
 
+def _make_private_folder() -> Path:
+    """Maps reveal the images, and planted ones would change the model."""
+    maps = Path(os.environ.get("DETECTOR_CACHE_DIR") or user_cache_path("detector")) / "maps"
+    maps.mkdir(0o700, parents=True, exist_ok=True)
+    if sys.platform != "win32" and maps.lstat().st_uid != os.geteuid():
+        raise PermissionError(f"{maps} belongs to another user")
+    maps.chmod(0o700)
+    return maps
+
+
 def _trim(maps: Path) -> None:
-    """Those that were used longest ago make room."""
+    """Delete the least recently used maps, until the rest fit in `MAX_BYTES`."""
     files = sorted(
         ((path.stat(), path) for path in maps.glob("*.npy")), key=lambda f: -f[0].st_mtime
     )

@@ -1,8 +1,10 @@
 """The user's own network: an ONNX file that takes one image, and gives a feature map."""
 
+import hashlib
 from pathlib import Path
 
 import numpy as np
+import onnx
 
 from detector.errors import ModelError
 from detector.networks.sessions import Sessions
@@ -16,8 +18,9 @@ class OnnxFile:
             raise ModelError(
                 f"There is no backbone {path}. If it has moved, set DETECTOR_BACKBONE."
             )
-        self._sessions = Sessions(str(path))
         try:
+            graph = _read_graph(path)
+            self._sessions = Sessions(graph)
             [self._input] = self._sessions.current().get_inputs()
             _, _, *sides = self._input.shape
             height, width = (side if isinstance(side, int) else _TRIAL_SIDE for side in sides)
@@ -31,8 +34,16 @@ class OnnxFile:
                 "of (1, 3, height, width), and first gives a map of (1, channels, rows, columns) "
                 "at a whole stride."
             ) from error
+        self.checksums: tuple[str, ...] = (hashlib.sha256(graph).hexdigest(),)
         self.tile = (rows, columns) if any(isinstance(side, int) for side in sides) else None
 
     def __call__(self, image: np.ndarray) -> np.ndarray:
         [cells] = self._sessions.run({self._input.name: image.transpose(2, 0, 1)[None]})[0]
         return cells.transpose(1, 2, 0)
+
+
+def _read_graph(path: Path) -> bytes:
+    """The file's bytes, with any weights that it keeps in other files (external data) put in."""
+    content = path.read_bytes()
+    whole = onnx.load(path, "protobuf")
+    return content if whole == onnx.load_from_string(content) else whole.SerializeToString()

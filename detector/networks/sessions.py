@@ -5,10 +5,12 @@ import os
 import numpy as np
 import onnxruntime
 
-from detector.networks.backbone import opening
+from detector.networks.lock import opening
 from detector.runtime.threads import thread_count
 
 _GPUS = ("CUDAExecutionProvider", "DmlExecutionProvider", "CoreMLExecutionProvider")
+
+onnxruntime.disable_telemetry_events()  # for Windows, and for a program that loaded it before us
 
 
 def gpu_providers() -> list[str]:
@@ -18,7 +20,7 @@ def gpu_providers() -> list[str]:
 class Sessions:
     """One for each process and number of threads, since a session's threads are fixed."""
 
-    def __init__(self, graph: bytes | str) -> None:
+    def __init__(self, graph: bytes) -> None:
         self._graph = graph
         self._sessions: dict[tuple[int, int], onnxruntime.InferenceSession] = {}
 

@@ -3,7 +3,7 @@ import onnx
 from onnx import TensorProto, helper, numpy_helper
 
 
-def write_network(path, seed=0, size=("height", "width")):
+def write_network(path, seed=0, size=("height", "width"), **saving):
     """Random filters over cells of 8 pixels, each of which sees its own pixels alone."""
     weights = np.random.default_rng(seed).normal(size=(48, 3, 2, 2)).astype(np.float32)
     nodes = [
@@ -17,6 +17,8 @@ def write_network(path, seed=0, size=("height", "width")):
         nodes, "tiny", [image], [cells], [numpy_helper.from_array(weights, "weights")]
     )
     onnx.save(
-        helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8), path
+        helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8),
+        path,
+        **saving,
     )
     return str(path)
