@@ -73,13 +73,13 @@ def data(
 
 def _draw(splits: "Splits", folder: Path) -> None:
     from detector.datasets.sample import draw_sample
-    from detector.export.files import labels_of, samples_of
+    from detector.export.files import list_labels, list_samples
     from detector.io.outputs import output_paths, save_picture
     from detector.runtime.progress import track
     from detector.runtime.threads import map_in_order
 
-    samples = {Path(each.name): each for each in samples_of(splits)}
-    labels, paths = labels_of(splits), output_paths(list(samples), folder)
+    samples = {Path(each.name): each for each in list_samples(splits)}
+    labels, paths = list_labels(splits), output_paths(list(samples), folder)
     done = map_in_order(lambda p: save_picture(paths[p], draw_sample(samples[p], labels)), paths)
     for _ in track(done, "Drawing", len(paths)):
         pass

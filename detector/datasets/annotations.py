@@ -9,7 +9,7 @@ from detector.datasets.sample import Dataset
 from detector.errors import AnnotationError, DetectorError
 from detector.io.annotations.entries import Listing
 from detector.io.annotations.recognising import find_parts
-from detector.io.annotations.splits import Parts, Purpose, Split, distinct_names, read_part
+from detector.io.annotations.splits import Parts, Purpose, list_splits, read_part, read_split
 
 log = logging.getLogger(__name__)
 
@@ -29,7 +29,7 @@ def read_annotations(
     warning or, if `strict`, stops the reading.
     """
     path, folder = Path(path), None if images is None else Path(images)
-    listing = Split(split, purpose).read(_parts(path, folder, split), path)
+    listing = read_split(_parts(path, folder, split), split, purpose, path)
     return _dataset(listing, path, folder, strict)
 
 
@@ -38,9 +38,9 @@ def read_splits(
 ) -> tuple[str, dict[str, Dataset]]:
     """The format's name, and every split or the named one. One that is unusable draws a warning."""
     parts, formats, datasets, faults = _parts(path, images, split), [], {}, {}
-    for name in [split] if split else distinct_names(parts):
+    for name in [split] if split else list_splits(parts):
         try:
-            listing = Split(split, "train").read(parts, path) if split else read_part(parts, name)
+            listing = read_split(parts, split, "train", path) if split else read_part(parts, name)
             datasets[name] = _dataset(listing, path, images, strict=False)
             formats.append(listing.name)
         except DetectorError as error:

@@ -11,7 +11,7 @@ import numpy as np
 
 from detector.datasets.sample import Dataset, Sample
 from detector.datasets.skipping import report_skipped
-from detector.errors import ImageError
+from detector.errors import AnnotationError, ImageError
 from detector.geometry.boxes import as_boxes
 from detector.geometry.rotated import min_area_box
 from detector.io.annotations.entries import NO_LABEL_FILE, Entry, Listing, Note
@@ -80,6 +80,11 @@ def _locate(
     for path, claims in located.items():
         if len({entry.names[0] for entry in claims}) > 1:  # a guess may have led to another's file
             located[path] = [entry for entry in claims if is_named(path, entry.names[0])]
+            folders = dict.fromkeys(entry.file.parent for entry in claims if entry.file)
+            if len(folders) > 1 and not located[path]:
+                raise AnnotationError(
+                    f"{path} has labels in {len(folders)} folders. Give one: {first_few(folders)}."
+                )
             guessed = [entry.names[0] for entry in claims if not is_named(path, entry.names[0])]
             reason = f"is missing, and {path} may belong to another annotation."
             skipped += [(name, f"{name} {reason}") for name in guessed]

@@ -1,4 +1,4 @@
-"""Annotations written out: a data set in another format, or detections to be corrected.
+"""Writers of annotations: a data set in another format, or detections to be corrected.
 
 A format is a module here with `write(splits, path)`, and its name in `Format`.
 """
@@ -15,10 +15,11 @@ if TYPE_CHECKING:
 class Format(StrEnum):
     COCO = auto()
     YOLO = auto()
+    YOLO_OBB = "yolo-obb"
     VOC = auto()
     CSV = auto()
 
 
 def convert(splits: "Splits", form: Format, path: Path) -> None:
-    """With its splits, and its images without objects."""
-    import_module(f"{__name__}.{form}").write(splits, path)
+    """Write a data set in this format, with its splits and its images without objects."""
+    import_module(f"{__name__}.{form.name.lower()}").write(splits, path)

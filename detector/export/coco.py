@@ -1,4 +1,4 @@
-"""One COCO file, which points to the images. Other tools pass over the keys that are our own."""
+"""One COCO file, which points to the images. Other tools ignore the keys that we add."""
 
 import logging
 from collections.abc import Mapping
@@ -8,12 +8,21 @@ import msgspec
 import numpy as np
 from msgspec import Struct
 
-from detector.export.files import Splits, images_from, labels_of, objects_of, samples_of, save
+from detector.export.files import (
+    Splits,
+    list_labels,
+    list_objects,
+    list_samples,
+    relative_images,
+    save,
+)
 from detector.geometry.rotated import corners
 
 log = logging.getLogger(__name__)
 
-Bbox = tuple[float, ...]  # x, y, width and height; then the angle, if it is turned about its centre
+Bbox = tuple[
+    float, ...
+]  # x, y, width and height; then the angle, if it is rotated about its centre
 
 
 class Image(Struct, omit_defaults=True):
@@ -56,14 +65,14 @@ class File(Struct):
         return cls(info, [], [], [Category(number, label) for label, number in ids.items()])
 
     def add(self, category: int, bbox: Bbox, turned: Bbox, is_ignored: bool) -> None:
-        """A box of the last image. If it is `turned`, `bbox` may be left empty."""
+        """Add a box to the last image. With a rotated box in `turned`, `bbox` may be empty."""
         ids = len(self.annotations) + 1, self.images[-1].id, category
         width, height = (turned or bbox)[2:4]
         area = round(width * height, 4)
         self.annotations.append(Annotation(*ids, bbox, area, int(is_ignored), (), turned))
 
     def save(self, path: Path) -> None:
-        """To other tools a turned box is a polygon. They are made all at once, for speed."""
+        """Write the file, with a polygon for each rotated box so that other tools see it."""
         turned = [each for each in self.annotations if each.turned]
         boxes = np.reshape([each.turned for each in turned], (-1, 5))
         boxes[:, 2:4] += boxes[:, :2]
@@ -76,24 +85,24 @@ class File(Struct):
 
 def write(splits: Splits, path: Path) -> None:
     content = File.of(ids := _category_ids(splits))
-    own = [sample.image_id for sample in samples_of(splits)]
+    samples, folder = list_samples(splits), path.parent.resolve()
+    own = [sample.image_id for sample in samples]
     are_distinct = None not in own and len(set(map(str, own))) == len(own)
-    for number, (split, sample, name) in enumerate(images_from(splits, path), 1):
-        image = Image(number, name, *sample.size, split * (len(splits) > 1), sample.is_partial)
-        if are_distinct and sample.image_id is not None:
-            image.id = sample.image_id
-        if len(sample.rejected):
+    # Other tools refuse a path that leads out of the file's folder.
+    copy = not all(Path(sample.name).resolve().is_relative_to(folder) for sample in samples)
+    with relative_images(splits, path, copy) as images:
+        for number, (split, sample, name) in enumerate(images, 1):
+            image = Image(number, name, *sample.size, split * (len(splits) > 1), sample.is_partial)
+            if are_distinct and sample.image_id is not None:
+                image.id = sample.image_id
             image.rejected = tuple(map(_bbox, sample.rejected))
-        content.images.append(image)
-        for label, box, turned, is_ignored in objects_of(sample):
-            for each in ids if label is None else [label]:  # COCO has no region for every label
-                content.add(ids[each], _bbox(box), _bbox(turned) if turned[4] else (), is_ignored)
-    content.save(path)
+            content.images.append(image)
+            for label, box, rotated, ignored in list_objects(sample, list(ids)):
+                content.add(ids[label], _bbox(box), _bbox(rotated) if rotated[4] else (), ignored)
+        content.save(path)
     if len(splits) > 1:
         log.warning(
-            "Each image in %s has a `split`, which other tools pass over. For a file of one "
-            "split, give `--split`.",
-            path,
+            "Other tools ignore the `split` of images in %s. For one, give `--split`.", path
         )
 
 
@@ -102,10 +111,11 @@ def _bbox(box: np.ndarray) -> Bbox:
 
 
 def _category_ids(splits: Splits) -> dict[str, int]:
-    """The source's own, if it has one for every label and they do not clash."""
-    ignored = [label for each in samples_of(splits) for label in each.ignored_labels if label]
-    labels = dict.fromkeys([*labels_of(splits), *ignored])
+    """Keep the source's ids where possible, but not 0, which to CVAT means "no label"."""
+    ignored = [label for each in list_samples(splits) for label in each.ignored_labels if label]
+    labels = dict.fromkeys([*list_labels(splits), *ignored] or ["object"])
     own = next(iter(splits.values())).category_ids
     if set(labels) <= set(own) and len(set(own.values())) == len(own):
-        return own
+        shift = any(own[label] == 0 for label in labels)
+        return {label: number + shift for label, number in own.items()}
     return {label: number for number, label in enumerate(labels, start=1)}

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Literal
@@ -13,8 +12,7 @@ from detector.errors import DetectorError
 from detector.export.files import save
 from detector.export.voc import as_xml
 from detector.export.yolo import as_rows, as_yaml
-from detector.io.annotations.splits import are_several, split_in, usual_name
-from detector.io.annotations.yolo_classes import read_settings
+from detector.io.annotations.splits import is_held_out
 from detector.io.outputs import output_paths
 from detector.runtime.files import check_writable
 
@@ -35,7 +33,7 @@ class AnnotationWriter:
         self._paths = output_paths(images, folder, suffix, reserved=["classes.txt"])
         lists = self._class_lists(Path(folder)) if self._is_yolo else {}
         for path in [*self._paths.values(), *lists]:
-            if os.path.lexists(path) and not (path in lists and self._agrees(path, lists[path])):
+            if os.path.lexists(path) and not (path in lists and path.read_bytes() == lists[path]):
                 raise DetectorError(
                     f"{path} exists, and may hold corrections. Remove it, or give a new folder."
                 )
@@ -54,13 +52,6 @@ class AnnotationWriter:
             sample = Sample(image, str(image), size, found.boxes, tuple(found.labels))
             save(self._paths[image], as_xml(image, sample))
 
-    def _agrees(self, path: Path, content: bytes) -> bool:
-        """A data.yaml that has only these names loses nothing by being replaced."""
-        with suppress(DetectorError):
-            if path.suffix == ".yaml" and set(settings := read_settings(path)) == {"names", "nc"}:
-                return settings["names"] == self._labels
-        return path.read_bytes() == content
-
     def _class_lists(self, folder: Path) -> dict[Path, bytes]:
         """labelImg looks for classes.txt beside each label file."""
         names = "".join(f"{label}\n" for label in self._labels).encode()
@@ -72,7 +63,6 @@ class AnnotationWriter:
         real = folder.resolve()
         root = Path("../images" * (real.name == "labels" and real.with_name("images").is_dir()))
         tops = dict.fromkeys(path.relative_to(folder).parts[0] for path in self._paths.values())
-        usual = {usual_name(top) for top in tops if split_in(top) and not Path(top).suffix}
-        if len(usual) == len(tops) and "train" in usual and are_several(usual):
+        if any(map(is_held_out, tops)) and not any(top.endswith(".txt") for top in tops):
             return {top: (root / top).as_posix() for top in tops}
         return {"train": root.as_posix()}

@@ -1,63 +1,104 @@
-"""What the writers share: a set's objects, and the places of its images."""
+"""What the writers share: the objects of a data set, and copies of its images."""
 
 import os
 import re
 import shutil
-from collections.abc import Iterator, Mapping
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
+from PIL import Image
 
 from detector.datasets.sample import Dataset, Sample
-from detector.export.staging import check_unused
-from detector.io.annotations.archives import is_temporary
-from detector.io.outputs import output_paths
+from detector.export.staging import check_unused, staged_folder
+from detector.io.images.files import write_image
+from detector.io.outputs import with_ending
 from detector.runtime.files import write_atomically
 
 Splits = Mapping[str, Dataset]  # a set without splits has one, whose name is empty
 
+# The image formats that Ultralytics and supervision both read, and their extensions.
+_JPEG, _TIFF = (".jpg", ".jpeg"), (".tif", ".tiff")
+_PORTABLE = {"JPEG": _JPEG, "MPO": _JPEG, "TIFF": _TIFF}
+_PORTABLE |= {name: (f".{name.lower()}",) * 2 for name in ("PNG", "BMP", "WEBP")}
 
-def samples_of(splits: Splits) -> list[Sample]:
+
+def list_samples(splits: Splits) -> list[Sample]:
     return [sample for dataset in splits.values() for sample in dataset.samples]
 
 
-def labels_of(splits: Splits) -> list[str]:
+def list_labels(splits: Splits) -> list[str]:
     return list(dict.fromkeys(label for dataset in splits.values() for label in dataset.labels))
 
 
-def objects_of(sample: Sample) -> Iterator[tuple[str | None, np.ndarray, np.ndarray, bool]]:
-    """Each one's label, its upright and its turned box, and whether it is ignored."""
-    for label, box, turned in zip(sample.labels, sample.boxes, sample.outlines, strict=True):
-        yield label, box, turned, False
-    for name, box in zip(sample.ignored_labels, sample.ignored, strict=True):
-        yield name, box, np.append(box, 0), True
+def list_objects(
+    sample: Sample, every_label: Sequence[str]
+) -> Iterator[tuple[str, np.ndarray, np.ndarray, bool]]:
+    """Yield each object's label, its upright and its rotated box, and whether it is ignored.
 
-
-def images_from(splits: Splits, file: Path) -> Iterator[tuple[str, Sample, str]]:
-    """Each image's split, its sample, and its path from the folder of `file`.
-
-    The images of an archive are copied next to `file`, since they would not last.
+    A region that is ignored for all labels is repeated for each of `every_label`.
     """
-    for split, dataset in splits.items():
-        pairs = [(sample, Path(sample.name)) for sample in dataset.samples]
-        if any(is_temporary(image) for _, image in pairs):
-            folder = file.with_name(f"{file.stem}_images") / folder_name(split)
-            check_unused(folder)
-            pairs = list(copy_images(dataset, folder))
-        for sample, image in pairs:
-            name = os.path.relpath(image.parent.resolve() / image.name, file.parent.resolve())
-            yield split, sample, Path(name).as_posix()
+    for label, box, rotated in zip(sample.labels, sample.boxes, sample.outlines, strict=True):
+        yield label, box, rotated, False
+    for name, box in zip(sample.ignored_labels, sample.ignored, strict=True):
+        for label in [name] if name else every_label or ["object"]:
+            yield label, box, np.append(box, 0), True
 
 
-def copy_images(dataset: Dataset, folder: Path) -> Iterator[tuple[Sample, Path]]:
-    """Each under a stem of its own, which its annotation file can share."""
-    images = [Path(sample.name) for sample in dataset.samples]
-    stems = output_paths(images, folder, ".txt", reserved=["classes.txt"])
-    for sample, image in zip(dataset.samples, images, strict=True):
-        copy = stems[image].with_suffix(image.suffix)
-        with write_atomically(copy) as stream, image.open("rb") as source:
-            shutil.copyfileobj(source, stream)
+@contextmanager
+def relative_images(
+    splits: Splits, file: Path, copy: bool
+) -> Iterator[list[tuple[str, Sample, str]]]:
+    """Give each image's split, its sample, and its path from the folder of `file`.
+
+    With `copy`, the paths lead to copies beside `file`, which appear when the block ends.
+    """
+    if not copy:
+        base, rows = file.parent.resolve(), []
+        for split, dataset in splits.items():
+            for sample in dataset.samples:
+                image = Path(sample.name).parent.resolve() / Path(sample.name).name
+                rows.append((split, sample, Path(os.path.relpath(image, base)).as_posix()))
+        yield rows
+        return
+    check_unused(folder := file.with_name(f"{file.stem}_images"))
+    with staged_folder(folder) as stage:
+        yield [
+            (split, sample, (folder.name / image.relative_to(stage)).as_posix())
+            for split, dataset in splits.items()
+            for sample, image in copy_images(dataset.samples, stage / folder_name(split))
+        ]
+
+
+def copy_images(samples: Sequence[Sample], folder: Path) -> Iterator[tuple[Sample, Path]]:
+    """Copy each image under a stem of its own, as PNG if other tools cannot read its format.
+
+    Subfolders become part of the name, since other tools skip them or take them for splits.
+    """
+    images = [Path(os.path.abspath(sample.name)) for sample in samples]  # noqa: PTH100
+    top = os.path.commonpath([image.parent for image in images])
+    uses = Counter(["classes"])
+    folder.mkdir(parents=True, exist_ok=True)
+    for sample, image in zip(samples, images, strict=True):
+        stem = "_".join(image.relative_to(top).with_suffix("").parts)
+        uses[stem.casefold()] += 1
+        while uses[stem.casefold()] > 1:
+            stem += f".{uses[stem.casefold()]}"
+            uses[stem.casefold()] += 1
+        if suffix := _portable_suffix(image):
+            shutil.copyfile(sample.name, copy := with_ending(folder / stem, suffix))
+        else:
+            write_image(copy := with_ending(folder / stem, ".png"), sample.pixels(colour=True))
         yield sample, copy
+
+
+def _portable_suffix(image: Path) -> str | None:
+    suffixes = _TIFF if image.suffix.lower() in _TIFF else None  # Pillow opens only some TIFFs
+    with suppress(OSError), Image.open(image) as opened:
+        suffixes = _PORTABLE.get(opened.format or "")
+    return suffixes and (image.suffix if image.suffix.lower() in suffixes else suffixes[0])
 
 
 def folder_name(split: str) -> str:

@@ -19,7 +19,6 @@ LABELS = ["no", "é <猫> & co", "007"]
     [
         ["deep/only.jpg"],
         ["a.jpg", "a.png", "classes.jpg", "-é #1.2.png", "x/a.jpg", "y/a.jpg"],
-        ["val/a.jpg", "test/a.jpg"],
         ["images/a.jpg", "annotations/a.jpg"],
     ],
 )
@@ -62,7 +61,7 @@ def test_data_yaml_says_where_yolo_will_find_the_images(tmp_path, out, place):
     found = Detections(as_boxes([1, 2, 30, 40]), np.ones(1), np.array(["007"]))
     AnnotationWriter(tmp_path / out, "yolo", [image], LABELS).write(image, (80, 60), found)
     settings = yaml.safe_load((tmp_path / out / "data.yaml").read_bytes())
-    assert settings == {"train": place, "val": place, "nc": 3, "names": LABELS}
+    assert settings == {"train": place, "val": None, "names": LABELS}
     for purpose in ("train", "evaluate"):
         [sample] = read_annotations(tmp_path / out, purpose=purpose).samples
         assert objects(sample) == objects(found)
@@ -70,9 +69,9 @@ def test_data_yaml_says_where_yolo_will_find_the_images(tmp_path, out, place):
 
 @pytest.mark.parametrize("out", ["corrected", "labels"])
 @pytest.mark.parametrize("kind", ["yolo", "voc"])
-@pytest.mark.parametrize("other", ["test", "Valid"])
-def test_images_in_split_folders_are_not_pooled(tmp_path, kind, other, out):
-    images = [save_image(tmp_path / "images" / name / "a.jpg") for name in ("train", other)]
+@pytest.mark.parametrize("names", [("train", "test"), ("train", "Valid"), ("may", "test")])
+def test_images_in_split_folders_are_not_pooled(tmp_path, kind, names, out):
+    images = [save_image(tmp_path / "images" / name / "a.jpg") for name in names]
     writer = AnnotationWriter(tmp_path / out, kind, images, LABELS)
     for image, label in zip(images, LABELS, strict=False):
         writer.write(

@@ -3,6 +3,8 @@
 import logging
 import math
 from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, TypeAlias
 
@@ -10,7 +12,7 @@ import msgspec
 
 from detector.errors import AnnotationError
 from detector.io.annotations.document import Format
-from detector.io.annotations.entries import Entry, Listing, Mark
+from detector.io.annotations.entries import Entry, Frame, Listing, Mark
 from detector.io.annotations.locating import folders_for
 from detector.io.annotations.masks import box_of_mask
 from detector.io.annotations.parsing import read_json
@@ -61,6 +63,7 @@ class _File(msgspec.Struct):
     images: list[_Image]
     annotations: list[_Annotation] = []  # an image_info file has none
     categories: list[_Category] | None = None
+    info: Any = None
 
 
 def read_file(path: Path) -> Listing:
@@ -100,8 +103,31 @@ def read_file(path: Path) -> Listing:
         if len(files[key]) > 1:
             entry.fault = f"{name} shares the id {key} with another image in {path}. Renumber it."
         entries.append(entry)
+    if isinstance(content.info, dict) and content.info.get("contributor") == "Label Studio":
+        entries = list(_correct_label_studio(entries))
     ids = {name: int(key) for key, name in names.items() if key.isdecimal() and len(key) < 20}
     return Listing(entries, ids, notes=notes)
+
+
+def _correct_label_studio(entries: list[Entry]) -> Iterator[Entry]:
+    """Undo what Label Studio's converter does.
+
+    It lists an image again for each older annotation. It states the size before EXIF rotation, and
+    scales polygons by that size, but rectangles by the upright one.
+    """
+    newest: dict[str, Entry] = {}
+    for entry in entries:
+        newest.setdefault(entry.names[0], entry)
+    for entry in newest.values():
+        size = entry.stated_size
+        rectangles = [mark for mark in entry.marks if mark.outline is None or not size]
+        if polygons := [
+            Mark.of_polygon((mark.outline / size).ravel().tolist(), *mark[1:4])
+            for mark in entry.marks
+            if mark.outline is not None and size
+        ]:
+            yield replace(entry, marks=polygons, frame=Frame.FRACTIONS)
+        yield replace(entry, marks=rectangles, frame=Frame.UPRIGHT_PIXELS)
 
 
 def _category_names(content: _File, path: Path) -> dict[str, str]:

@@ -7,7 +7,14 @@ from detector.errors import AnnotationError
 from detector.io.annotations import yolo
 from detector.io.annotations.locating import parent_of
 from detector.io.annotations.parsing import read_lines
-from detector.io.annotations.splits import USUAL_NAMES, WHOLE, Parts, are_several, split_in
+from detector.io.annotations.splits import (
+    USUAL_NAMES,
+    WHOLE,
+    Parts,
+    lacks_training,
+    must_stay_apart,
+    split_in,
+)
 from detector.io.annotations.yolo_classes import Classes
 
 SUFFIX = ".data"
@@ -19,6 +26,8 @@ def parts_of(path: Path, images: Path | None) -> Parts:
     settings = {key.strip().lower(): value.strip() for key, _, value in pairs if value.strip()}
     if not (splits := [key for key in settings if key in USUAL_NAMES]):
         raise AnnotationError(f"{path} names no list of images. Add `train = train.txt`.")
+    if lacks_training(splits):
+        splits += [k for k in settings if k not in (*splits, "names") and ".txt" in settings[k]]
 
     def place(key: str) -> Path:
         return yolo.resolve(settings[key], path, [path.parent, parent_of(path.parent)])
@@ -36,9 +45,11 @@ def parts_in(folder: Path, images: Path | None) -> Parts:
     files = [file for file in sorted(folder.glob("*")) if file.is_file()]
     if len(settings := [file for file in files if _is_settings(file)]) == 1:
         return parts_of(settings[0], images)
-    texts = (file for file in files if file.suffix.lower() == ".txt")
+    texts = [file for file in files if file.suffix.lower() == ".txt"]
     lists = {name: file for file in texts if (name := split_in(file.stem)) and yolo.is_list(file)}
-    if not are_several(lists) or not yolo.has_labels(folder):
+    if lacks_training(lists):
+        lists = {split_in(file.stem) or file.stem: file for file in filter(yolo.is_list, texts)}
+    if not must_stay_apart(lists) or not yolo.has_labels(folder):
         return {}
     return {name: partial(yolo.read_list, file, images) for name, file in lists.items()}
 

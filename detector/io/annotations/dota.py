@@ -5,10 +5,11 @@ import re
 from detector.errors import AnnotationError
 from detector.io.annotations.document import Document, Format
 from detector.io.annotations.entries import Entry, Listing, Mark
-from detector.io.annotations.values import fields_of, label_text, number
+from detector.io.annotations.values import LABEL_START, fields_of, label_text, number
 
 _HEADER = re.compile(r"(imagesource|gsd|acquisition dates)\s*:", re.IGNORECASE)
-_START = re.compile(rf"{_HEADER.pattern}|([-+.,\d]+[\s;]+){{8}}[^\W\d]", re.IGNORECASE)
+_CORNERS = re.compile(r"([-+.,\d]+[\s;]+){8}")
+_START = re.compile(f"{_HEADER.pattern}|{_CORNERS.pattern}{LABEL_START}", re.IGNORECASE)
 
 
 def _read(document: Document) -> Listing:
@@ -25,4 +26,10 @@ def _mark(where: str, line: str) -> Mark:
     return Mark.of_polygon(points, label_text(" ".join(words)), where, is_difficult)
 
 
-FORMAT = Format("DOTA", (".txt",), lambda file: file.begins_like(_START), _read, is_per_image=True)
+def _recognises(document: Document) -> bool:
+    """A label that is a number looks like YOLO-OBB, so there only the folder's name tells."""
+    is_in_place = document.path.absolute().parent.name.lower().startswith("labeltxt")
+    return document.begins_like(_START) or (is_in_place and document.begins_like(_CORNERS))
+
+
+FORMAT = Format("DOTA", (".txt",), _recognises, _read, is_per_image=True)

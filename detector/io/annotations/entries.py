@@ -24,6 +24,7 @@ class Frame(Enum):
     """What a format's coordinates refer to."""
 
     PIXELS = auto()  # of the image at its stated size, or else upright
+    UPRIGHT_PIXELS = auto()  # after EXIF rotation, even if the stated size is from before it
     STORED_PIXELS = auto()  # before EXIF rotation
     FRACTIONS = auto()  # of the upright image
 
@@ -106,6 +107,7 @@ class Entry:
     fault: str | None = None  # why it has to be skipped
     is_partial: bool = False
     split: str = ""  # where one file holds several
+    file: Path | None = None  # its own annotation file, if each image has one
 
 
 @dataclass

@@ -23,6 +23,7 @@ _IN_ORDER = (  # of precedence
     "label_studio.FORMAT",
     "create_ml.FORMAT",
     "via.FORMAT",
+    "ndjson.FORMAT",
     "opencv.FORMAT",
     "via.AS_TABLE",
     "table.FORMAT",

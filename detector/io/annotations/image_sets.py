@@ -2,17 +2,26 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path, PurePosixPath
 
 from detector.errors import AnnotationError
-from detector.io.annotations import voc
 from detector.io.annotations.document import Document, Format
 from detector.io.annotations.entries import Entry, Listing, joined
 from detector.io.annotations.formats import FORMATS, SUFFIXES, formats_among
 from detector.io.annotations.locating import child_named, folded, folders_near, path_parts
 from detector.io.annotations.parsing import read_lines
-from detector.io.annotations.splits import USUAL_NAMES, WHOLE, Parts, are_several, split_in
+from detector.io.annotations.splits import (
+    UNASSIGNED,
+    USUAL_NAMES,
+    WHOLE,
+    Parts,
+    is_held_out,
+    lacks_training,
+    must_stay_apart,
+    split_in,
+)
 from detector.io.folders import IMAGE_SUFFIXES, files_under
 
 _NUMBERS = re.compile(r"(\D*+[\d.]++[\s;,]){4}")
@@ -30,10 +39,14 @@ def parts_of(folder: Path, files: Sequence[Path], lists: dict[str, Path]) -> Par
     homes = {file.parent for file in found[form]}
     listed = [file for file in own if file.parent in homes]
     parts: Parts = {name: partial(_read_listed, form, p, listed, root) for name, p in lists.items()}
-    # A VOC root stands for all of its files, as it did in the first release.
-    if are_several(lists) and form is not voc.FORMAT:
-        return parts
-    return {WHOLE: partial(_read_each, form, own, root), **parts}
+    if lacks_training(lists):
+        held_out = {file for path in lists.values() for file in _find_listed(path, listed, root)[0]}
+        rest = [file for file in listed if file not in held_out and file not in lists.values()]
+        if held_out and rest:
+            parts[UNASSIGNED] = partial(_read_each, form, rest, root)
+    return (
+        parts if must_stay_apart(parts) else {WHOLE: partial(_read_each, form, own, root)} | parts
+    )
 
 
 def read_list(path: Path, folder: Path) -> Listing:
@@ -50,7 +63,8 @@ def _read_each(form: Format, files: Iterable[Path], root: Path) -> Listing:
     folders = set()
     for document in (Document(file, root, near) for file in files):
         if form.recognises(document):
-            listings[document.path] = form.read(document)
+            listings[document.path] = listing = form.read(document)
+            listing.entries = [replace(each, file=document.path) for each in listing.entries]
             folders.add(document.path.parent)
         elif document.path.suffix.lower() == ".txt":
             listings[document.path] = document
@@ -73,13 +87,18 @@ def lists_in(root: Path, wanted: str | None) -> dict[str, Path]:
 
 
 def lists_beside(root: Path) -> dict[str, Path]:
-    """Such as train.txt and val.txt, if there are several."""
+    """Return lists such as train.txt and val.txt, if one is of a validation or test split."""
     lists = {name: file for file in sorted(root.glob("*.txt")) if (name := split_in(file.stem))}
-    return lists if are_several(lists) else {}
+    return lists if any(map(is_held_out, lists)) else {}
 
 
 def _read_listed(form: Format, path: Path, files: Sequence[Path], root: Path) -> Listing:
-    """Those of `files` that are named in a list such as ImageSets/Main/train.txt."""
+    chosen, absent = _find_listed(path, files, root)
+    return joined([_read_each(form, dict.fromkeys(chosen), root), Listing(absent)])
+
+
+def _find_listed(path: Path, files: Sequence[Path], root: Path) -> tuple[list[Path], list[Entry]]:
+    """Return the files that a list such as train.txt names, and entries for its other lines."""
     by_key = {_key(file.name): file for file in files}
     by_key |= {_key(file.relative_to(root).as_posix()): file for file in files}
     chosen, absent = [], []
@@ -90,7 +109,7 @@ def _read_listed(form: Format, path: Path, files: Sequence[Path], root: Path) ->
             chosen.append(file)
         else:
             absent.append(Entry([line], [], fault=f"{where}: {line} has no file in {root}."))
-    return joined([_read_each(form, dict.fromkeys(chosen), root), Listing(absent)])
+    return chosen, absent
 
 
 def _is_empty(path: Path) -> bool:

@@ -9,9 +9,9 @@ import re
 from detector.errors import AnnotationError
 from detector.io.annotations.document import Document, Format
 from detector.io.annotations.entries import Entry, Listing, Mark
-from detector.io.annotations.values import fields_of, is_number, label_text, number
+from detector.io.annotations.values import LABEL_START, fields_of, is_number, label_text, number
 
-_START = re.compile(r"[^\W\d][^:]{0,99}?([\s;]+[-+\d][-+.,e\d]*){14,15}$", re.IGNORECASE)
+_START = re.compile(LABEL_START + r"[^:]{0,99}?([\s;]+[-+\d][-+.,e\d]*){14,15}$", re.IGNORECASE)
 
 
 def _read(document: Document) -> Listing:

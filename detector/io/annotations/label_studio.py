@@ -1,6 +1,8 @@
 """Label Studio's JSON and JSON-MIN: a list of tasks, whose regions are in per cent of the image."""
 
 import logging
+import re
+from collections import Counter
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
@@ -14,9 +16,12 @@ from detector.io.annotations.entries import NOT_BOXES, Entry, Listing, Mark
 from detector.io.annotations.locating import folders_for, is_image_name
 from detector.io.annotations.parsing import read_json
 from detector.io.annotations.values import label_text, number, stated_size
-from detector.wording import counted
+from detector.wording import counted, first_few
 
 log = logging.getLogger(__name__)
+
+_UPLOAD = re.compile(r"upload/(?:\d+/)?[0-9a-f]{8,32}-(.+)")  # the user may have only the original
+_GEOMETRY = ("x", "y", "width", "height", "radiusX", "radiusY", "rotation", "points")
 
 
 class _Value(msgspec.Struct):
@@ -37,6 +42,8 @@ class _Value(msgspec.Struct):
 class _Region(msgspec.Struct):
     type: str = ""
     id: str | int | None = None
+    to_name: str = ""
+    item_index: int | None = None  # in a list of images
     value: _Value = msgspec.field(default_factory=_Value)
     original_width: float | None = None
     original_height: float | None = None
@@ -45,6 +52,7 @@ class _Region(msgspec.Struct):
 class _Annotation(msgspec.Struct):
     result: list[_Region] = []
     was_cancelled: bool = False
+    created_at: str | None = None
 
 
 class _Task(msgspec.Struct):
@@ -63,59 +71,81 @@ def _read(document: Document) -> Listing:
     if isinstance(document.first.get("data"), dict):
         tasks: list[_Task] = read_json(path, list[_Task], what)
     else:
-        tasks = [_as_task(row, path) for row in read_json(path, list[dict[str, Any]], what)]
-    folders, listing = folders_for(path), Listing([])
+        tasks = _convert_json_min(read_json(path, list[dict[str, Any]], what), path)
+    newest = {}
     for index, task in enumerate(tasks):
-        if done := [
-            each for each in task.annotations or task.completions if not each.was_cancelled
-        ]:
-            where = f"{path}, task {index + 1}"
-            _add(listing, _image_name(task, where), done[-1].result, folders, where)
-    if waiting := len(tasks) - len(listing.entries):
+        if done := [a for a in task.annotations or task.completions if not a.was_cancelled]:
+            newest[index] = max(reversed(done), key=lambda each: each.created_at or "").result
+    if waiting := len(tasks) - len(newest):
         log.warning("%s: left out %s that nobody has annotated.", path, counted(waiting, "task"))
+    in_use = {region.to_name for regions in newest.values() for region in regions}
+    folders, listing = folders_for(path), Listing([])
+    for index, regions in newest.items():
+        where = f"{path}, task {index + 1}"
+        names = _image_names(tasks[index], where)
+        entries = {key: Entry([n, *_UPLOAD.findall(n)], folders) for key, n in names.items()}
+        _add_regions(listing, entries, regions, where)
+        # Of several images, some may be shown only for reference.
+        listing.entries += [e for key, e in entries.items() if len(names) == 1 or key[0] in in_use]
     return listing
 
 
-def _as_task(row: dict[str, Any], path: Path) -> _Task:
-    """From JSON-MIN, which lists the values of the regions under the name of their control."""
-    values = [item for cell in row.values() if isinstance(cell, list) for item in cell]
-    sizes = ("original_width", "original_height")
-    result = [
-        {"value": each, "type": "brush" * ("rle" in each)} | {key: each.get(key) for key in sizes}
-        for each in values
-        if isinstance(each, dict)
-    ]
+def _convert_json_min(rows: list[dict[str, Any]], path: Path) -> list[_Task]:
+    """Gather the rows, one for each annotation, into tasks."""
+    tasks: dict[object, dict[str, Any]] = {}
+    for index, row in enumerate(rows):
+        key = (repr(row.get("id", index)), *filter(is_image_name, map(str, row.values())))
+        task = tasks.setdefault(key, {"data": row, "annotations": []})
+        if (regions := _merge_controls(row)) or row.get("annotator"):
+            task["annotations"].append({"result": regions, "created_at": row.get("created_at")})
     try:
-        done = [{"result": result}] if row.get("annotator") or result else []
-        return msgspec.convert({"data": row, "annotations": done}, _Task, strict=False)
+        return msgspec.convert(list(tasks.values()), list[_Task], strict=False)
     except msgspec.ValidationError as error:
         raise AnnotationError(f"{path} is not Label Studio's JSON-MIN: {error}.") from error
 
 
-def _image_name(task: _Task, where: str) -> str:
-    """From an upload's path, a URL, or /data/local-files/?d=NAME."""
-    for value in task.data.values():
-        name = unquote(str(value).rpartition("?d=")[2].partition("?")[0])
-        if is_image_name(name):
-            return name.lstrip("/")
-    raise AnnotationError(f"{where} names no image in its `data`.")
+def _merge_controls(row: dict[str, Any]) -> list[dict[str, Any]]:
+    """Return a row's regions. Each control, such as a label or a choice, repeats their geometry."""
+    values: dict[tuple[str, int], dict[str, Any]] = {}
+    for control in (cell for cell in row.values() if isinstance(cell, list)):
+        repeats: Counter[str] = Counter()
+        for value in (item for item in control if isinstance(item, dict)):
+            repeats[geometry := repr([value.get(key) for key in _GEOMETRY])] += 1
+            values.setdefault((geometry, repeats[geometry]), {}).update(value)
+    return [each | {"value": each, "type": "brush" * ("rle" in each)} for each in values.values()]
 
 
-def _add(
-    listing: Listing, name: str, regions: list[_Region], folders: list[Path], where: str
+def _image_names(task: _Task, where: str) -> dict[tuple[str, int], str]:
+    """Return the images by key and index, from uploads, URLs or /data/local-files/?d=NAME."""
+    names = {}
+    for key, cell in task.data.items():
+        for index, value in enumerate(cell if isinstance(cell, list) else [cell]):
+            name = unquote(str(value).rpartition("?d=")[2].partition("?")[0])
+            if is_image_name(name):
+                names[key, index] = name.lstrip("/")
+    if not names:
+        raise AnnotationError(f"{where} names no image in its `data`.")
+    first, name = next(iter(names.items()))  # another key may repeat the name of its file
+    return {
+        key: each for key, each in names.items() if key[0] == first[0] or not name.endswith(each)
+    }
+
+
+def _add_regions(
+    listing: Listing, entries: dict[tuple[str, int], Entry], regions: list[_Region], where: str
 ) -> None:
     # A plain <Rectangle> has its label in another region of the same id.
     apart = {each.id: each.value.labels for each in regions if each.type == "labels"}
-    # An upload is renamed to HASH-NAME, and the user may have only the original.
-    listing.entries.append(entry := Entry([name, Path(name).name.partition("-")[2]], folders))
     for count, region in enumerate(regions, start=1):
         place, value = f"{where}, region {count}", region.value
         kind = region.type.removesuffix("labels") if region.type else _kind(value)
         if kind in ("brush", "bitmask"):
-            entry.fault = f"{place}: {name} has a brush mask, which is not read. Export it as COCO."
+            entry = _find_entry(entries, region, place)
+            entry.fault = f"{place}: {entry.names[0]} has a brush mask. Export it as COCO."
         elif kind in ("keypoint", "vector"):
             listing.notes.append((NOT_BOXES, place))
         elif kind in ("rectangle", "polygon", "ellipse"):
+            entry = _find_entry(entries, region, place)
             entry.stated_size = stated_size(region.original_width, region.original_height, place)
             if not entry.stated_size:
                 raise AnnotationError(f"{place}: original_width or original_height is missing.")
@@ -123,6 +153,16 @@ def _add(
             names = names or value.labels or apart.get(region.id, ["object"])
             unit = np.divide(entry.stated_size, 100)
             entry.marks.append(_mark(value, unit, label_text("".join(names[:1])), place))
+
+
+def _find_entry(entries: dict[tuple[str, int], Entry], region: _Region, where: str) -> Entry:
+    key = next(iter(entries)) if len(entries) == 1 else (region.to_name, region.item_index or 0)
+    if key not in entries:
+        raise AnnotationError(
+            f"{where} could be on any of {first_few([e.names[0] for e in entries.values()])}. "
+            "Export JSON, not JSON-MIN, and name each <Image> after its key in the data."
+        )
+    return entries[key]
 
 
 def _kind(value: _Value) -> str:

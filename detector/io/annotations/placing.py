@@ -30,13 +30,16 @@ def place(entry: Entry, header: Header, name: str) -> tuple[list[Mark], list[Rem
         stated = (1, 1)
     else:
         turned = _drawn_before_turning(entry, header, name)
+        if turned and stated and entry.frame is Frame.UPRIGHT_PIXELS:
+            turned, stated = False, stated[::-1]
         remarks = [Remark.TURNED] if turned else []
         if _are_fractions(boxes):
             stated = (1, 1)
             remarks.append(Remark.FRACTIONS)
         elif stated and stated != (stored if turned else header.size):
             remarks.append(Remark.SCALED)
-    if not turned and header.turn != UPRIGHT and (stored == header.size or not entry.stated_size):
+    is_sure = turned or header.turn == UPRIGHT or entry.frame is Frame.UPRIGHT_PIXELS
+    if not is_sure and (stored == header.size or not entry.stated_size):
         remarks.append(Remark.UNSURE)
     scale = np.divide(stored if turned else header.size, stated) if stated else 1
 

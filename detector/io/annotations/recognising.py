@@ -24,19 +24,19 @@ from detector.io.annotations.formats import (
 from detector.io.annotations.locating import folders_for, parent_of
 from detector.io.annotations.parsing import read_text
 from detector.io.annotations.splits import (
+    UNASSIGNED,
     USUAL_NAMES,
     WHOLE,
     Parts,
-    are_several,
+    lacks_training,
+    must_stay_apart,
     split_in,
-    usual_name,
 )
 from detector.io.annotations.yolo_classes import YAML_NAMES
 from detector.io.folders import files_under
 from detector.wording import first_few, listed
 
 _YAML = (".yaml", ".yml")
-_UNASSIGNED = "unassigned"  # the split of images that a file gives none
 _READ_ME = re.compile(r"(readme(\.\w+)?|licen[sc]e)\.txt", re.IGNORECASE)
 
 
@@ -69,11 +69,11 @@ def _of_file(path: Path, images: Path | None) -> Parts:
         return {WHOLE: partial(_read_unrecognised, document, images)}
     listing = form.read(document).called(form.name)
     parts: Parts = {
-        e.split or _UNASSIGNED: partial(_only, listing, e.split) for e in listing.entries
+        e.split or UNASSIGNED: partial(_only, listing, e.split) for e in listing.entries
     }
-    if are_several(parts):
+    if must_stay_apart(parts):
         return parts
-    return {WHOLE: lambda: listing} | {k: read for k, read in parts.items() if k != _UNASSIGNED}
+    return {WHOLE: lambda: listing} | {k: read for k, read in parts.items() if k != UNASSIGNED}
 
 
 def _only(listing: Listing, split: str) -> Listing:
@@ -127,18 +127,20 @@ def _of_split_folders(
     for (place, name), own in found.items():
         if _has_annotations(place, own):
             places[name].append(place)
-    # A split without annotations still shows that the others are not the whole set.
-    beside = {child for each in places.values() for child in each[0].parent.glob("*/")}
-    names = {split_in(child.name) or "" for child in beside} | set(places)
-    if wanted not in places and not are_several(names):
-        return {}
     parts: Parts = {
         name: partial(_read_folders, folders, images) for name, folders in places.items()
     }
-    # Our own exports mirror the folders of any images, and are meant to be trained on.
-    if images and "train" not in map(usual_name, places):
-        parts[WHOLE] = lambda: _whole(_of_contents(folder, files, images, None), folder)
-    return parts
+    if lacks_training(places):
+        in_splits = set(chain(*found.values()))
+        rest = [file for file in files if file not in in_splits]
+        if formats_among(rest, SUFFIXES):
+            parts[UNASSIGNED] = lambda: _whole(_of_contents(folder, rest, images, None), folder)
+        elif any(map(yolo.is_label_file, rest)):
+            parts[UNASSIGNED] = partial(yolo.read_folder, folder, images, without_splits=True)
+    # A split without annotations still shows that the others are not the whole set.
+    beside = {child for each in places.values() for child in each[0].parent.glob("*/")}
+    names = [*parts, *filter(None, (split_in(child.name) for child in beside))]
+    return parts if wanted in places or must_stay_apart(names) else {}
 
 
 def _has_annotations(folder: Path, files: Sequence[Path]) -> bool:
@@ -190,6 +192,10 @@ def _of_files(files: list[Path], folder: Path, images: Path | None, wanted: str 
         for word in set(re.findall("[a-z]+", str(file.relative_to(folder)).lower())):
             if word in (*USUAL_NAMES, wanted):
                 offered[word].append(file)
+    if set(offered) == {"default"} and len(files) > 1:
+        offered.clear()  # that name alone is no reason to pass over the others
+    if lacks_training(offered) and (rest := set(files).difference(*offered.values())):
+        offered[UNASSIGNED] = sorted(rest)
 
     def read(chosen: list[Path]) -> Listing:
         if len(chosen) > 1:

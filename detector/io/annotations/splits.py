@@ -1,23 +1,24 @@
-"""The parts of a data set, such as train, val and test, and the choice among them."""
+"""The splits of a data set, such as train, val and test, and the choice among them."""
 
 import logging
 import re
 from collections.abc import Callable, Collection, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
 from detector.errors import AnnotationError
-from detector.io.annotations.entries import Listing
-from detector.wording import first_few
+from detector.io.annotations.entries import Listing, joined
+from detector.wording import first_few, listed
 
 log = logging.getLogger(__name__)
 
 Purpose = Literal["train", "evaluate"]
-Parts = dict[str, Callable[[], Listing]]  # a way to read each split
-WHOLE = ""  # among parts: what is read when no split is named, whatever the purpose
+Parts = dict[str, Callable[[], Listing]]  # a function that reads each split
+WHOLE = ""  # the key of a set that is read whole, whatever the purpose
+UNASSIGNED = "unassigned"  # the split of images that are in no other
 
-_TRAINING = ("train", "training")
+_TRAINING = ("train", "training", "trainval", "default")  # the last is CVAT's
 _VALIDATION = ("val", "valid", "validation", "eval")
 _TEST = ("test", "testing")
 _SYNONYMS = (_TRAINING, _VALIDATION, _TEST)
@@ -27,20 +28,42 @@ _FILLERS = re.compile(r"(data|set|split|obj|label|image|img|ann(otation)?|xml|js
 
 
 def split_in(name: str) -> str | None:
-    """The usual split that a folder or list is named after: Train, val2017, test_labels."""
+    """Return the usual split that a folder or list is named after: Train, val2017, test_labels."""
     rest = "".join(re.findall(r"[^\W\d_]+", _FILLERS.sub("", name.lower())))
     return rest if rest in USUAL_NAMES else None
 
 
 def usual_name(name: str) -> str:
-    """One of train, val and test if it means that, and else the name itself."""
+    """Return train, val or test if the name means that, and else the name itself."""
     return next((same[0] for same in _SYNONYMS if split_in(name) in same), name)
 
 
-def are_several(names: Iterable[str]) -> bool:
-    """Whether they name more than one of train, val and test."""
-    names = {name.lower() for name in names}
-    return sum(not names.isdisjoint(same) for same in _SYNONYMS) > 1
+def is_held_out(name: str) -> bool:
+    return usual_name(name) in ("val", "test")
+
+
+def lacks_training(names: Collection[str]) -> bool:
+    """Tell whether there is a validation or test split, but none that is named for training."""
+    return any(map(is_held_out, names)) and "train" not in map(usual_name, names)
+
+
+def must_stay_apart(names: Iterable[str]) -> bool:
+    """Tell whether there is a validation or test split, and a split of another kind."""
+    return len({is_held_out(name) and usual_name(name) for name in names}) > 1
+
+
+def training_splits(names: Collection[str]) -> list[str]:
+    """Return the split that is named for training, or else all that are not held out."""
+    return _find(names, _TRAINING[:-1]) or [name for name in names if not is_held_out(name)]
+
+
+def list_splits(parts: Parts) -> list[str]:
+    """Return the splits in their usual order, without trainval if it only repeats two others."""
+    if WHOLE in parts:
+        return [WHOLE]
+    order = {name: place for place, name in enumerate(USUAL_NAMES)}
+    names = [name for name in parts if name.lower() != "trainval" or not _find(parts, ["train"])]
+    return sorted(names, key=lambda name: order.get(name.lower(), len(order)))
 
 
 def read_part(parts: Parts, name: str) -> Listing:
@@ -48,51 +71,29 @@ def read_part(parts: Parts, name: str) -> Listing:
     return replace(listing, split=listing.split or name)
 
 
-def distinct_names(parts: Parts) -> list[str]:
-    """The splits, or only WHOLE if they are not several or are all the same."""
-    named = _named(parts)
-    are_distinct = are_several(named) and len({parts[name] for name in named}) > 1
-    return [WHOLE] if WHOLE in parts and not are_distinct else named
-
-
-def _named(parts: Parts) -> list[str]:
-    order = {name: place for place, name in enumerate(USUAL_NAMES)}
-    return sorted(filter(None, parts), key=lambda name: order.get(name.lower(), len(order)))
-
-
-@dataclass(frozen=True)
-class Split:
-    """The part that the user named or, failing that, the one that suits the purpose."""
-
-    name: str | None
-    purpose: Purpose
-
-    def read(self, parts: Parts, source: Path) -> Listing:
-        named = _named(parts)
-        if self.name is None and WHOLE in parts:
-            if distinct_names(parts) != [WHOLE]:
-                log.warning(
-                    "All of %s is used, though it has the splits %s. Choose one with `--split`.",
-                    *(source, first_few(named)),
-                )
-            return parts[WHOLE]()
-        if not named:
-            raise AnnotationError(f"{source} has no splits. Leave `--split` out.")
-        return read_part(parts, self._choose(named, source))
-
-    def _choose(self, offered: Collection[str], source: Path) -> str:
-        by_lower_case = {name.lower(): name for name in offered}
-        for name in self._wanted():
-            if name in by_lower_case:
-                log.info("Using the split %s of %s.", by_lower_case[name], source)
-                return by_lower_case[name]
+def read_split(parts: Parts, name: str | None, purpose: Purpose, source: Path) -> Listing:
+    """Read the split that the user named or, failing that, the one that suits the purpose."""
+    if name is None and WHOLE in parts:
+        return parts[WHOLE]()
+    if not (offered := list(filter(None, parts))):
+        raise AnnotationError(f"{source} has no splits. Leave `--split` out.")
+    if name is not None:
+        synonyms = next((same for same in _SYNONYMS if name.lower() in same), ())
+        chosen = _find(offered, [name.lower(), *synonyms])
+    elif purpose == "train":
+        name, chosen = "train", training_splits(offered)
+    else:
+        held_out = sorted(filter(is_held_out, offered), key=lambda each: usual_name(each) != "val")
+        name, chosen = "val", held_out[:1]
+    if not chosen:
         raise AnnotationError(
-            f"{source} has no split {self._wanted()[0]!r}. "
-            f"Set `--split` to one of: {first_few(offered)}."
+            f"{source} has no split {name!r}. Set `--split` to one of: {first_few(offered)}."
         )
+    log.info("Using the split %s of %s.", listed(chosen), source)
+    return read_part(parts, chosen[0]) if len(chosen) == 1 else joined(parts[n]() for n in chosen)
 
-    def _wanted(self) -> tuple[str, ...]:
-        if self.name is None:
-            return _TRAINING if self.purpose == "train" else _VALIDATION + _TEST
-        name = self.name.lower()
-        return name, *next((same for same in _SYNONYMS if name in same), ())
+
+def _find(names: Iterable[str], wanted: Iterable[str]) -> list[str]:
+    """Return a list of the first of `wanted` that is among `names`, as it is spelled there."""
+    by_lower_case = {name.lower(): name for name in names}
+    return [by_lower_case[name] for name in wanted if name in by_lower_case][:1]

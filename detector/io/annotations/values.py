@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from detector.errors import AnnotationError
 
 MAX_COORDINATE = 1e9
+LABEL_START = r"(?![-+.,\d]+(e[-+]?\d+)?([\s;,]|$))[^\s;#]"  # of a field that is not a number
 
 _MAY_BE_THOUSANDS = re.compile(r"[-+]?[1-9]\d?([.,])\d{3}")
 _GROUPED = re.compile(r"[-+]?\d{1,3}([ ']\d{3}([.,]\d+)?|,\d{3}\.\d+|\.\d{3},\d+)")

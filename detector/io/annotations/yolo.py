@@ -3,11 +3,10 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache, partial
-from itertools import chain
 from pathlib import Path
 
 from detector.errors import AnnotationError
@@ -21,13 +20,14 @@ from detector.io.annotations.locating import (
     path_parts,
 )
 from detector.io.annotations.parsing import read_lines, read_text
-from detector.io.annotations.splits import USUAL_NAMES, WHOLE, Parts, split_in
+from detector.io.annotations.splits import USUAL_NAMES, WHOLE, Parts, lacks_training, split_in
 from detector.io.annotations.yolo_classes import CLASS_LISTS, YAML_NAMES, Classes, read_settings
 from detector.io.annotations.yolo_rows import Row, drop_extras, read_rows
 from detector.io.folders import IMAGE_SUFFIXES, files_under
 
 _NOT_SPLITS = ("path", "names", "nc", "download", "kpt_shape", "flip_idx", "channels")
 _IMAGE_FOLDERS = ("images", "jpegimages")
+_ROBOFLOW = re.compile(r"\.\./(train|valid|test)/images")  # its `../` is one too many
 
 Labelled = tuple[Entry, Path, list[Row]]  # an image, its label file, and the rows in that
 
@@ -51,12 +51,16 @@ def parts_of(path: Path, images: Path | None, wanted: str | None) -> Parts:
     classes = Classes.from_settings(settings, path)
     places = {key: _texts(value) for key, value in settings.items() if key not in _NOT_SPLITS}
     places = {key: texts for key, texts in places.items() if texts}
-    usual = [key for key in places if key in (*USUAL_NAMES, (wanted or "").lower())] or places
+    keys = [key for key in places if key in (*USUAL_NAMES, (wanted or "").lower())]
     root = "".join(_texts(settings.get("path"))[:1])
     read = cache(lambda written: partial(_read_split, written, path, root, images, classes))
-    parts: Parts = {key: read(tuple(places[key])) for key in usual}
-    is_one_set = len(parts) > 1 and len(set(parts.values())) == 1
-    return {WHOLE: next(iter(parts.values()))} | parts if is_one_set else parts
+    keys = list(places) if not keys or lacks_training(keys) else keys
+    parts: Parts = {key: read(tuple(places[key])) for key in keys}
+    # YOLO demands `val`, so a set without one leaves it empty or repeats `train` there.
+    others = {key: each for key, each in parts.items() if each is not parts.get("train")}
+    if "train" in parts and not others and len(set(settings) & set(USUAL_NAMES)) > 1:
+        return {WHOLE: parts["train"]} | parts
+    return {key: each for key, each in parts.items() if key == "train" or key in others}
 
 
 def _read_split(
@@ -64,16 +68,23 @@ def _read_split(
 ) -> Listing:
     """Some of its folders may hold only background, and so have no labels."""
     roots = [path.parent / root, path.parent, *([parent_of(path.parent) / root] if root else [])]
+    if (
+        len(written) == 1
+        and _ROBOFLOW.fullmatch(written[0])
+        and (roots[0] / written[0][3:]).is_dir()
+    ):
+        written = [written[0][3:]]
     places = dict.fromkeys(resolve(name, path, roots, images) for name in written)
     found = [_in_folder(p, images) if p.is_dir() else _in_list(p, images) for p in places]
     labelled = [each for files, _ in found for each in files]
     listing = _listing(labelled, joined(rest for _, rest in found), classes, next(iter(places)))
-    return replace(listing, split=next(filter(split_in, path_parts(written[0])[::-1]), ""))
+    steps = [step for step in path_parts(written[0])[::-1] if step.lower() not in _IMAGE_FOLDERS]
+    return replace(listing, split=next(filter(split_in, steps), "".join(steps[:1])))
 
 
-def read_folder(folder: Path, images: Path | None) -> Listing:
+def read_folder(folder: Path, images: Path | None, without_splits: bool = False) -> Listing:
     """A split's folder, or its `images` or `labels` folder, or one that holds both kinds."""
-    labelled, rest = _in_folder(folder, images)
+    labelled, rest = _in_folder(folder, images, without_splits)
     if not labelled:
         raise AnnotationError(f"There are no YOLO label files in {folder}. Check the path.")
     return _listing(labelled, rest, None, _labels_and_images(folder, images)[0])
@@ -113,12 +124,22 @@ def _classes_in(classes: Classes, folder: Path) -> Classes:
     return (classes if classes.source else Classes.near(folder)).in_folder(folder)
 
 
-def _in_folder(folder: Path, images: Path | None) -> tuple[list[Labelled], Listing]:
+def _in_folder(
+    folder: Path, images: Path | None, without_splits: bool = False
+) -> tuple[list[Labelled], Listing]:
+    def find(root: Path, suffixes: Collection[str]) -> list[Path]:
+        files = files_under(root, suffixes)
+        if not without_splits:
+            return files
+        return [
+            file for file in files if not any(map(split_in, file.parent.relative_to(root).parts))
+        ]
+
     labels, images = _labels_and_images(folder, images)
-    pictures = files_under(images, IMAGE_SUFFIXES)
+    pictures = find(images, IMAGE_SUFFIXES)
     stems = {folded(name) for picture in pictures for name in (picture.stem, picture.name)}
-    labelled = []
-    for file in files_under(labels, {".txt"}):
+    labelled, twin_of = [], cache(partial(_swapped, old=["labels"], new=_IMAGE_FOLDERS))
+    for file in find(labels, {".txt"}):
         if file.name.lower() in CLASS_LISTS:
             continue
         try:
@@ -128,11 +149,24 @@ def _in_folder(folder: Path, images: Path | None) -> tuple[list[Labelled], Listi
                 raise
             continue  # it goes with no image and holds no labels: a README, or a list
         if folded(file.stem) in stems or all(len(row.values) > 3 for row in rows):
-            name = file.relative_to(labels).with_suffix("").as_posix()
-            labelled.append((Entry([name], [images], frame=Frame.FRACTIONS), file, rows))
+            twin = twin_of(file.parent)  # as site1/images is of site1/labels
+            home = twin if twin and twin.is_relative_to(labels) else file.parent
+            name = (home.relative_to(labels) / file.stem).as_posix()
+            labelled.append((Entry([name], [images], frame=Frame.FRACTIONS, file=file), file, rows))
     if not labelled:  # the pictures that lie merely near it are not its own
         pictures = files_under(folder, IMAGE_SUFFIXES)
+    elif not any(map(split_in, images.parts[-2:])):  # other splits may share this folder of images
+        others = files_under(folder, {".txt"}) if without_splits else _labels_of_splits(labels)
+        taken = {folded(file.stem) for file in others}
+        pictures = [picture for picture in pictures if folded(picture.stem) not in taken]
     return labelled, Listing([], background=pictures)
+
+
+def _labels_of_splits(labels: Path) -> Iterable[Path]:
+    """Return the label files of every split, if `labels` is the folder of one."""
+    if split_in(labels.name):
+        return labels.parent.glob("*/*.txt")
+    return labels.parent.parent.glob("*/labels/*.txt") if split_in(labels.parent.name) else ()
 
 
 def _in_list(path: Path, images: Path | None) -> tuple[list[Labelled], Listing]:
@@ -159,11 +193,13 @@ def _in_list(path: Path, images: Path | None) -> tuple[list[Labelled], Listing]:
 
 
 def has_labels(folder: Path) -> bool:
-    """Whether a text file in `folder`, or its `labels` twin, is empty or begins with a digit."""
-    for file in files_under(_labels_for(folder), {".txt"}):
-        with suppress(AnnotationError):
-            if re.match(r"\s*(\d|$)", read_text(file)):
-                return True
+    """Tell whether `folder`, or its `labels` twin, has a label file."""
+    return any(map(is_label_file, files_under(_labels_for(folder), {".txt"})))
+
+
+def is_label_file(file: Path) -> bool:
+    with suppress(AnnotationError):
+        return file.suffix.lower() == ".txt" and bool(re.match(r"\s*(\d|$)", read_text(file)))
     return False
 
 
@@ -203,13 +239,12 @@ def resolve(written: str, path: Path, roots: list[Path], images: Path | None = N
 
 
 def _places(written: str, roots: list[Path]) -> list[Path]:
-    """The path from each root: inside it, as written, and then without its leading folders."""
+    """Return the path from each root: as written, and then with ever fewer leading folders."""
     parts = [part for part in path_parts(written) if part != ".."]
     # Without the split's own name, the path could lead to another split.
     last = max((i for i, part in enumerate(parts) if part in USUAL_NAMES), default=len(parts) - 1)
-    inside = [[root.joinpath(*parts[start:]) for root in roots] for start in range(last + 1)]
-    as_written = [root / written.replace("\\", "/") for root in roots]
-    return list(chain(*inside[:1], as_written, *inside[1:]))
+    shorter = [root.joinpath(*parts[start:]) for start in range(last + 1) for root in roots]
+    return [root / written.replace("\\", "/") for root in roots] + shorter
 
 
 def _texts(value: object) -> list[str]:

@@ -187,3 +187,33 @@ def test_any_value_anywhere_raises_nothing_but_our_own_errors(folder, name):
             with suppress(DetectorError):
                 read_annotations(save_text(folder / "set.json", content))
         parent[key] = original
+
+
+@pytest.mark.parametrize(
+    ("name", "row", "label"),
+    [
+        ("a.txt", "8 8 40 8 40 32 8 32 {} 0", "10mm"),
+        ("a.txt", "8 8 40 8 40 32 8 32 {}", "3/8"),
+        ("labelTxt/a.txt", "8 8 40 8 40 32 8 32 {} 0", "10"),
+        ("a.txt", "{} 0 0 0 8 8 40 32 0 0 0 0 0 0 0", "10mm"),
+    ],
+)
+def test_a_label_may_begin_with_a_digit(folder, name, row, label):
+    save_text(folder / name, row.format(label))
+    assert by_file(read_annotations(folder)) == {"a.jpg": [(label, 8, 8, 40, 32)]}
+
+
+@pytest.mark.parametrize("text", [DOTA, "0 .5 .5 .5 .5"])
+def test_several_sets_of_labels_for_one_image_are_named(tmp_path, text):
+    save_image(tmp_path / "images" / "a.jpg")
+    folders = (
+        ["labelTxt-v1.0/labelTxt", "labelTxt-v1.5/obb"]
+        if text == DOTA
+        else ["labels/1", "labels/2"]
+    )
+    for name in folders:
+        save_text(tmp_path / name / "a.txt", text)
+    with pytest.raises(AnnotationError, match=f"Give one: .*{folders[0]}, .*{folders[1]}"):
+        read_annotations(tmp_path)
+    for name in folders:
+        assert by_file(read_annotations(tmp_path / name))["a.jpg"]

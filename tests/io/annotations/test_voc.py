@@ -17,14 +17,9 @@ def root(tmp_path):
     return tmp_path
 
 
-def test_a_root_says_that_it_pools_its_splits(root, caplog):
-    read_annotations(root)
-    assert "it has the splits train, val" in caplog.text
-
-
 def test_a_root_its_folder_and_its_splits(root):
     everything = {"a.jpg": [CAT], "b 1.jpg": [CAT], "c.jpg": [CAT]}
-    assert by_file(read_annotations(root)) == everything
+    assert list(by_file(read_annotations(root))) == ["a.jpg", "b 1.jpg"]
     assert by_file(read_annotations(root / "Annotations")) == everything
     assert by_file(read_annotations(root / "Annotations" / "c.xml")) == {"c.jpg": [CAT]}
     assert [*by_file(read_annotations(root / "ImageSets/Main/train.txt"))] == ["a.jpg", "b 1.jpg"]

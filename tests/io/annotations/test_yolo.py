@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from detector.datasets.annotations import read_annotations
@@ -232,3 +234,57 @@ def test_a_listed_folder_without_labels_is_background(tmp_path, caplog):
     assert by_file(read_annotations(path)) == TRAIN | {"s.jpg": []}
     assert by_file(read_annotations(path, split="val")) == {"s.jpg": []}
     assert "taken as background" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("written", "wanted"),
+    [
+        ("[images/train, ../images/train]", ["new.jpg", "old.jpg"]),
+        ("../images/train", ["old.jpg"]),
+        ("../train/images", ["new.jpg"]),  # Roboflow's, beside another export
+        ("list.txt", ["old.jpg"]),
+    ],
+)
+def test_a_path_may_lead_to_the_folder_above(tmp_path, written, wanted):
+    for root, name in ((tmp_path, "old"), (tmp_path / "v2", "new")):
+        for pattern in ("{}/train", "train/{}"):
+            save_image(root / pattern.format("images") / f"{name}.jpg")
+            save_text(root / pattern.format("labels") / f"{name}.txt", ROW)
+    save_text(tmp_path / "v2" / "list.txt", "../images/train/old.jpg")
+    path = save_text(tmp_path / "v2" / "data.yaml", f"train: {written}\nnames: [cat, dog]")
+    assert by_file(read_annotations(path)) == {name: [DOG] for name in wanted}
+
+
+@pytest.mark.parametrize(("given", "images"), [(".", None), (".", "."), ("train", None)])
+def test_each_site_has_its_own_images_and_labels(tmp_path, given, images):
+    for number, site in enumerate(("x", "y/day1")):
+        save_image(tmp_path / "train" / site / "images" / "a.jpg")
+        save_text(tmp_path / "train" / site / "labels" / "a.txt", f"{number}{ROW[1:]}")
+    save_text(tmp_path / "data.yaml", "train: train\nnames: [cat, dog]")
+    samples = read_annotations(tmp_path / given, images=images and tmp_path).samples
+    assert {each.image.parts[-3]: each.labels for each in samples} == {
+        "x": ("cat",),
+        "day1": ("dog",),
+    }
+
+
+@pytest.mark.parametrize(
+    "annotations",
+    [
+        {"boxes": [[1, 0.25, 0.5, 0.25, 0.5]]},
+        {"pose": [[1, 0.25, 0.5, 0.25, 0.5, 0.9, 0.9, 2]]},
+        {"obb": [list(map(float, OBB.split()))]},
+        {
+            "boxes": [[1, 0.25, 0.5, 0.25, 0.5]],
+            "segments": [[1, 0.125, 0.25, 0.375, 0.4, 0.2, 0.75]],
+        },
+    ],
+)
+def test_ndjson(tmp_path, annotations):
+    lines = [{"type": "dataset", "class_names": {"0": "cat", "1": "dog"}}]
+    for split, more in (("train", {"annotations": annotations}), ("val", {})):
+        save_image(tmp_path / "images" / split / "a.jpg")
+        lines.append({"type": "image", "file": "a.jpg", "split": split} | more)
+    path = save_text(tmp_path / "set.ndjson", "\n".join(map(json.dumps, lines)))
+    assert by_file(read_annotations(path)) == {"a.jpg": [DOG]}
+    assert by_file(read_annotations(path, purpose="evaluate")) == {"a.jpg": []}
