@@ -7,6 +7,7 @@ import struct
 import threading
 import time
 from contextlib import contextmanager, suppress
+from fractions import Fraction
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from socketserver import StreamRequestHandler
 
@@ -51,8 +52,10 @@ class _Quiet(BaseHTTPRequestHandler):
 
 
 @contextmanager
-def _serving(handler):
+def _serving(handler, tls=None):
     with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        if tls:
+            server.socket = tls.wrap_socket(server.socket, server_side=True)
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         try:
             yield f"127.0.0.1:{server.server_port}"
@@ -60,7 +63,7 @@ def _serving(handler):
             server.shutdown()
 
 
-def http_camera(pictures, login=None, rate=RATE):
+def http_camera(pictures, login=None, rate=RATE, tls=None):
     """Motion JPEG. Each connection gets what `pictures()` yields, and is then closed."""
 
     class Handler(_Quiet):
@@ -78,7 +81,7 @@ def http_camera(pictures, login=None, rate=RATE):
                     self.wfile.write(f"{head}\r\n\r\n".encode() + jpeg.getvalue() + b"\r\n")
                     time.sleep(1 / rate)
 
-    return _serving(Handler)
+    return _serving(Handler, tls)
 
 
 def http_endless(content):
@@ -106,7 +109,41 @@ def http_file(content):
     return _serving(Handler)
 
 
-def rtsp_camera(pictures):
+def hls_camera(pixels, is_live=True, elsewhere="", tls=None):
+    """`/a.m3u8` redirects to a playlist of segments, each 50 frames long. A recording has three."""
+    start = time.monotonic()
+
+    def segment(number):
+        options = {"mpegts_flags": "initial_discontinuity"}  # each counts its packets from 0
+        with av.open(content := io.BytesIO(), "w", "mpegts", options) as file:
+            video = file.add_stream("libx264", RATE, {"tune": "zerolatency"}, width=64, height=48)
+            for index in range(RATE):
+                picture = av.VideoFrame.from_ndarray(pixels, "rgb24")
+                picture.pts, picture.time_base = number * RATE + index, Fraction(1, RATE)
+                file.mux(video.encode(picture))
+        return content.getvalue()
+
+    def playlist():
+        first = int(time.monotonic() - start) * is_live
+        rows = "".join(f"#EXTINF:1,\n{elsewhere}{first + n}.ts\n" for n in range(3))
+        head = f"#EXTM3U\n#EXT-X-TARGETDURATION:1\n#EXT-X-MEDIA-SEQUENCE:{first}\n"
+        return (head + rows + "#EXT-X-ENDLIST\n" * (not is_live)).encode()
+
+    class Handler(_Quiet):
+        def do_GET(self):
+            number = re.fullmatch(r"/moved/(\d+)\.ts", self.path)
+            body = segment(int(number[1])) if number else playlist()
+            self.send_response(200 if self.path.startswith("/moved/") else 302)
+            self.send_header("Location", "/moved/a.m3u8")
+            self.send_header("Content-Length", len(body))
+            self.end_headers()
+            with suppress(OSError):
+                self.wfile.write(body)
+
+    return _serving(Handler, tls)
+
+
+def rtsp_camera(pictures, tls=None):
     """H.264 in RTP, interleaved in the TCP connection. The frames must be small."""
     description = "v=0\r\nm=video 0 RTP/AVP 96\r\na=rtpmap:96 H264/90000\r\na=control:video\r\n"
     extras = {
@@ -117,7 +154,7 @@ def rtsp_camera(pictures):
     class Handler(StreamRequestHandler):
         def handle(self):
             method = None
-            with suppress(OSError):
+            with suppress(OSError, IndexError):  # the client has left
                 while method != "PLAY":
                     request = self.rfile.readline().decode()
                     while (line := self.rfile.readline()).strip():
@@ -129,7 +166,7 @@ def rtsp_camera(pictures):
                     packet = struct.pack(">BBHII", 0x80, 96, sequence % 65536, ticks, 1) + unit
                     self.wfile.write(struct.pack(">cBH", b"$", 0, len(packet)) + packet)
 
-    return _serving(Handler)
+    return _serving(Handler, tls)
 
 
 def _h264_units(pictures):

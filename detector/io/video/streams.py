@@ -1,8 +1,10 @@
 """Cameras and network streams. A thread keeps reading them, so that no backlog can build up."""
 
+import errno
 import logging
 import os
 import time
+import warnings
 from collections import deque
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing, suppress
@@ -13,10 +15,12 @@ from threading import Condition, Event, Thread
 import av
 import cv2
 import numpy as np
+from av.container import InputContainer
 
 from detector.errors import ImageError
 from detector.io.video.files import USUAL_FRAME_RATE, Decoder, Video, open_container, open_video
 from detector.io.video.sources import CAMERA, Frame, is_stream, without_credentials
+from detector.io.video.tls import UNTRUSTED, PlaylistFetcher, find_roots
 
 log = logging.getLogger(__name__)
 
@@ -31,7 +35,11 @@ _SCHEMES = ("rtsp://", "rtsps://", "http://", "https://")
 _OPTIONS = {
     "protocol_whitelist": "rtsp,rtsps,rtp,srtp,http,https,httpproxy,tcp,udp,tls,crypto",  # no files
     "analyzeduration": "500000",  # microseconds
+    "rtsp_flags": "prefer_tcp",  # UDP loses packets, which smears the picture
+    "tls_verify": "1",
 }
+# Every address gets all of the options, since it may redirect to another protocol.
+warnings.filterwarnings("ignore", "The demuxer did not use these options", module="detector")
 
 Picture = Callable[[], np.ndarray]  # not converted to RGB until it is wanted
 Pictures = Generator[Picture, None, None]
@@ -70,17 +78,17 @@ class Stream:
         return self._recording is None
 
     def __iter__(self) -> Iterator[Frame]:
-        return self._recorded(self._recording) if self._recording else self._live()
+        return self._read_recording(self._recording) if self._recording else self._read_live()
 
-    def _recorded(self, decoder: Decoder) -> Iterator[Frame]:
+    def _read_recording(self, decoder: Decoder) -> Iterator[Frame]:
         with decoder.container:
             for frame in decoder.frames():
                 if self._stop.is_set():
                     return
                 yield frame
 
-    def _live(self) -> Iterator[Frame]:
-        reader = Thread(target=self._read, name="detector-stream", daemon=True)
+    def _read_live(self) -> Iterator[Frame]:
+        reader = Thread(target=self._fill_queue, name="detector-stream", daemon=True)
         reader.start()
         taken, total, warned = 0, 0, -np.inf
         try:
@@ -104,7 +112,7 @@ class Stream:
                 log.info("Dropped %d of %d frames of %s.", total - taken, total, self.name)
 
     def _take(self, expected: int) -> tuple[Picture, int, float] | None:
-        """The next frame after a burst or a hiccup, but the newest if the caller is behind."""
+        """Take the oldest waiting frame, or the newest if the caller has fallen behind."""
         with self._arrival:
             if not self._arrival.wait_for(lambda: self._waiting, _POLL_SECONDS):
                 return None
@@ -115,8 +123,8 @@ class Stream:
                 return newest
             return self._waiting.popleft()
 
-    def _read(self) -> None:
-        with closing(self._unbroken()) as pictures:
+    def _fill_queue(self) -> None:
+        with closing(self._read_and_reopen()) as pictures:
             for number, picture in enumerate(pictures):
                 if self._left.is_set():
                     return
@@ -124,13 +132,13 @@ class Stream:
                     self._waiting.append((picture, number, time.time()))
                     self._arrival.notify()
 
-    def _unbroken(self) -> Pictures:
+    def _read_and_reopen(self) -> Pictures:
         yield from self._pictures
         while not self._left.is_set():
             log.warning("Lost %s. Reopening it.", self.name)
-            yield from self._reopened()
+            yield from self._reopen()
 
-    def _reopened(self) -> Pictures:
+    def _reopen(self) -> Pictures:
         for seconds in chain(_RETRY_SECONDS, repeat(_RETRY_SECONDS[-1])):
             if self._left.wait(seconds):
                 return
@@ -143,7 +151,7 @@ class Stream:
 
     def _connect(self) -> Pictures:
         if self._address.lower().startswith(CAMERA):
-            return _captured(_open_camera(self._address))
+            return _capture(_open_camera(self._address))
         container = _open_address(self._address, self.name)
         try:
             decoder = Decoder(container, self.name)
@@ -152,39 +160,67 @@ class Stream:
             raise
         self.frame_rate = decoder.frame_rate
         # Over HTTP, FFmpeg may take the first fragment's duration for that of an endless stream.
-        length = container.duration if container.format.name == "rtsp" else container.size
+        length = container.duration if container.format.name in ("rtsp", "hls") else container.size
         if (length or 0) > 0:
             self._recording, self.frame_count = decoder, decoder.frame_count
-        return _decoded(decoder)
+        return _decode(decoder)
 
 
-def _open_address(address: str, name: str) -> av.container.InputContainer:
+def _open_address(address: str, name: str) -> InputContainer:
     if not address.lower().startswith(_SCHEMES):
         raise ImageError(
             f"Cannot open {name}: an address begins with rtsp://, http:// or https://."
         )
     scheme, rest = address.split(":", 1)
-    options = dict(_OPTIONS)
-    if scheme.lower().startswith("rtsp"):
-        options["rtsp_flags"] = "prefer_tcp"  # UDP loses packets, which smears the picture
     try:
-        return open_container(
-            f"{scheme.lower()}:{rest}", container_options=options, timeout=TIMEOUT_SECONDS
-        )
+        return _open_verified(f"{scheme.lower()}:{rest}")
     except av.FFmpegError as error:
         reason = {
             av.error.ExitError: f"no answer in {TIMEOUT_SECONDS:g} seconds",
             av.error.InvalidDataError: "it sends no video",
             av.error.HTTPUnauthorizedError: "it wants another user name or password",
         }.get(type(error), error.strerror)
+        if error.errno == errno.EIO and scheme.lower().endswith("s"):  # FFmpeg tells no more
+            reason = UNTRUSTED
     # Out here, so that no traceback shows FFmpeg's error, which has the whole address.
     raise ImageError(f"Cannot open {name}: {reason}.")
 
 
-def _decoded(decoder: Decoder) -> Pictures:
+def _open_verified(address: str) -> InputContainer:
+    """Open an address, and check the certificate of every secure connection that it takes."""
+    is_https = address.startswith("https:")
+    if not (is_https and ".m3u8" in address.lower()):
+        options = _OPTIONS | {"ca_file": find_roots()}
+        container = open_container(address, container_options=options, timeout=TIMEOUT_SECONDS)
+        if not (is_https and container.format.name == "hls"):
+            return container
+        container.close()
+    fetcher = PlaylistFetcher(address, TIMEOUT_SECONDS)
+    return open_container(
+        fetcher.address,
+        format="hls",
+        container_options=_OPTIONS | {"http_persistent": "0", "http_multiple": "0"},
+        timeout=TIMEOUT_SECONDS,
+        io_open=fetcher,
+    )
+
+
+def _decode(decoder: Decoder) -> Pictures:
     with decoder.container:
-        for picture in decoder.pictures():
+        pictures = decoder.pictures()
+        for picture in _play(pictures) if decoder.container.format.name == "hls" else pictures:
             yield partial(decoder.pixels, picture)
+
+
+def _play(pictures: Iterator[av.VideoFrame]) -> Iterator[av.VideoFrame]:
+    """Yield each picture at its own time. HLS sends seconds at once, too many for the queue."""
+    due, last = time.monotonic(), None
+    for picture in pictures:
+        if last is not None and picture.time is not None and 0 < picture.time - last <= 1:
+            due += picture.time - last
+            time.sleep(max(due - time.monotonic(), 0))
+        last = picture.time
+        yield picture
 
 
 def _open_camera(name: str) -> cv2.VideoCapture:
@@ -198,7 +234,7 @@ def _open_camera(name: str) -> cv2.VideoCapture:
     return camera
 
 
-def _captured(camera: cv2.VideoCapture) -> Pictures:
+def _capture(camera: cv2.VideoCapture) -> Pictures:
     try:
         while (pixels := camera.read()[1]) is not None:
             yield partial(cv2.cvtColor, pixels, cv2.COLOR_BGR2RGB)

@@ -15,6 +15,7 @@ from detector import read_frames
 from detector.errors import ImageError
 from detector.io.video import streams
 from tests.streaming import (
+    hls_camera,
     http_camera,
     http_endless,
     http_file,
@@ -90,6 +91,15 @@ def test_h264_over_http_without_a_length_is_live(kind):
         closing(read_frames(f"http://{place}")) as frames,
     ):
         assert any(each.number >= 30 for each in frames)
+
+
+def test_a_playlist_is_live_unless_it_has_an_end():
+    with hls_camera(RED) as place, closing(read_frames(f"http://{place}/a.m3u8")) as frames:
+        live = list(islice(frames, 60))
+    assert abs(live[0].time - time.time()) < 600  # Unix time
+    assert live[-1].time - live[0].time > 0.5  # played, and not given a segment at once
+    with hls_camera(RED, is_live=False) as place:
+        assert [each.number for each in read_frames(f"http://{place}/a.m3u8")] == list(range(150))
 
 
 def test_a_password_is_sent_and_a_wrong_one_is_explained():
