@@ -172,5 +172,7 @@ def print_box_evaluation(figures: "BoxEvaluation") -> None:
 def _print_caveats(figures: "FolderEvaluation | BoxEvaluation") -> None:
     if figures.skipped:
         print(f"Images skipped: {len(figures.skipped):,}.")
-    if figures.seen_in_training:
-        print(f"Images that training saw, which flatter the figures: {figures.seen_in_training:,}.")
+    if figures.seen_left_out:
+        print(f"Images left out because training saw them: {figures.seen_left_out:,}.")
+    if scored := figures.seen_in_training - figures.seen_left_out:
+        print(f"Images scored although training saw them, which overstates accuracy: {scored:,}.")

@@ -134,4 +134,6 @@ def _facts(point: "OperatingPoint", earlier: Collection[float]) -> dict[str, str
         facts["false alarms per window"] = brief(point.false_alarm_rate)
     if "count_error" in point:
         facts["count error"] = brief(point["count_error"])
+    if point.seen_left_out:
+        facts["training images left out"] = f"{point.seen_left_out:,}"
     return facts

@@ -1,8 +1,7 @@
-"""Noticing that one image is in two sets that should have none in common."""
+"""Hashes of images, which show that two sets have one in common."""
 
 import hashlib
 import logging
-from collections.abc import Iterable
 from pathlib import Path
 
 from detector.datasets.sample import Dataset, Sample
@@ -13,7 +12,7 @@ log = logging.getLogger(__name__)
 
 
 def fingerprint(sample: Sample) -> int:
-    """A hash of the file's bytes or the array's pixels. It fits both int64 and uint64."""
+    """Hash the file's bytes or the array's pixels, to a number that fits int64 and uint64."""
     if isinstance(sample.image, Path):
         try:
             with sample.image.open("rb") as stream:
@@ -27,13 +26,12 @@ def fingerprint(sample: Sample) -> int:
     return int.from_bytes(digest.digest()[:8]) >> 1
 
 
-def warn_of_overlap(dataset: Dataset, others: Dataset | Iterable[int], both: str) -> list[str]:
-    """Name the images that are also in another set, given as itself or as its fingerprints.
+def warn_of_overlap(dataset: Dataset, others: Dataset, both: str) -> list[str]:
+    """Warn of the images that are also in another set, and return their names.
 
     `both` ends the warning "3 images in both...", as in "the positive and the negative set".
     """
-    prints = map(fingerprint, others.samples) if isinstance(others, Dataset) else others
-    known = set(map(int, prints))
+    known = set(map(fingerprint, others.samples))
     shared = [sample.name for sample in dataset.samples if known and fingerprint(sample) in known]
     if shared:
         log.warning("%s in both %s: %s", counted(len(shared), "image"), both, first_few(shared))

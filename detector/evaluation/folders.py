@@ -12,6 +12,7 @@ from detector.detection.windows import score_crops, score_scene
 from detector.errors import ImageError
 from detector.evaluation.figures import Comparable, ratio
 from detector.evaluation.roc import Roc, area_under_roc, detection_rate_at, equal_error_rate
+from detector.evaluation.seen import NONE_SEEN, Seen
 from detector.evaluation.tally import Tally
 from detector.model.model import Model
 from detector.runtime.cluster import map_on_cluster
@@ -38,6 +39,7 @@ class FolderEvaluation(Comparable):
     skipped: list[str] = field(repr=False)
     seen_in_training: int
     roc: Roc = field(repr=False)
+    seen_left_out: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +49,7 @@ class ScoredFolders:
     positives: np.ndarray  # a score for each crop
     negatives: np.ndarray
     scenes: Sequence[tuple[np.ndarray, np.ndarray]]  # scores, and how many windows have each
-    seen_in_training: int = 0
+    seen: Seen = NONE_SEEN
 
     @cached_property
     def tally(self) -> Tally:
@@ -77,12 +79,13 @@ class ScoredFolders:
             equal_error_rate=equal_error_rate(tally),
             detection_rate_at={at: detection_rate_at(tally, float(at)) for at in QUOTED_RATES},
             skipped=list(self.crops.skipped),
-            seen_in_training=self.seen_in_training,
+            seen_in_training=self.seen.count,
+            seen_left_out=len(self.seen.left_out),
             roc=Roc.of(tally),
         )
 
 
-def score_folders(model: Model, crops: Crops, seen: int = 0) -> ScoredFolders:
+def score_folders(model: Model, crops: Crops, seen: Seen = NONE_SEEN) -> ScoredFolders:
     singles = crops.positives + crops.negatives
     starts = range(0, len(singles), _CROPS_AT_ONCE)
     chunks: list[list[Sample]] = [list(singles[at : at + _CROPS_AT_ONCE]) for at in starts]

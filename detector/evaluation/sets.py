@@ -1,4 +1,4 @@
-"""From what the user names, folders or annotations, to scored data."""
+"""Reading the crops or annotations that the user names, and scoring a detector on them."""
 
 import math
 from collections.abc import Sequence
@@ -9,15 +9,15 @@ from pathlib import Path
 from detector.arguments import as_number
 from detector.config import make_settings
 from detector.datasets.annotated import Boxes, File, ImagesOfBoxes, read_annotated
-from detector.datasets.crops import Images, read_crops
-from detector.datasets.fingerprints import warn_of_overlap
-from detector.datasets.sample import Dataset, Sample
+from detector.datasets.crops import Crops, Images, read_crops
+from detector.datasets.sample import Sample
 from detector.datasets.skipping import readable
 from detector.detection.detector import Detector
 from detector.errors import SettingsError
 from detector.evaluation.folders import ScoredFolders, score_folders
 from detector.evaluation.labels import pair_labels
 from detector.evaluation.margins import with_trained_margin
+from detector.evaluation.seen import find_seen
 from detector.evaluation.whole_images import Evaluator, JudgedImages, judge_images
 from detector.io.destinations import check_destinations
 from detector.model.model import Model
@@ -52,7 +52,7 @@ class EvaluationSet:
 
     @property
     def name(self) -> str:
-        """Its files or folders, for people."""
+        """Its files or folders, as the report shows them."""
         given = [self.positives, self.negatives] if self.boxes is None else [self.boxes]
         listed = (one for each in given for one in (each if isinstance(each, list) else [each]))
         names = (str(each) if isinstance(each, str | PathLike) else "in memory" for each in listed)
@@ -60,27 +60,33 @@ class EvaluationSet:
 
     @property
     def options(self) -> str:
-        """Those that change the figures, as the command takes them."""
+        """The options that change the metrics, as the command takes them."""
         names = self._given(("split", "margin", "iou", "min_size", "max_size", "exhaustive"))
         flags = (f"--{name.replace('_', '-')} {getattr(self, name)}" for name in names)
         return " ".join(flags).replace("--exhaustive True", "--exhaustive")
 
     def score(
-        self, detector: Detector, outputs: Sequence[File] = ()
+        self, detector: Detector, outputs: Sequence[File] = (), compared: Sequence[Detector] = ()
     ) -> ScoredFolders | JudgedImages:
-        """Run the detector, having made sure that none of `outputs` is one of the images."""
+        """Run the detector on the images that neither it nor any of `compared` was trained on.
+
+        Raises if one of `outputs` would replace an image.
+        """
+        trained_on = {n for each in (detector, *compared) for n in each.model.fingerprints.tolist()}
         if self.boxes is not None:
             self._refuse(_FOR_FOLDERS, "annotations")
-            return self._score_boxes(self.boxes, detector, outputs)
+            return self._score_boxes(self.boxes, detector, outputs, trained_on)
         if self.positives is None or self.negatives is None:
             raise SettingsError(
                 "Give annotations (`--boxes`), or both positives and negatives (`--pos`, `--neg`)."
             )
         self._refuse(_FOR_BOXES, "folders of crops")
-        return self._score_folders(self.positives, self.negatives, detector.model, outputs)
+        return self._score_folders(
+            self.positives, self.negatives, detector.model, outputs, trained_on
+        )
 
     def _score_boxes(
-        self, boxes: Boxes, detector: Detector, outputs: Sequence[File]
+        self, boxes: Boxes, detector: Detector, outputs: Sequence[File], trained_on: set[int]
     ) -> JudgedImages:
         truth = read_annotated(boxes, self.images, self.split, "evaluate", self.strict)
         wanted = [self.labels] if isinstance(self.labels, str) else list(self.labels or ())
@@ -97,13 +103,18 @@ class EvaluationSet:
         )
         check_destinations(outputs, _files(truth.samples))
         truth = readable(truth, self.strict, model.settings.pixel_range)
-        samples = tuple(sorted(truth.samples, key=_coco_order))
-        seen = _count_seen(samples, model)
+        seen = find_seen(trained_on, truth.samples)
+        samples = seen.drop_from(sorted(truth.samples, key=_coco_order))
         judged = judge_images(evaluator, samples)
         return JudgedImages(evaluator, replace(truth, samples=samples), judged, seen)
 
     def _score_folders(
-        self, positives: Images, negatives: Images, model: Model, outputs: Sequence[File]
+        self,
+        positives: Images,
+        negatives: Images,
+        model: Model,
+        outputs: Sequence[File],
+        trained_on: set[int],
     ) -> ScoredFolders:
         margin = make_settings(margin=self.margin).margin
         crops = read_crops(
@@ -111,9 +122,13 @@ class EvaluationSet:
         )
         if self.margin is None:
             crops = with_trained_margin(crops, model)
-        samples = crops.positives + crops.negatives + crops.scenes
-        check_destinations(outputs, _files(samples))
-        return score_folders(model, crops, _count_seen(samples, model))
+        background = crops.negatives + crops.scenes
+        check_destinations(outputs, _files(crops.positives + background))
+        seen = find_seen(trained_on, crops.positives, background)
+        objects, windows, scenes = map(
+            seen.drop_from, (crops.positives, crops.negatives, crops.scenes)
+        )
+        return score_folders(model, Crops(objects, windows, scenes, crops.skipped), seen)
 
     def _given(self, names: Sequence[str]) -> list[str]:
         def is_given(value: object, default: object) -> bool:
@@ -135,8 +150,3 @@ def _coco_order(sample: Sample) -> float:
 
 def _files(samples: Sequence[Sample]) -> list[Path]:
     return [sample.image for sample in samples if isinstance(sample.image, Path)]
-
-
-def _count_seen(samples: Sequence[Sample], model: Model) -> int:
-    both = "the training and the evaluation set, which flatters the figures"
-    return len(warn_of_overlap(Dataset(tuple(samples)), model.fingerprints, both))

@@ -1,6 +1,6 @@
 """Counts at every threshold. Every rate and curve is read from these."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
@@ -27,6 +27,7 @@ class OperatingPoint(Figures):
     precision: float | None
     false_alarms_per_image: float | None
     false_alarm_rate: float | None  # per window
+    seen_left_out: int = field(default=0, kw_only=True)  # images that training saw
 
 
 @dataclass(frozen=True, eq=False)

@@ -76,7 +76,7 @@ def choose_threshold(
     if len(detector.labels) > 1:
         measured = scored.tallies if isinstance(scored, JudgedImages) else {}
         _warn_of_labels(detector.model, measured, point.threshold)
-    return point
+    return replace(point, seen_left_out=len(scored.seen.left_out) if scored else 0)
 
 
 def choose_thresholds(
@@ -126,7 +126,8 @@ def choose_thresholds(
                 points[label] = meet_target(tally, name, target)
         except SettingsError as error:
             raise SettingsError(f"{label}: {error}") from None
-    return points
+    left_out = 0 if source.is_empty else len(scored.seen.left_out)
+    return {label: replace(point, seen_left_out=left_out) for label, point in points.items()}
 
 
 def meet_target(tally: Tally, name: str, target: float) -> OperatingPoint:

@@ -18,6 +18,7 @@ from detector.evaluation.count_error import Counted
 from detector.evaluation.figures import Comparable, Figures
 from detector.evaluation.judging import CORRECT, Judged, judge
 from detector.evaluation.matching import FALSE_ALARM, IGNORED
+from detector.evaluation.seen import NONE_SEEN, Seen
 from detector.evaluation.tally import Tally
 from detector.runtime.cluster import map_on_cluster
 from detector.runtime.progress import track
@@ -64,6 +65,7 @@ class BoxEvaluation(Comparable, LabelFigures):
     labels_left_out: list[str]
     skipped: list[str] = field(repr=False)
     seen_in_training: int
+    seen_left_out: int
     thresholds: dict[str, float] = field(repr=False)  # `threshold` is the lowest of these
 
 
@@ -109,7 +111,7 @@ class JudgedImages:
     evaluator: Evaluator
     truth: Dataset
     judged: Sequence[Judged]  # one for each sample
-    seen_in_training: int = 0
+    seen: Seen = NONE_SEEN
 
     @cached_property
     def tally(self) -> Tally:
@@ -150,7 +152,8 @@ class JudgedImages:
             confusions=self._confusion_counts(),
             labels_left_out=[label for label in self.truth.labels if label not in labels],
             skipped=list(self.truth.skipped),
-            seen_in_training=self.seen_in_training,
+            seen_in_training=self.seen.count,
+            seen_left_out=len(self.seen.left_out),
             thresholds=self.evaluator.thresholds,
         )
 
@@ -226,7 +229,7 @@ def _detect_and_judge(evaluator: Evaluator, sample: Sample) -> Judged:
 
 def _counts(tally: Tally, threshold: float) -> dict[str, Any]:
     point = tally.at(threshold).to_dict()
-    del point["threshold"], point["false_alarm_rate"]
+    del point["threshold"], point["false_alarm_rate"], point["seen_left_out"]
     return point
 
 

@@ -41,9 +41,9 @@ def evaluate(
     progress: Progress | None = None,
     cancel: Event | None = None,
 ) -> FolderEvaluation | BoxEvaluation:
-    """Rates per window on `positives` and `negatives`, or average precision on `boxes`.
+    """Measure rates per window on `positives` and `negatives`, or average precision on `boxes`.
 
-    `docs/evaluation.md` defines every figure.
+    Images that training saw are left out if others remain. `docs/evaluation.md` has the metrics.
 
     Args:
         model: a detector, or its file.
@@ -58,12 +58,12 @@ def evaluate(
         min_size: the smallest object's height in pixels.
         max_size: the largest object's height.
         iou: the overlap with a true box that counts as right.
-        exhaustive: give every window to the classifier: a slow reference for the screen.
+        exhaustive: give every window to the classifier: a slow reference for the cascade.
         plot: a picture of the curves to write: .png, .jpg, .svg or .pdf.
         report: an HTML page to write, with the curves and the worst mistakes.
         strict: stop at an image that cannot be read, where the default is to skip it.
         jobs: threads; by default every core.
-        against: another model, to give its figures too, and the objects gained and lost since.
+        against: another model, to give its metrics too, and the objects gained and lost since.
         progress: as for `train`.
         cancel: as for `train`.
     """
@@ -95,7 +95,7 @@ def score(
     report: File | None,
     against: Detector | File | None = None,
 ) -> tuple[Scored, Scored | None]:
-    """Checks first that the outputs can be written."""
+    """Check that the outputs can be written, and then score one model or both."""
     models = [model] if against is None else [model, against]
     detectors = [each if isinstance(each, Detector) else load(each) for each in models]
     if threshold is not None:
@@ -104,7 +104,7 @@ def score(
         check_picture_name(plot)
     outputs = [output for output in (plot, report) if output is not None]
     check_destinations(outputs, [model, against, data.boxes])
-    scored, *other = (data.score(each, outputs) for each in detectors)
+    scored, *other = (data.score(each, outputs, detectors) for each in detectors)
     return scored, other[0] if other else None
 
 

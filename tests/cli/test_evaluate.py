@@ -38,12 +38,27 @@ def test_boxes(run, box_model_file, box_files):
     assert b"<svg" in Path("curves.svg").read_bytes()
 
 
-def test_images_that_training_saw_draw_a_warning(run, box_model_file, box_files):
+def test_images_that_training_saw_are_left_out(run, box_model_file, box_files):
     shutil.copytree(box_files[1].parent, "set")
     shutil.copy(box_files[0].parent / "1.png", "set/5.png")
-    outcome = run("evaluate", box_model_file, "--boxes", "set", "--json", "--quiet")
-    assert outcome.json["seen_in_training"] == 1
-    assert "training and the evaluation set" in outcome.err and "5.png" in outcome.err
+    data = (box_model_file, "--boxes", "set")
+    outcome = run("evaluate", *data, "--json", "--quiet", "--report", "page.html")
+    keys = "images", "objects", "seen_in_training", "seen_left_out"
+    assert [outcome.json[key] for key in keys] == [7, 14, 1, 1]
+    assert "Left out 1 image that training saw: set/5.png" in outcome.err
+    assert "Left out 1 image that training saw" in Path("page.html").read_text("utf-8")
+    assert "left out because training saw them: 1." in run("evaluate", *data).out
+
+    threshold = ("threshold", *data, "--value", 0.5, "-o", "copy.npz", "--json")
+    point, by_label = run(*threshold).json, run(*threshold, "--per-label").json
+    assert (point["objects"], point["seen_left_out"]) == (14, 1)
+    assert (by_label["flag"]["objects"], by_label["flag"]["seen_left_out"]) == (7, 1)
+
+
+def test_training_images_alone_are_scored_with_a_caveat(run, box_model_file, box_files):
+    printed = run("evaluate", box_model_file, "--boxes", box_files[0], "--report", "page.html").out
+    assert "scored although training saw them" in printed and "left out" not in printed
+    assert "overstate accuracy" in Path("page.html").read_text("utf-8")
 
 
 @pytest.mark.parametrize(

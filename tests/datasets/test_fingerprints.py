@@ -1,6 +1,4 @@
-import numpy as np
-
-from detector.datasets.fingerprints import fingerprint, warn_of_overlap
+from detector.datasets.fingerprints import warn_of_overlap
 from detector.datasets.folders import read_folder
 from tests.files import noise, save_image
 
@@ -9,9 +7,7 @@ def test_a_copy_under_another_name_is_noticed(tmp_path, caplog):
     for name, seed in [("pos/a", 1), ("pos/b", 2), ("neg/a", 3), ("neg/copy", 2)]:
         save_image(tmp_path / f"{name}.png", seed=seed)
     positives, negatives = read_folder(tmp_path / "pos"), read_folder(tmp_path / "neg")
-    stored = np.array([fingerprint(sample) for sample in positives.samples], dtype=np.int64)
-    for others in (positives, stored):
-        assert warn_of_overlap(negatives, others, "folders") == [str(tmp_path / "neg/copy.png")]
+    assert warn_of_overlap(negatives, positives, "folders") == [str(tmp_path / "neg/copy.png")]
     assert "1 image in both folders" in caplog.text
 
 

@@ -7,6 +7,8 @@ from msgspec.structs import replace
 from PIL import Image
 
 import detector
+from detector.datasets.annotations import read_annotations
+from detector.datasets.fingerprints import fingerprint
 from detector.errors import DetectorError, SettingsError
 from tests import scenes
 
@@ -18,6 +20,20 @@ def test_folders_count_every_window(crop_model, crop_folders):
     assert figures.auc > 0.95 and figures["detection_rate"] > 0.8
     assert detector.evaluate(crop_model, threshold=0, **folders).false_alarm_rate == 1
     assert figures.seen_in_training == 0
+
+
+def test_seen_crops_are_left_out_of_each_side_that_has_others(crop_model, crop_folders):
+    positives = [crop_folders / "train/pos", crop_folders / "test/pos"]
+    negatives = sorted((crop_folders / "train/neg").iterdir())[:2]
+    figures = detector.evaluate(crop_model, positives=positives, negatives=negatives)
+    assert (figures.positives, figures.seen_left_out, figures.seen_in_training) == (24, 24, 26)
+
+
+def test_two_models_are_compared_on_the_images_that_neither_saw(box_model, box_files):
+    seen = np.array([fingerprint(read_annotations(box_files[1]).samples[0])], np.uint64)
+    other = detector.Detector(replace(box_model.model, fingerprints=seen))
+    figures = detector.evaluate(box_model, boxes=box_files[1], against=other)
+    assert (figures.images, figures.against.images, figures.gained) == (7, 7, [])
 
 
 def test_arrays_serve_as_folders_and_a_small_negative_is_one_window(crop_model):
