@@ -26,6 +26,9 @@ def serve(
     max_megapixels: Annotated[
         float, Option(metavar="MP", min=0.001, help="The largest image.")
     ] = 50,
+    max_seconds: Annotated[
+        float, Option(metavar="S", min=0.001, help="The longest search of one image.")
+    ] = 20,
     queue: Annotated[int, Option(metavar="N", min=0, help="How many requests may wait.")] = 64,
     jobs: options.Jobs = None,
     quiet: options.Quiet = False,
@@ -42,7 +45,8 @@ def serve(
     if token is not None and not re.fullmatch("[!-~]+", token):
         raise SettingsError("A token is letters, digits and signs of ASCII, without spaces.")
     with reporting(quiet):
-        app = create_app(model, Limits(max_megabytes, max_megapixels, queue), token, jobs)
+        limits = Limits(max_megabytes, max_megapixels, queue, max_seconds)
+        app = create_app(model, limits, token, jobs)
         with hosting.listen(host, port) as listener:
             if not quiet:
                 say(f"Serving {model} at {hosting.url_of(listener)}")

@@ -11,6 +11,7 @@ from numbers import Real
 from typing import Any, TypeVar
 
 from detector.errors import SettingsError
+from detector.runtime.deadline import bind_deadline
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -82,6 +83,7 @@ def map_on_threads(
     function: Callable[[Item], Result], items: Sequence[Item], jobs: int | None = None
 ) -> list[Result]:
     """`map` on threads for short tasks: the caller works too, and nobody waits between items."""
+    function = bind_deadline(function)
     threads = min(thread_count(jobs), len(items))
     if threads <= 1:
         return [function(item) for item in items]

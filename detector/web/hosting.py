@@ -1,20 +1,28 @@
 """What both servers need: a socket, uvicorn, and a guard against the pages of other sites."""
 
+import asyncio
 import errno
 import ipaddress
+import logging
+import os
 import re
 import signal
 import socket
 from contextlib import ExitStack
+from typing import Any
 
 import uvicorn
 from starlette.datastructures import Headers
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
+from uvicorn.protocols.http.h11_impl import H11Protocol
 
 from detector.errors import SettingsError
 
+log = logging.getLogger(__name__)
+
 LOOPBACK = "127.0.0.1"
+IDLE_SECONDS = 10.0  # for a client to send a request's headers, or to read on in an answer
 _SECONDS_TO_FINISH = 30  # for the requests under way when the server is told to stop
 _BACKLOG = 2048
 
@@ -32,7 +40,55 @@ def listen(host: str = LOOPBACK, port: int = 0) -> socket.socket:
         raise SettingsError(f"Cannot listen on {host}: {error.strerror}.") from error
     # Connections inherit this. Without it, each answer on one that is kept alive waits 40 ms.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    return listener
+    return _Listener(fileno=listener.detach())
+
+
+class _Listener(socket.socket):
+    """Turns connections away before descriptors run out, which would break every request."""
+
+    _has_warned = False
+
+    def accept(self) -> tuple[socket.socket, Any]:  # never called on Windows
+        connection, address = super().accept()
+        # A new descriptor is the lowest that is free, so its number says how many are in use.
+        if connection.fileno() < 0.75 * os.sysconf("SC_OPEN_MAX"):
+            return connection, address
+        connection.close()
+        if not self._has_warned:
+            log.warning("Too many connections: closing new ones. `ulimit -n` raises the limit.")
+            self._has_warned = True
+        raise ConnectionAbortedError  # which asyncio passes over in silence
+
+
+class _Connection(H11Protocol):
+    """Closes once the client is idle. Uvicorn times only the silence after an answer."""
+
+    _timer: asyncio.TimerHandle
+
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        super().connection_made(transport)
+        self._start_timer()
+
+    def on_response_complete(self) -> None:
+        super().on_response_complete()
+        self._timer.cancel()
+        self._start_timer()
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._timer.cancel()
+        super().connection_lost(exc)
+
+    def _start_timer(self) -> None:
+        unsent = self.transport.get_write_buffer_size()
+        self._timer = self.loop.call_later(IDLE_SECONDS, self._close_if_idle, unsent)
+
+    def _close_if_idle(self, unsent_before: int) -> None:
+        unsent = self.transport.get_write_buffer_size()
+        is_our_turn = self.cycle and not self.cycle.response_complete and not unsent
+        if is_our_turn or unsent != unsent_before:
+            self._start_timer()
+        else:
+            self.transport.abort()
 
 
 def url_of(listener: socket.socket) -> str:
@@ -61,6 +117,8 @@ def run(app: ASGIApp, listener: socket.socket) -> None:
 def make_server(app: ASGIApp) -> uvicorn.Server:
     config = uvicorn.Config(
         app,
+        loop="asyncio",  # uvloop would go round `_Listener.accept`
+        http=_Connection,
         log_level="error",
         access_log=False,
         server_header=False,
@@ -83,12 +141,12 @@ class LocalOnly:
         self._app = app
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        refusal = scope["type"] == "http" and _refusal(Headers(scope=scope))
+        refusal = scope["type"] == "http" and _find_refusal(Headers(scope=scope))
         app = JSONResponse({"detail": refusal}, 403) if refusal else self._app
         await app(scope, receive, send)
 
 
-def _refusal(headers: Headers) -> str | None:
+def _find_refusal(headers: Headers) -> str | None:
     host = headers.get("host", "")
     if not is_loopback(re.sub(r":\d+$", "", host)):
         return "This server answers only to localhost, and the Host header names something else."

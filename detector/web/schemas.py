@@ -2,17 +2,6 @@
 
 from pydantic import BaseModel, ConfigDict, Field
 
-_FILE = {"type": "string", "format": "binary"}
-IMAGE_BODY = {
-    "required": True,
-    "content": {
-        "application/octet-stream": {"schema": _FILE},
-        "multipart/form-data": {
-            "schema": {"type": "object", "properties": {"image": _FILE}, "required": ["image"]}
-        },
-    },
-}
-
 
 class Options(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
@@ -21,6 +10,19 @@ class Options(BaseModel):
     min_size: float | None = Field(None, description="The smallest object's height in pixels.")
     max_size: float | None = Field(None, description="The largest object's height in pixels.")
     region: str | None = Field(None, description="x1,y1,x2,y2, or the x,y of a polygon's corners.")
+
+
+_FILE = {"type": "string", "format": "binary"}
+_FORM = {"image": _FILE} | Options.model_json_schema()["properties"]
+IMAGE_BODY = {
+    "required": True,
+    "content": {
+        "application/octet-stream": {"schema": _FILE},
+        "multipart/form-data": {
+            "schema": {"type": "object", "properties": _FORM, "required": ["image"]}
+        },
+    },
+}
 
 
 class Detection(BaseModel):
@@ -56,8 +58,8 @@ REFUSALS: dict[int | str, dict] = {
         400: "The image cannot be read.",
         401: "The token is missing or wrong.",
         408: "The upload stalled.",
-        413: "The request or the image is too large.",
-        422: "A parameter is unknown or out of range.",
+        413: "The request or the image is too large, or the search would take too long.",
+        422: "A parameter is unknown, repeated or out of range.",
         503: "The queue is full. Try again.",
     }.items()
 }

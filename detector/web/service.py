@@ -3,7 +3,7 @@
 import asyncio
 import os
 import secrets
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -15,13 +15,15 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.middleware.cors import CORSMiddleware
 from fastapi.responses import JSONResponse
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
+from pydantic import ValidationError
 
 from detector import __version__
 from detector.datasets.detections import rounded_records
 from detector.detection.detector import Detector
-from detector.errors import DetectorError, SettingsError
+from detector.errors import Cancelled, DetectorError, SettingsError
 from detector.io.images.files import image_size
 from detector.reporting.description import describe
+from detector.runtime.deadline import Deadline
 from detector.runtime.threads import thread_count
 from detector.web.hosting import LocalOnly
 from detector.web.reloading import WarmModel
@@ -34,6 +36,7 @@ class Limits:
     megabytes: float  # of a request
     megapixels: float
     queue: int  # requests that wait for a thread
+    seconds: float  # of the search in one image
 
 
 def create_app(
@@ -49,7 +52,10 @@ def create_app(
         version=__version__,
         redoc_url=None,
         generate_unique_id_function=lambda route: route.name,  # what generated clients call it
-        exception_handlers={DetectorError: _bad_input, RequestValidationError: _bad_parameter},
+        exception_handlers={
+            DetectorError: _refuse_input,
+            RequestValidationError: _refuse_parameter,
+        },
     )
     if token:  # a page must know it, so any page may try
         app.add_middleware(
@@ -57,7 +63,7 @@ def create_app(
         )
     else:
         app.add_middleware(LocalOnly)
-    guards = [_demanding(token)] if token else []
+    guards = [_require_token(token)] if token else []
 
     @app.post(
         "/detect",
@@ -66,17 +72,28 @@ def create_app(
         responses=REFUSALS,
         openapi_extra={"requestBody": IMAGE_BODY},
     )
-    async def detect(request: Request, options: Annotated[Options, Query()]) -> Response:
+    async def detect(request: Request, _: Annotated[Options, Query()]) -> Response:
         """Find the objects in one image."""
+        deadline = Deadline(limits.seconds)
 
         def work() -> bytes:
-            answer = _answer(model.current(), image, options, limits, workers.fair_share)
+            detector = model.current()  # before the clock starts, since it may load a new one
+            answer = deadline.run(_search, detector, image, options, limits, workers.fair_share)
             return msgspec.json.encode(answer)
 
-        with workers.place():
-            image = await read_upload(request, round(limits.megabytes * 1e6))
-            content = await asyncio.get_running_loop().run_in_executor(workers.pool, work)
-        return Response(content, media_type="application/json")
+        with workers.reserve_place():
+            image, fields = await read_upload(request, round(limits.megabytes * 1e6))
+            options = _parse_options([*request.query_params.multi_items(), *fields])
+            searching = asyncio.create_task(workers.run(work))
+            leaving = asyncio.ensure_future(request.receive())  # only a disconnection can follow
+            try:
+                await asyncio.wait([searching, leaving], return_when=asyncio.FIRST_COMPLETED)
+                if not searching.done():
+                    raise HTTPException(408, "The client has left.")
+                return Response(searching.result(), media_type="application/json")
+            finally:
+                for each in (searching, leaving, deadline):
+                    each.cancel()
 
     @app.get("/health")
     async def health() -> dict[str, str]:
@@ -95,8 +112,9 @@ class _Workers:
     """Threads, and a queue of bounded length. Only the event loop takes and gives up places."""
 
     def __init__(self, threads: int, queue: int) -> None:
-        self.pool = ThreadPoolExecutor(threads, thread_name_prefix="detector-service")
+        self._pool = ThreadPoolExecutor(threads, thread_name_prefix="detector-service")
         self._threads, self._places, self._taken = threads, threads + queue, 0
+        self._free = asyncio.Semaphore(threads)
 
     @property
     def fair_share(self) -> int:
@@ -104,7 +122,7 @@ class _Workers:
         return max(1, self._threads // max(1, self._taken))
 
     @contextmanager
-    def place(self) -> Iterator[None]:
+    def reserve_place(self) -> Iterator[None]:
         """Taken before the upload, so that the bodies in memory are bounded too."""
         if self._taken >= self._places:
             raise HTTPException(503, "The queue is full. Try again.", {"Retry-After": "1"})
@@ -114,8 +132,22 @@ class _Workers:
         finally:
             self._taken -= 1
 
+    async def run(self, work: Callable[[], bytes]) -> bytes:
+        async with self._free:  # the pool's own queue would keep an abandoned request's image
+            return await asyncio.get_running_loop().run_in_executor(self._pool, work)
 
-def _answer(
+
+def _parse_options(parameters: Sequence[tuple[str, object]]) -> Options:
+    names = [name for name, _ in parameters]
+    if twice := [name for name in Options.model_fields if names.count(name) > 1]:
+        raise SettingsError(f"{twice[0]} is given more than once. Give it once, in query or form.")
+    try:
+        return Options.model_validate(dict(parameters))
+    except ValidationError as error:
+        raise RequestValidationError(error.errors()) from error
+
+
+def _search(
     detector: Detector, image: bytes, options: Options, limits: Limits, jobs: int
 ) -> dict[str, Any]:
     width, height = image_size(image)
@@ -127,7 +159,14 @@ def _answer(
         enlarged = ", once enlarged for so small a size," * (zoom > 1)
         limit = f"the limit of {limits.megapixels:g} megapixels"
         raise HTTPException(413, f"The image of {width}×{height}{enlarged} is past {limit}.")
-    found = detector.detect(image, jobs=jobs, **dict(options))
+    try:
+        found = detector.detect(image, jobs=jobs, **dict(options))
+    except Cancelled:
+        raise HTTPException(
+            413,
+            f"Searching the image of {width}×{height} would take over the limit of "
+            f"{limits.seconds:g} seconds. Send a smaller one, or raise --max-seconds.",
+        ) from None
     return {
         "width": width,
         "height": height,
@@ -136,7 +175,7 @@ def _answer(
     }
 
 
-def _demanding(token: str) -> Any:
+def _require_token(token: str) -> Any:
     bearer = Depends(HTTPBearer(auto_error=False))
 
     async def check(given: Annotated[HTTPAuthorizationCredentials | None, bearer]) -> None:
@@ -147,11 +186,11 @@ def _demanding(token: str) -> Any:
     return Depends(check)
 
 
-async def _bad_input(request: Request, error: DetectorError) -> Response:
+async def _refuse_input(request: Request, error: DetectorError) -> Response:
     return JSONResponse({"detail": str(error)}, 422 if isinstance(error, SettingsError) else 400)
 
 
-async def _bad_parameter(request: Request, error: RequestValidationError) -> Response:
+async def _refuse_parameter(request: Request, error: RequestValidationError) -> Response:
     causes = " ".join(f"{each['loc'][-1]}: {each['msg']}." for each in error.errors())
     known = ", ".join(Options.model_fields)
     return JSONResponse({"detail": f"{causes} The parameters are {known}."}, 422)

@@ -1,8 +1,10 @@
+import asyncio
 import importlib
 import signal
+import socket
 import subprocess
 import sys
-from contextlib import closing
+from contextlib import ExitStack, closing, suppress
 from http.client import HTTPConnection
 
 import pytest
@@ -10,7 +12,9 @@ from starlette.responses import PlainTextResponse
 
 import detector.web
 from detector.errors import SettingsError
+from detector.web import hosting
 from detector.web.hosting import LocalOnly, is_loopback, listen
+from tests.streaming import wait_until
 from tests.web.helpers import running
 
 SERVER = """
@@ -27,6 +31,10 @@ def status(url, **headers):
     with closing(HTTPConnection(url.removeprefix("http://"), timeout=60)) as connection:
         connection.request("GET", "/", headers=headers)
         return connection.getresponse().status
+
+
+def connect(url):
+    return socket.create_connection(("127.0.0.1", int(url.rpartition(":")[2])), timeout=60)
 
 
 @pytest.fixture(scope="module")
@@ -75,6 +83,57 @@ def test_a_signal_stops_the_server_quietly(stop):
         finally:
             process.send_signal(stop)
         assert (process.stdout.read(), process.wait()) == ("stopped\n", 0)
+
+
+REQUEST = b"GET / HTTP/1.1\r\nHost: localhost\r\n\r\n"
+
+
+@pytest.mark.parametrize("sent", [b"", REQUEST[:20], REQUEST + REQUEST[:20]])
+def test_an_idle_connection_is_closed(guarded, monkeypatch, sent):
+    monkeypatch.setattr(hosting, "IDLE_SECONDS", 0.5)
+    with connect(guarded) as client:
+        client.sendall(sent)
+        assert client.makefile("rb").read().count(b"hello") == sent.count(REQUEST)
+
+
+def test_a_slow_answer_is_awaited_but_a_client_that_does_not_read_is_not(monkeypatch):
+    monkeypatch.setattr(hosting, "IDLE_SECONDS", 0.5)
+    answered = []
+
+    async def app(scope, receive, send):
+        if scope["type"] == "http":
+            await asyncio.sleep(1.2)
+            await PlainTextResponse(bytes(30_000_000))(scope, receive, send)
+            answered.append(True)
+
+    def is_closed():
+        with suppress(ConnectionError):
+            return not client.send(b"\n")
+        return True
+
+    with running(app) as url, connect(url) as client:
+        client.sendall(REQUEST)
+        wait_until(lambda: answered)
+        wait_until(is_closed)
+        assert status(url) == 200
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX limits")
+def test_more_connections_than_descriptors_give_one_warning():
+    limit = "import resource; resource.setrlimit(resource.RLIMIT_NOFILE, (64, 64))"
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+    with subprocess.Popen([sys.executable, "-c", limit + SERVER], **pipes) as process:
+        try:
+            url = process.stdout.readline().strip()
+            with ExitStack() as stack:
+                first, *_, last = (stack.enter_context(connect(url)) for _ in range(100))
+                assert last.recv(1) == b""
+                first.sendall(REQUEST)
+                assert first.recv(12) == b"HTTP/1.1 404"
+        finally:
+            process.terminate()
+        [warning, stopped] = process.stdout.read().splitlines()
+    assert "Too many connections" in warning and stopped == "stopped"
 
 
 def test_the_missing_extra_is_named(monkeypatch):

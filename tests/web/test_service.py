@@ -11,6 +11,8 @@ from PIL import Image
 
 from detector.datasets.detections import rounded_records
 from detector.detection.detector import Detector
+from detector.errors import Cancelled
+from detector.runtime.deadline import bind_deadline
 from detector.web import uploads
 from detector.web.schemas import Answer
 from detector.web.service import Limits, create_app
@@ -27,8 +29,10 @@ def png(pixels):
     return content.getvalue()
 
 
-def form(content, disposition='name="image"; filename="a.png"'):
-    head = f"--B\r\nContent-Disposition: form-data; {disposition}\r\n\r\n"
+def form(content, disposition='name="image"; filename="a.png"', **fields):
+    part = '--B\r\nContent-Disposition: form-data; name="{}"\r\n\r\n{}\r\n'
+    head = "".join(part.format(*each) for each in fields.items())
+    head += f"--B\r\nContent-Disposition: form-data; {disposition}\r\n\r\n"
     return head.encode() + content + b"\r\n--B--\r\n"
 
 
@@ -40,8 +44,8 @@ def serve(box_model, tmp_path):
     """Starts the service, and gives a function from a request to its status and JSON."""
     box_model.save(tmp_path / "model.npz")
 
-    def start(token=None, queue=8):
-        app = create_app(tmp_path / "model.npz", Limits(1, 1, queue), token, jobs=1)
+    def start(token=None, queue=8, seconds=600):
+        app = create_app(tmp_path / "model.npz", Limits(1, 1, queue, seconds), token, jobs=1)
         place = stack.enter_context(running(app)).removeprefix("http://")
 
         def ask(path="/detect", body=IMAGE, **headers):
@@ -53,6 +57,7 @@ def serve(box_model, tmp_path):
                 answer = connection.getresponse()
                 return answer.status, json.load(answer)
 
+        ask.place = place
         return ask
 
     with ExitStack() as stack:
@@ -78,6 +83,9 @@ def test_parameters_work_and_are_described(serve, box_model):
     _, answer = ask("/detect?" + "&".join(f"{key}={value}" for key, value in options.items()))
     assert answer["detections"] == rounded_records(box_model.detect(PICTURE, **options))
     assert ask("/detect?region=0,0,80,120")[1]["counts"] == {"target": 1, "flag": 0}
+    assert ask(body=form(IMAGE, **options), **FORM)[1] == answer
+    mixed = ask("/detect?threshold=0.5", form(IMAGE, region="0,0,80,120", min_size=""), **FORM)
+    assert mixed[1]["counts"] == {"target": 1, "flag": 0}
     described = ask("/openapi.json")[1]["paths"]["/detect"]["post"]
     assert [each["name"] for each in described["parameters"]] == list(options)
 
@@ -98,6 +106,9 @@ def test_each_bad_request_names_its_cause(serve):
         (ask("/detect?threshold=2"), 422, "between 0 and 1"),
         (ask("/detect?min_size=nan"), 422, "min_size"),
         (ask("/detect?treshold=0.5"), 422, "treshold"),
+        (ask(body=form(IMAGE, treshold=0.5), **FORM), 422, "treshold"),
+        (ask("/detect?threshold=0&threshold=1"), 422, "more than once"),
+        (ask("/detect?threshold=0", form(IMAGE, threshold=1), **FORM), 422, "more than once"),
         (ask("/detect?region=1,2"), 422, "X1,Y1"),
         (ask(Origin="https://site.example"), 403, "other sites"),
     ]:
@@ -125,6 +136,37 @@ def test_a_full_queue_answers_503_and_loses_none_that_it_took(serve, monkeypatch
         finally:
             gate.set()
     assert sorted(each.result()[0] for each in answers) == [200, 200, 200, 503, 503]
+
+
+def test_a_search_past_the_time_limit_is_refused(serve):
+    status, answer = serve(seconds=1e-9)()
+    assert status == 413 and "--max-seconds" in answer["detail"]
+
+
+def test_the_requests_of_clients_that_left_are_dropped(serve, monkeypatch):
+    ask, detect, events = serve(queue=1), Detector.detect, []
+
+    def search(detector, image, threshold, **options):
+        events.append(threshold)
+        try:
+            wait_until(lambda: bind_deadline(lambda given: given is None)(threshold))
+        except Cancelled:
+            events.append("cancelled")
+            raise
+        return detect(detector, image)
+
+    monkeypatch.setattr(Detector, "detect", search)
+    with closing(HTTPConnection(ask.place)) as searched:
+        searched.request("POST", "/detect?threshold=0.25", IMAGE)
+        wait_until(lambda: events)
+        with closing(HTTPConnection(ask.place)) as waiting:
+            waiting.request("POST", "/detect?threshold=0.75", IMAGE)
+            assert ask("/health")[0] == 200
+            assert ask()[0] == 503
+        # Its place is free again once a damaged form gets as far as being read.
+        wait_until(lambda: ask(body=b"junk", **FORM)[0] == 400)
+    assert ask()[0] == 200
+    assert events == [0.25, "cancelled", None]
 
 
 def test_a_stalled_upload_gives_up_its_place(serve, monkeypatch):
