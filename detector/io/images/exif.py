@@ -7,7 +7,7 @@ import numpy as np
 
 
 class Turn(NamedTuple):
-    """Exchange the axes, then mirror along each."""
+    """An EXIF orientation: exchange the axes, then mirror along each."""
 
     transpose: bool = False
     mirror_x: bool = False
@@ -18,10 +18,11 @@ class Turn(NamedTuple):
         return _BY_ORIENTATION.get(orientation, UPRIGHT)
 
     def size(self, size: tuple[int, int]) -> tuple[int, int]:
-        """The upright size from the stored one, or the other way round."""
+        """Return the upright size from the stored one, or the other way round."""
         return (size[1], size[0]) if self.transpose else size
 
     def pixels(self, pixels: np.ndarray) -> np.ndarray:
+        """Return the stored pixels upright."""
         if pixels.dtype != np.uint8:  # OpenCV is quicker, but lacks some types
             pixels = pixels.swapaxes(0, 1) if self.transpose else pixels
             return pixels[:: -1 if self.mirror_y else 1, :: -1 if self.mirror_x else 1]
@@ -34,6 +35,7 @@ class Turn(NamedTuple):
         return pixels
 
     def points(self, points: np.ndarray, upright_size: tuple[int, int]) -> np.ndarray:
+        """Return where points of the stored image lie in the upright one."""
         points = points[..., ::-1] if self.transpose else points
         return np.where((self.mirror_x, self.mirror_y), upright_size - points, points)
 

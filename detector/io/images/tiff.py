@@ -1,116 +1,144 @@
-"""The pages of a TIFF file, at their full depth.
-
-tifffile reads the structure, and the pixels where it can. Palettes, inks and the codecs that it
-lacks, such as LZW, go to Pillow, or to OpenCV where they are deeper than 8 bits.
-"""
+"""Read the images in a TIFF file at their full depth, with tifffile and imagecodecs."""
 
 import logging
+import math
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import cached_property
 from typing import IO, Any
 
-import cv2
 import numpy as np
 import tifffile
 from PIL import Image
-from tifffile import EXTRASAMPLE, PHOTOMETRIC, TIFF
+from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC
 
 from detector.errors import ImageError
 from detector.io.images.exif import Header, Turn
+from detector.io.images.jpeg import decode_jpeg
 from detector.io.images.pixels import MAX_PIXELS, check_size, from_pillow
 
-_PLAIN = (PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.MINISWHITE, PHOTOMETRIC.RGB)
+Page = Any  # a tifffile.TiffPage
+
 _ALPHA = {EXTRASAMPLE.ASSOCALPHA, EXTRASAMPLE.UNASSALPHA}
+_PILLOW_MODES = {PHOTOMETRIC.SEPARATED: "CMYK", PHOTOMETRIC.CIELAB: "LAB"}
+_READ_BYTES = 1 << 20  # of compressed data at a time
 
 # It remarks on every odd tag. Damage that matters is raised here.
 logging.getLogger("tifffile").addHandler(logging.NullHandler())
 
 
 class Tiff:
+    """An open file. Each of its images is one page or, from a microscope, a page per channel."""
+
     def __init__(self, stream: IO[bytes], name: str) -> None:
         stream.seek(0)
         self._stream, self._name = stream, name
-        self._file: Any = tifffile.TiffFile(stream)
+        self._file: Any = tifffile.TiffFile(stream, _multifile=False)  # type: ignore[arg-type]
 
-    def pages(self) -> Iterator[Any]:
-        """Without the thumbnails, pyramid levels and masks that go with them."""
-        is_first = True
-        for page in self._file.pages:
+    def images(self) -> Iterator[list[Page]]:
+        """Yield the pages of each image, without thumbnails, pyramid levels and masks."""
+        file = self._file
+        if (file.is_imagej or file.is_ome) and any(map(_has_channel_pages, file.series)):
+            for series in file.series:
+                yield from _group_channels(series)
+            return
+        count = 0
+        for page in file.pages:
             if not (page.keyframe.is_reduced or page.keyframe.is_mask):
-                is_first = False
-                yield page.aspage()
-        if is_first:
-            yield self._file.pages.first
-        self._stream.seek(self._file.pages.next_page_offset)
-        if any(self._stream.read(self._file.tiff.offsetsize)):
+                count += 1
+                yield [page.aspage()]
+        if not count:
+            yield [file.pages.first]
+        self._stream.seek(file.pages.next_page_offset)
+        stated = (file.imagej_metadata or {}).get("images", 0)
+        if any(self._stream.read(file.tiff.offsetsize)) or count < stated:
             raise ValueError("its last pages are missing")
 
-    def page(self, index: int) -> Any:
+    def page(self, index: int) -> Page:
         return self._file.pages[index].aspage()
 
-    def header(self, page: Any) -> Header:
+    def read_header(self, page: Page) -> Header:
+        """Return a page's size and orientation, or refuse it as too large."""
         turn = Turn.from_exif(page.tags.valueof("Orientation"))
         check_size(page.imagewidth, page.imagelength, self._name)
-        if max(page.size, np.prod(page.chunks, dtype=float)) > 4 * MAX_PIXELS:
+        if max(page.size, math.prod(page.chunks)) > 4 * MAX_PIXELS:
             raise ImageError(f"Cannot use {self._name}: it has too many bands. Save up to four.")
         return Header(turn.size((page.imagewidth, page.imagelength)), turn)
 
-    def decode(self, page: Any) -> np.ndarray:
-        """Upright: grey or RGB, and then alpha if it has that."""
-        turn = self.header(page).turn
-        ends = map(sum, zip(page.dataoffsets, page.databytecounts, strict=False))
-        if max(ends) > self._file.filehandle.size:
-            raise ValueError("its last rows are missing")
-        is_plain, is_deep = page.photometric in _PLAIN, page.bitspersample > 8
-        if is_plain and _has_codec(page):
-            with suppress(ImportError):  # it lists codecs that only a later Python has
-                return turn.pixels(_as_shown(page, _bands(page)))
-        if is_deep and page.shaped[0] > 1:  # the other two would scramble separate planes
-            raise ImageError(
-                f"Cannot read {self._name}: its colours lie in separate planes, in a form that "
-                "needs more codecs (pip install imagecodecs). Or save it as interleaved RGB."
-            )
-        # Both turn it upright as they decode it.
-        if not (is_plain and is_deep):
-            self._by_pillow.seek(page.index)
-            return from_pillow(self._by_pillow)
-        only = (page.index, page.index + 1)
-        [array] = cv2.imdecodemulti(self._content, cv2.IMREAD_UNCHANGED, None, only)[1]
-        bands = array[..., None] if array.ndim == 2 else array[..., [2, 1, 0, 3][: array.shape[2]]]
-        return _as_shown(page, bands)
+    def decode(self, pages: list[Page]) -> np.ndarray:
+        """Return one of `images`, upright: grey or RGB, and then alpha if it has that."""
+        first = pages[0]
+        turn = self.read_header(first).turn
+        if len(pages) == 1:
+            return turn.pixels(_mask_nodata(first, _to_grey_or_rgb(first, self._read_bands(first))))
+        colours = np.zeros((first.imagelength, first.imagewidth, 3), first.dtype)
+        for channel, page in enumerate(pages[:3]):
+            self.read_header(page)
+            colours[..., channel] = self._read_bands(page)[..., 0]
+        return turn.pixels(colours)
 
-    @cached_property
-    def _by_pillow(self) -> Image.Image:
-        self._stream.seek(0)
-        return Image.open(self._stream, formats=["TIFF"])
-
-    @cached_property
-    def _content(self) -> np.ndarray:
-        self._stream.seek(0)
-        return np.frombuffer(self._stream.read(), np.uint8)
+    def _read_bands(self, page: Page) -> np.ndarray:
+        """Return (height, width, bands), whatever the layout. Of a volume, the first slice."""
+        segments = list(zip(page.dataoffsets, page.databytecounts, strict=False))
+        may_be_sparse = page.is_tiled or page.is_geotiff or "GDAL_NODATA" in page.tags
+        is_short = len(segments) < math.prod(page.chunked) or not all(map(all, segments))
+        if max(map(sum, segments)) > self._file.filehandle.size or (is_short and not may_be_sparse):
+            raise ValueError("some of its rows are missing")
+        is_jpeg = page.compression == COMPRESSION.JPEG and not page.jpegheader
+        if is_jpeg and page.bitspersample == 8 and page.samplesperpixel != 2:
+            tables = (page.jpegtables or b"\xff\xd8").removesuffix(b"\xff\xd9")
+            for offset, size in filter(all, segments):  # imagecodecs would fill in lost data
+                self._stream.seek(offset)
+                decode_jpeg(tables + self._stream.read(size)[2:], thumbnail=True)
+        array = page.asarray(squeeze=False, maxworkers=1, buffersize=_READ_BYTES)[:, 0]
+        return array[0] if len(array) == 1 else np.moveaxis(array[..., 0], 0, -1)
 
 
-def _has_codec(page: Any) -> bool:
-    return (
-        page.bitspersample in (8, 16, 32, 64)
-        and page.compression in TIFF.DECOMPRESSORS
-        and page.compression not in TIFF.IMAGE_COMPRESSIONS
-        and page.predictor in TIFF.UNPREDICTORS
-    )
+def _has_channel_pages(series: Any) -> bool:
+    return "C" in series.axes and series.keyframe.samplesperpixel == 1
 
 
-def _bands(page: Any) -> np.ndarray:
-    """(h, w, bands), however they are laid out. Of a volume, the first slice."""
-    array = page.asarray(squeeze=False, maxworkers=1)[:, 0]
-    return array[0] if len(array) == 1 else np.moveaxis(array[..., 0], 0, -1)
+def _group_channels(series: Any) -> Iterator[list[Page]]:
+    """Yield the channels' pages for each time and depth of an ImageJ or OME stack."""
+    shape = series.shape[: series.axes.index("Y")]
+    indices = np.arange(math.prod(shape)).reshape(shape)
+    if _has_channel_pages(series):
+        indices = np.moveaxis(indices, series.axes.index("C"), -1)
+    for group in indices.reshape(-1, indices.shape[-1] if _has_channel_pages(series) else 1):
+        pages: list[Page] = [
+            None if series.is_truncated else series[index] for index in group.tolist()
+        ]
+        if any(page is None for page in pages):
+            raise ValueError("some of its pages are missing")
+        yield [page.aspage() for page in pages]
 
 
-def _as_shown(page: Any, bands: np.ndarray) -> np.ndarray:
-    count = bands.shape[2]
+def _to_grey_or_rgb(page: Page, bands: np.ndarray) -> np.ndarray:
+    """Return the colours that a viewer shows, and then alpha if the page has that."""
+    kind, bits, count = page.photometric, page.bitspersample, bands.shape[2]
+    if kind == PHOTOMETRIC.PALETTE and bits <= 8:
+        return (page.colormap.T >> 8).astype(np.uint8)[bands[..., 0].view(np.uint8)]
+    mode = _PILLOW_MODES.get(kind)
+    if kind == PHOTOMETRIC.YCBCR and page.compression not in tifffile.TIFF.IMAGE_COMPRESSIONS:
+        mode = "YCbCr"
+    if mode:
+        channels = bands[..., : Image.getmodebands(mode)]
+        top_bytes = (channels >> bits - 8).astype(np.uint8, order="C")
+        return from_pillow(Image.frombytes(mode, bands.shape[1::-1], top_bytes.data))
+    if bits < 8:
+        bands = bands.view(np.uint8) * np.uint8(255 // (2**bits - 1))
     has_alpha = count in (2, 4) and _ALPHA.intersection(page.extrasamples[-1:])
     bands = bands if has_alpha else bands[..., : 3 if count >= 3 else 1]
-    if page.photometric == PHOTOMETRIC.MINISWHITE:
+    if kind == PHOTOMETRIC.MINISWHITE:
         grey = bands[..., 0]
-        bands[..., 0] = grey.max() - grey if grey.dtype.kind == "f" else ~grey
+        white = 2 ** max(bits, 8) - 1 if grey.dtype.kind == "u" else grey.max()
+        np.subtract(white, grey, out=grey)
     return bands[..., 0] if bands.shape[2] == 1 else bands
+
+
+def _mask_nodata(page: Page, array: np.ndarray) -> np.ndarray:
+    """Mask the value that a GeoTIFF holds where it has no data, so that it sets no range."""
+    with suppress(ValueError), np.errstate(over="ignore"):
+        nodata = float(page.tags.valueof("GDAL_NODATA", "").replace(",", "."))
+        if array.dtype != np.uint8:
+            return np.ma.masked_array(array, array == nodata)
+    return array

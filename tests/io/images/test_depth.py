@@ -1,3 +1,6 @@
+import tracemalloc
+
+import cv2
 import numpy as np
 import pytest
 
@@ -62,3 +65,38 @@ def test_a_given_range_is_kept_whatever_the_image_holds():
     deep = np.array([[0, 1000, 1200, 2020, 9000]], np.uint16)
     assert read_image(deep, False, (1000, 2020)).tolist() == [[0, 0, 50, 255, 255]]
     assert read_image(SCENE, False, (1000, 2020)) is SCENE
+
+
+def test_masked_values_set_no_range():
+    deep = SCENE.astype(np.int16)
+    deep[:, 90:] = -9999
+    assert np.array_equal(read_image(np.ma.masked_equal(deep, -9999), False), deep.clip(0))
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_tiles_do_not_change_the_result(monkeypatch, seed):
+    deep = np.random.default_rng(seed).pareto(3, (9, 1100)).astype(np.float32) + 300
+    whole = read_image(deep, False)
+    monkeypatch.setattr("detector.io.images.depth._TILE_PIXELS", 2048)
+    assert np.array_equal(read_image(deep, False), whole)
+
+
+def peak_memory(path):
+    read_image(path, True)  # imports
+    tracemalloc.start()
+    try:
+        read_image(path, True)
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+
+
+@pytest.mark.parametrize("channels", [1, 3, 4])
+@pytest.mark.parametrize(("suffix", "dtype"), [("tif", "u2"), ("tif", "f4"), ("png", "u2")])
+def test_depth_costs_at_most_twice_the_pixels_memory(tmp_path, suffix, dtype, channels):
+    shallow = np.tile(noise(50, 50, channels), (16, 20, 1))
+    deep = shallow.astype(dtype) * 16
+    cv2.imwrite(str(tmp_path / f"shallow.{suffix}"), shallow)
+    cv2.imwrite(str(tmp_path / f"deep.{suffix}"), deep)
+    extra = peak_memory(tmp_path / f"deep.{suffix}") - peak_memory(tmp_path / f"shallow.{suffix}")
+    assert extra <= 2 * deep.nbytes

@@ -243,3 +243,17 @@ def test_every_frame_of_an_animation_is_read(tmp_path, kind):
     first.save(tmp_path / "a", kind, save_all=True, append_images=rest, lossless=True)
     assert count_pages(tmp_path / "a") == 3
     assert np.array_equal([read_image(each, False) for each in read_pages(tmp_path / "a")], frames)
+
+
+@pytest.mark.parametrize("magic", [b"P5", b"P6"])
+def test_a_netpbm_files_stated_maximum_is_white(magic):
+    clean = RGB if magic == b"P6" else GREY
+    values = np.rint((clean + 0.5) / 256 * 3000).astype(">u2")
+    content = magic + b"\n# 1 2 3\n40 30\n3000\n" + values.tobytes()
+    assert np.array_equal(read_image(content, True), clean)
+
+
+def test_too_little_memory_is_an_error_that_names_the_file(tmp_path, monkeypatch):
+    monkeypatch.setattr(tifffile.TiffPage, "asarray", lambda *_, **__: np.empty(1 << 60, np.uint8))
+    with pytest.raises(ImageError, match=r"a\.tif: there is too little memory.*Shrink"):
+        read_image(save_image(tmp_path / "a.tif"), True)

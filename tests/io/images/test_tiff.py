@@ -13,6 +13,8 @@ DEPTHS = {"8 bits": RGB, "16 bits": RGB * np.uint16(257), "floats": RGB / np.flo
 LAYOUTS = [
     {},
     {"compression": "zlib"},
+    {"compression": "lzw", "predictor": True},
+    {"compression": "zstd"},
     {"tile": (16, 16)},
     {"bigtiff": True},
     {"byteorder": ">", "rowsperstrip": 7},
@@ -35,14 +37,6 @@ def test_planes_that_the_caller_opened_with_pillow(tmp_path):
     tifffile.imwrite(tmp_path / "a.tif", planes, photometric="rgb", planarconfig="separate")
     with Image.open(tmp_path / "a.tif") as image:
         assert np.array_equal(read_image(image, True), RGB)
-
-
-def test_planes_without_a_codec_are_refused_and_not_scrambled(tmp_path, monkeypatch):
-    monkeypatch.setattr("detector.io.images.tiff._has_codec", lambda page: False)
-    planes = np.moveaxis(DEPTHS["16 bits"], 2, 0)
-    tifffile.imwrite(tmp_path / "a.tif", planes, photometric="rgb", planarconfig="separate")
-    with pytest.raises(ImageError, match="imagecodecs"):
-        read_image(tmp_path / "a.tif", True)
 
 
 @pytest.mark.parametrize("factor", [np.uint8(1), np.uint16(257)])
@@ -101,10 +95,67 @@ def test_deep_grey_in_lzw(tmp_path, dtype):
     assert np.array_equal(read_image(tmp_path / "a.tif", True), RGB[..., 0])
 
 
-@pytest.mark.parametrize("mode", ["RGB", "L", "P", "1", "CMYK"])
+@pytest.mark.parametrize("mode", ["RGB", "L", "P", "1", "CMYK", "YCbCr", "LAB"])
 @pytest.mark.parametrize("compression", ["raw", "tiff_lzw", "packbits", "tiff_adobe_deflate"])
 def test_8_bits_are_as_pillow_reads_them(tmp_path, mode, compression):
     image = Image.fromarray(RGB).convert(mode)
     image.save(tmp_path / "a.tif", compression=compression)
     expected = image.convert("L" if mode in ("L", "1") else "RGB")
     assert np.array_equal(read_image(tmp_path / "a.tif", True), expected)
+
+
+@pytest.mark.parametrize(("mode", "compression"), [("1", "group4"), ("RGB", "jpeg"), ("L", "jpeg")])
+def test_fax_and_jpeg_codecs(tmp_path, mode, compression):
+    Image.fromarray(RGB).convert(mode).save(tmp_path / "a.tif", compression=compression)
+    with Image.open(tmp_path / "a.tif") as image:
+        assert np.array_equal(
+            read_image(tmp_path / "a.tif", True), image.convert(mode.replace("1", "L"))
+        )
+
+
+@pytest.mark.parametrize(
+    ("dtype", "nodata"),
+    [
+        ("f4", "-10000"),
+        ("f4", "-3.402823e+38"),
+        ("f8", "-1.797e+308"),
+        ("i2", "-9999"),
+        ("u2", "65535"),
+    ],
+)
+def test_a_geotiffs_nodata_is_black_and_sets_no_range(tmp_path, dtype, nodata):
+    array, expected = RGB.astype(dtype), RGB.copy()
+    array[:, :12], expected[:, :12] = float(nodata), 0
+    tifffile.imwrite(
+        tmp_path / "a.tif", array, photometric="rgb", extratags=[(42113, "s", 0, nodata)]
+    )
+    assert np.array_equal(read_image(tmp_path / "a.tif", True), expected)
+
+
+@pytest.mark.parametrize("channels", [2, 3, 5])
+@pytest.mark.parametrize(("kind", "axes"), [("imagej", "TCYX"), ("ome", "TCYX"), ("ome", "CZYX")])
+def test_a_microscopes_channels_are_colours_and_not_pages(tmp_path, kind, axes, channels):
+    frames = noise(2, channels, 30, 40)
+    stored = frames if axes == "TCYX" else frames.swapaxes(0, 1)
+    options = {kind: True, "metadata": {"axes": axes}, "photometric": "minisblack"}
+    tifffile.imwrite(tmp_path / "a.tif", stored, **options)
+    expected = np.concatenate([frames, 0 * frames], axis=1)[:, :3].transpose(0, 2, 3, 1)
+    assert count_pages(tmp_path / "a.tif") == 2
+    assert np.array_equal(list(read_pages(tmp_path / "a.tif")), expected)
+
+
+@pytest.mark.parametrize("axes", ["TYX", "TCYX"])
+def test_an_imagej_stack_that_lists_only_its_first_page_does_not_pass_for_one_image(tmp_path, axes):
+    stack = noise(*[2] * (len(axes) - 2), 30, 40)
+    tifffile.imwrite(tmp_path / "a.tif", stack, imagej=True, truncate=True, metadata={"axes": axes})
+    with pytest.raises(ImageError, match="pages are missing"):
+        count_pages(tmp_path / "a.tif")
+
+
+def test_a_strip_that_was_never_written_is_damage(tmp_path):
+    tifffile.imwrite(tmp_path / "a.tif", RGB, rowsperstrip=15, compression="zlib")
+    with tifffile.TiffFile(tmp_path / "a.tif", mode="r+") as file:
+        counts = file.pages.first.tags["StripByteCounts"]
+        counts.overwrite((counts.value[0], 0))
+    with pytest.raises(ImageError, match="rows are missing"):
+        read_image(tmp_path / "a.tif", True)
