@@ -10,6 +10,7 @@ from pathlib import PurePath
 
 import cv2
 import numpy as np
+from scipy.cluster.hierarchy import DisjointSet
 
 from detector.datasets.sample import Sample
 from detector.runtime.products import dot_products
@@ -39,14 +40,11 @@ def group_near_copies(samples: Sequence[Sample], largest: int) -> np.ndarray:
     thumbnails = np.array(list(made))
     by_pixels = [*_similar(thumbnails), *_in_sequence(samples, thumbnails)]
     links = [link for link in by_pixels if _same_objects(samples[link[1]], samples[link[2]])]
-    groups = [[index] for index in range(len(samples))]
+    groups = DisjointSet(range(len(samples)))
     for _, first, second in sorted([*_same_original(samples), *links], reverse=True):
-        smaller, larger = sorted((groups[first], groups[second]), key=len)
-        if smaller is not larger and len(smaller) + len(larger) <= largest:
-            larger += smaller
-            for index in smaller:
-                groups[index] = larger
-    return np.array([group[0] for group in groups])
+        if groups.subset_size(first) + groups.subset_size(second) <= largest:
+            groups.merge(first, second)
+    return np.array([groups[index] for index in range(len(samples))])
 
 
 def _thumbnail(sample: Sample) -> np.ndarray:
