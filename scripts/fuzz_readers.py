@@ -169,7 +169,8 @@ def main() -> None:
         (root / fuzzed).write_bytes(content)
         with suppress(DetectorError):
             attempt(root / read)
-        archives._unpacked.clear()  # which removes their folders
+        archives._extract.cache_clear()
+        archives._scratch_folders.clear()  # which removes their folders
 
     has_inputs = any(not argument.startswith("-") for argument in for_libfuzzer)
     atheris.Setup([sys.argv[0], *for_libfuzzer, *([] if has_inputs else [str(corpus)])], run)

@@ -98,15 +98,8 @@ def _print_survey(found: Mapping[str, Any]) -> None:
         heading = ["label", *(splits if len(splits) > 1 else ["boxes"]), "width", "height"]
         print_table([heading, *(_label_row(found, label) for label in found["labels"])])
     print()
-    _print_some(
-        "suspicious box",
-        [
-            "{image}: {label} at {0:.0f},{1:.0f},{2:.0f},{3:.0f} is {reason}".format(
-                *each["box"], **each
-            )
-            for each in found["suspicious"]
-        ],
-    )
+    line = "{image}: {label} at {0:.0f},{1:.0f},{2:.0f},{3:.0f} is {reason}"
+    _print_some("suspicious box", [line.format(*row["box"], **row) for row in found["suspicious"]])
     for where, is_across in ((" across splits", True), (" within a split", False)):
         groups = [each for each in found["duplicates"] if (len(each["splits"]) > 1) == is_across]
         if not is_across or len(splits) > 1:

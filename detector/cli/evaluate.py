@@ -41,43 +41,28 @@ def evaluate(
     scheduler: options.Scheduler = None,
     quiet: options.Quiet = False,
     against: Annotated[
-        Path | None,
-        Option(
-            metavar="MODEL", help="Show this model's figures too, and what was gained and lost."
-        ),
+        Path | None, Option(metavar="MODEL", help="Compare with this model, object by object.")
     ] = None,
 ) -> None:
     """Measure a model on images that it has not seen.
 
     Give --pos and --neg for rates per window and the ROC, or --boxes for average precision.
     """
-    from detector.evaluation.changes import figures_against
     from detector.evaluation.sets import EvaluationSet
-    from detector.reporting.evaluating import score, write_outputs
+    from detector.reporting.evaluating import Result, run_evaluation
+
+    def show(result: Result) -> None:
+        if as_json:
+            print_json(result.to_dict())
+        else:
+            print_evaluation(result, model, against)
+        sys.stdout.flush()  # the report takes longer than the metrics
 
     data = EvaluationSet(
-        positives=positives,
-        negatives=negatives,
-        margin=margin,
-        boxes=boxes,
-        images=images,
-        split=split,
-        labels=labels,
-        iou=iou,
-        min_size=min_size,
-        max_size=max_size,
-        exhaustive=exhaustive,
-        strict=strict,
-    )
+        positives, negatives, margin, boxes, images, split, labels, iou, min_size, max_size,
+        exhaustive, strict,
+    )  # fmt: skip
     with reporting(quiet), cluster(scheduler), limit_threads(jobs):
-        scored, other = score(model, data, threshold, plot, report, against)
-        figures = figures_against(scored, other)
-        if as_json:
-            print_json(figures.to_dict())
-        else:
-            print_evaluation(figures, model, against)
-        sys.stdout.flush()  # the report takes longer than the figures
-        write_outputs(scored, plot, report, model, data)
-    for output in (plot, report):
-        if output and not quiet:
-            say(f"Saved {output}")
+        run_evaluation(model, data, threshold, plot, report, against, show)
+    for output in () if quiet else filter(None, (plot, report)):
+        say(f"Saved {output}")

@@ -4,24 +4,18 @@ import textwrap
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
+from detector import wording
 from detector.cli.tables import print_facts, print_table
-from detector.wording import (
-    brief,
-    decimal,
-    first_few,
-    percent,
-    printable,
-    rough_percent,
-    score_text,
-    span,
-)
+from detector.wording import brief, decimal, first_few, percent, printable, score_text, span
 
 if TYPE_CHECKING:
     from detector.evaluation.folders import FolderEvaluation
-    from detector.evaluation.whole_images import BoxEvaluation, LabelFigures
+    from detector.evaluation.whole_images import BoxEvaluation
 
 _FEW_OBJECTS = 50
 _MOST_ROWS = 20
+
+Columns = dict[str, tuple[str, Callable[[Any], str]]]  # by heading: a key and its format
 
 
 def print_held_out(held_out: Sequence[Mapping[str, Any]], thresholds: Mapping[str, float]) -> None:
@@ -30,27 +24,26 @@ def print_held_out(held_out: Sequence[Mapping[str, Any]], thresholds: Mapping[st
         print(f"No images were held out. The threshold is {span(thresholds.values())}.")
         return
     print("On held-out training images:")
-    columns: list[tuple[str, str, Callable[[Any], str]]] = [
-        ("label", "label", str),
-        ("objects", "objects", str),
-        ("recall", "recall", percent),
-        ("precision", "precision", percent),
-        ("false alarms/image", "false_alarms_per_image", brief),
-        ("false alarms/window", "false_alarms_per_window", brief),
-        ("AP50", "ap", decimal),
-        (
-            "95% interval",
-            "ap_interval",
-            lambda ends: "{:.2f}–{:.2f}".format(*ends) if ends else "–",
-        ),
-        ("threshold", "threshold", score_text),
-    ]
+    columns: Columns = {
+        "objects": ("objects", str),
+        "recall": ("recall", percent),
+        "precision": ("precision", percent),
+        "false alarms/image": ("false_alarms_per_image", brief),
+        "false alarms/window": ("false_alarms_per_window", brief),
+        "AP50": ("ap", decimal),
+        "95% interval": ("ap_interval", lambda ci: f"{ci[0]:.2f}–{ci[1]:.2f}" if ci else "–"),
+        "threshold": ("threshold", score_text),
+    }
     if not any(each["images"] for each in held_out):  # there were only crops
-        columns = [column for column in columns if column[1] != "false_alarms_per_image"]
-    rows = [[written(each[key]) for _, key, written in columns] for each in held_out]
-    print_table([[heading for heading, _, _ in columns], *rows])
+        del columns["false alarms/image"]
+    _print_labels([(each["label"], each) for each in held_out], columns)
     for note in _held_out_notes(held_out):
         print(textwrap.fill(printable(note), 100))
+
+
+def _print_labels(rows: Sequence[tuple[str, Any]], columns: Columns) -> None:
+    cells = ([name, *(write(each[key]) for key, write in columns.values())] for name, each in rows)
+    print_table([["label", *columns], *cells])
 
 
 def _held_out_notes(held_out: Sequence[Mapping[str, Any]]) -> Iterator[str]:
@@ -80,16 +73,10 @@ def print_evaluation(figures: Any, name: object, other_name: object | None) -> N
         show(each)
         print()
     for word, rows in (("gained", figures.gained), ("lost", figures.lost)):
-        print(
-            f"Objects {word}: {len(rows):,}" + "; --json lists them all" * (len(rows) > _MOST_ROWS)
-        )
-        print_table(
-            (
-                [f"  {row['image']}", row["label"], "at {x1:.0f}, {y1:.0f}".format_map(row)]
-                for row in rows[:_MOST_ROWS]
-            ),
-            align="<",
-        )
+        more = "; --json lists them all" if len(rows) > _MOST_ROWS else ""
+        print(f"Objects {word}: {len(rows):,}{more}")
+        cells = ([f"  {r['image']}", r["label"], f"at {r['x1']:.0f}, {r['y1']:.0f}"] for r in rows)
+        print_table(list(cells)[:_MOST_ROWS], align="<")
 
 
 def print_folder_evaluation(figures: "FolderEvaluation") -> None:
@@ -113,46 +100,19 @@ def print_folder_evaluation(figures: "FolderEvaluation") -> None:
 
 
 def print_box_evaluation(figures: "BoxEvaluation") -> None:
-    averages = {"AP50": "ap50", "AP75": "ap75", "AP": "ap"}
+    columns: Columns = {"objects": ("objects", str)}
     if figures.iou not in (0.5, 0.75):
-        averages = {f"AP{100 * figures.iou:g}": "ap_at_iou"} | averages
-    turned = {
-        "oriented AP50": "oriented_ap50",
-        "oriented AP75": "oriented_ap75",
-        "angle error": "median_angle_error",
-    }
-    turned = turned if figures.oriented_ap50 is not None else {}
-
-    def row(name: str, each: "LabelFigures") -> list[object]:
-        rates = [rough_percent(each.log_average_miss_rate)]
-        rates += map(percent, (each.recall, each.precision))
-        aps = (decimal(each[key]) for key in averages.values())
-        later = (decimal(each[key], 1 if "angle" in key else 3) for key in turned.values())
-        return [
-            name,
-            each.objects,
-            *aps,
-            *rates,
-            each.missed,
-            each.false_alarms,
-            *later,
-            decimal(each.count_error, 2),
-        ]
-
-    heading = [
-        "label",
-        "objects",
-        *averages,
-        "LAMR",
-        "recall",
-        "precision",
-        "missed",
-        "false alarms",
-        *turned,
-        "count error",
-    ]
-    rows = [row(label, each) for label, each in figures.labels.items()]
-    print_table([heading, *rows, row("all", figures)] if len(rows) > 1 else [heading, *rows])
+        columns[f"AP{100 * figures.iou:g}"] = "ap_at_iou", decimal
+    columns |= {name: (name.lower(), decimal) for name in ("AP50", "AP75", "AP")}
+    columns["LAMR"] = "log_average_miss_rate", wording.rough_percent
+    columns |= {name: (name, percent) for name in ("recall", "precision")}
+    columns |= {"missed": ("missed", str), "false alarms": ("false_alarms", str)}
+    if is_oriented := figures.oriented_ap50 is not None:
+        columns |= {f"oriented AP{n}": (f"oriented_ap{n}", decimal) for n in (50, 75)}
+        columns["angle error"] = "median_angle_error", lambda value: decimal(value, 1)
+    columns["count error"] = "count_error", lambda value: decimal(value, 2)
+    total = [("all", figures)] if len(figures.labels) > 1 else []
+    _print_labels([*figures.labels.items(), *total], columns)
     print(
         f"\nCounts at a threshold of {span(figures.thresholds.values())} "
         f"and an IoU of {figures.iou:g}: "
@@ -162,8 +122,8 @@ def print_box_evaluation(figures: "BoxEvaluation") -> None:
         "\nThe count error is how far an image's count is off, on average. Every count is exact "
         f"in {percent(figures.exact_counts)} of the images."
     )
-    if turned:
-        print("Counts go by the turned boxes. The angle error is the median, in degrees.")
+    if is_oriented:
+        print("Counts go by the rotated boxes. The angle error is the median, in degrees.")
     if figures.labels_left_out:
         print(f"Labels left out: {printable(', '.join(figures.labels_left_out))}.")
     _print_caveats(figures)

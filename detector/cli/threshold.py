@@ -80,28 +80,16 @@ def threshold(
         )
     before, output = detector.load(model), output or model
     check_model_destination(output, inputs=[boxes])
+    choose = choose_thresholds if per_label else choose_threshold
     with reporting(quiet), cluster(scheduler):
-        chosen = (choose_thresholds if per_label else choose_threshold)(
+        chosen = choose(
             before,
-            false_alarm_rate=false_alarm_rate,
-            false_alarms_per_image=false_alarms_per_image,
-            precision=precision,
-            recall=recall,
-            value=value,
-            count_error=count_error,
-            positives=positives,
-            negatives=negatives,
-            margin=margin,
-            boxes=boxes,
-            images=images,
-            split=split,
-            labels=labels,
-            iou=iou,
-            min_size=min_size,
-            max_size=max_size,
-            jobs=jobs,
-            strict=strict,
-        )
+            false_alarm_rate=false_alarm_rate, false_alarms_per_image=false_alarms_per_image,
+            precision=precision, recall=recall, value=value, count_error=count_error,
+            positives=positives, negatives=negatives, margin=margin,
+            boxes=boxes, images=images, split=split, labels=labels,
+            iou=iou, min_size=min_size, max_size=max_size, jobs=jobs, strict=strict,
+        )  # fmt: skip
     if isinstance(chosen, dict):
         before.with_threshold({label: p.threshold for label, p in chosen.items()}).save(output)
         if as_json:
@@ -109,9 +97,7 @@ def threshold(
         else:
             rows = {label: _facts(p, [before.thresholds[label]]) for label, p in chosen.items()}
             names = list(dict.fromkeys(name for row in rows.values() for name in row))
-            cells = [
-                (label, *(row.get(name, "–") for name in names)) for label, row in rows.items()
-            ]
+            cells = [(label, *(row.get(n, "–") for n in names)) for label, row in rows.items()]
             print_table([("label", *names), *cells], align="<")
     else:
         before.with_threshold(chosen.threshold).save(output)

@@ -82,12 +82,9 @@ def _marked(sample: Sample, given: Any, label: str) -> Sample:
     upright = enclosing_boxes(boxes)
     is_inside = (upright[:, 2:] > 0).all() and (upright[:, :2] < sample.size).all()
     if not ((sizes(boxes) > 0).all() and is_inside and all(labels)):
-        raise AnnotationError(
-            f"A box of {sample.name} has no area or no label, or lies outside it."
-        )
-    return replace(
-        sample, boxes=upright, labels=tuple(labels), turned=boxes if boxes[:, 4].any() else None
-    )
+        raise AnnotationError(f"A box of {sample.name} has no area or label, or lies outside it.")
+    rotated = boxes if boxes[:, 4].any() else None
+    return replace(sample, boxes=upright, labels=tuple(labels), turned=rotated)
 
 
 def _rows(given: Any, name: str) -> np.ndarray:

@@ -116,7 +116,7 @@ def _sample(path: Path, entries: list[Entry], notes: Notes) -> Sample:
     rejected = []
     for marks, remarks in placed:
         for remark in remarks:
-            notes[remark.value, "image"].append(str(path))
+            notes[remark, "image"].append(str(path))
         for mark in marks:
             left, top, right, bottom = box = mark.corners
             turned = (*box, 0.0) if mark.outline is None else tuple(min_area_box(mark.outline))

@@ -39,9 +39,8 @@ class Detections(Columns):
 
     @classmethod
     def empty(cls, are_turned: bool = False) -> Self:
-        return cls(
-            as_boxes(), np.empty(0), np.empty(0, str), np.empty((0, 5)) if are_turned else None
-        )
+        rotated = np.empty((0, 5)) if are_turned else None
+        return cls(as_boxes(), np.empty(0), np.empty(0, str), rotated)
 
     @property
     def angles(self) -> np.ndarray | None:
@@ -86,9 +85,7 @@ def rounded_records(found: Detections) -> list[dict[str, Any]]:
 
 def outlines(found: Detections) -> np.ndarray:
     """The closest boxes that there are, in the form of `geometry.boxes`."""
-    if (rows := found.turned_boxes) is None:
-        return found.boxes
-    return from_centres(rows)
+    return found.boxes if found.turned_boxes is None else from_centres(found.turned_boxes)
 
 
 def draw(pixels: np.ndarray, found: Detections, labels: Sequence[str] = ()) -> np.ndarray:

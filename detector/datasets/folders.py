@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
 
 from detector.datasets.sample import Dataset, Sample
 from detector.datasets.skipping import report_skipped
@@ -36,9 +35,7 @@ def _named(source: ImageSource | Iterable[ImageSource]) -> Iterator[tuple[str, I
         # (n, h, w) is a stack of grey images, unless w could be a number of channels.
         is_stack = source.ndim > 3 or (source.ndim == 3 and source.shape[2] > 4)
         source = list(source) if is_stack or source.dtype.kind == "U" else [source]
-    elif isinstance(source, str | os.PathLike | bytes | Image.Image) or not isinstance(
-        source, Iterable
-    ):
+    elif isinstance(source, str | bytes) or not isinstance(source, Iterable):
         source = [source]
     for index, item in enumerate(source):
         if isinstance(item, str | os.PathLike):

@@ -49,11 +49,8 @@ class Sample:
         """With the whole image as an ignored region for each of them."""
         width, height = self.size  # and whatever hangs over its edges
         whole = as_boxes([(-width, -height, 2 * width, 2 * height)] * len(labels))
-        return replace(
-            self,
-            ignored=np.vstack([self.ignored, whole]),
-            ignored_labels=(*self.ignored_labels, *labels),
-        )
+        ignored = np.vstack([self.ignored, whole])
+        return replace(self, ignored=ignored, ignored_labels=(*self.ignored_labels, *labels))
 
     def ignored_for(self, label: str) -> np.ndarray:
         return self.ignored[[each in (None, label) for each in self.ignored_labels]]

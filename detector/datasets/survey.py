@@ -1,6 +1,6 @@
 """What a data set holds, and what in it looks wrong, before any training."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -33,18 +33,11 @@ def survey(format_name: str, splits: Mapping[str, Dataset]) -> dict[str, Any]:
     return {
         "format": format_name,
         "splits": {name: _split(dataset) for name, dataset in splits.items()},
-        "labels": {
-            label: {"boxes": len(extents[label])} | _sizes(extents[label]) for label in labels
-        },
+        "labels": {n: {"boxes": len(extents[n])} | _sizes(extents[n]) for n in labels},
         "image_sizes": _sizes([sample.size for _, sample in samples]),
         "suspicious": [
-            {
-                "split": name,
-                "image": sample.name,
-                "label": sample.labels[index],
-                "box": sample.boxes[index].round(2).tolist(),
-                "reason": reason,
-            }
+            {"split": name, "image": sample.name, "label": sample.labels[index]}
+            | {"box": sample.boxes[index].round(2).tolist(), "reason": reason}
             for name, sample in samples
             for index, reason in _suspects(sample, usual)
         ],
@@ -53,16 +46,15 @@ def survey(format_name: str, splits: Mapping[str, Dataset]) -> dict[str, Any]:
 
 
 def _split(dataset: Dataset) -> dict[str, Any]:
-    samples, counts = dataset.samples, dict.fromkeys(dataset.labels, 0)
-    for label in (label for sample in samples for label in sample.labels):
-        counts[label] += 1
+    samples = dataset.samples
+    counts = Counter(label for sample in samples for label in sample.labels)
     return {
         "images": len(samples),
         "images_without_objects": sum(not sample.labels for sample in samples),
-        "boxes": sum(counts.values()),
+        "boxes": counts.total(),
         "turned_boxes": sum(int((s.outlines[:, 4].round(3) % 90 > 0).sum()) for s in samples),
         "ignored_regions": sum(len(sample.ignored) for sample in samples),
-        "labels": counts,
+        "labels": {label: counts[label] for label in dataset.labels},
         "skipped": list(dataset.skipped),
     }
 

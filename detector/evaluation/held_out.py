@@ -39,9 +39,8 @@ def held_out_figures(model: Model) -> list[HeldOutFigures]:
 def held_out_average_precision(held_out: HeldOut) -> float:
     """At an IoU of 0.5."""
     scores = np.concatenate([held_out.alarms, held_out.hits])  # a tie goes to the false alarm
-    return average_precision(
-        scores, np.arange(len(scores)) >= len(held_out.alarms), held_out.objects
-    )
+    is_hit = np.arange(len(scores)) >= len(held_out.alarms)
+    return average_precision(scores, is_hit, held_out.objects)
 
 
 def _figures(held_out: HeldOut, threshold: float) -> HeldOutFigures:
@@ -79,10 +78,8 @@ def tally_of_detections(parts: Sequence[HeldOut]) -> Tally:
     alarms = np.concatenate([part.alarms for part in parts])
     images = max(part.images for part in parts)
     weights = [np.full(len(part.alarms), max(images, 1) / max(part.images, 1)) for part in parts]
-    objects = sum(part.objects for part in parts)
-    return Tally.of(
-        _hits(parts), alarms, objects, images=images, alarm_counts=np.concatenate(weights)
-    )
+    objects, counts = sum(part.objects for part in parts), np.concatenate(weights)
+    return Tally.of(_hits(parts), alarms, objects, images=images, alarm_counts=counts)
 
 
 def tally_of_windows(parts: Sequence[HeldOut]) -> Tally:

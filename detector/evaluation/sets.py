@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 from detector.arguments import as_number
 from detector.config import make_settings
@@ -20,7 +21,6 @@ from detector.evaluation.margins import with_trained_margin
 from detector.evaluation.seen import find_seen
 from detector.evaluation.whole_images import Evaluator, JudgedImages, judge_images
 from detector.io.destinations import check_destinations
-from detector.model.model import Model
 from detector.wording import first_few
 
 Margin = float | Sequence[float] | str
@@ -29,7 +29,7 @@ _FOR_FOLDERS = ("positives", "negatives", "margin")
 _FOR_BOXES = ("images", "split", "labels", "iou", "min_size", "max_size", "exhaustive")
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@dataclass(frozen=True, eq=False)
 class EvaluationSet:
     """The data to score a detector on. The fields are the arguments of `evaluate`."""
 
@@ -81,9 +81,17 @@ class EvaluationSet:
                 "Give annotations (`--boxes`), or both positives and negatives (`--pos`, `--neg`)."
             )
         self._refuse(_FOR_BOXES, "folders of crops")
-        return self._score_folders(
-            self.positives, self.negatives, detector.model, outputs, trained_on
-        )
+        model, margin = detector.model, make_settings(margin=self.margin).margin
+        reading: dict[str, Any] = {"strict": self.strict, "pixel_range": model.settings.pixel_range}
+        crops = read_crops(self.positives, self.negatives, margin, **reading)
+        if self.margin is None:
+            crops = with_trained_margin(crops, model)
+        background = crops.negatives + crops.scenes
+        check_destinations(outputs, _files(crops.positives + background))
+        seen = find_seen(trained_on, crops.positives, background)
+        kept = map(seen.drop_from, (crops.positives, crops.negatives, crops.scenes))
+        objects, windows, scenes = kept
+        return score_folders(model, Crops(objects, windows, scenes, crops.skipped), seen)
 
     def _score_boxes(
         self, boxes: Boxes, detector: Detector, outputs: Sequence[File], trained_on: set[int]
@@ -92,15 +100,8 @@ class EvaluationSet:
         wanted = [self.labels] if isinstance(self.labels, str) else list(self.labels or ())
         model, labels = pair_labels(detector.model, truth, wanted)
         oriented = model.knows_angles and any(each.turned is not None for each in truth.samples)
-        evaluator = Evaluator(
-            Detector(model),
-            labels,
-            as_number("iou", self.iou),
-            self.min_size,
-            self.max_size,
-            self.exhaustive,
-            oriented,
-        )
+        iou, sizes = as_number("iou", self.iou), (self.min_size, self.max_size)
+        evaluator = Evaluator(Detector(model), labels, iou, *sizes, self.exhaustive, oriented)
         check_destinations(outputs, _files(truth.samples))
         truth = readable(truth, self.strict, model.settings.pixel_range)
         seen = find_seen(trained_on, truth.samples)
@@ -108,35 +109,10 @@ class EvaluationSet:
         judged = judge_images(evaluator, samples)
         return JudgedImages(evaluator, replace(truth, samples=samples), judged, seen)
 
-    def _score_folders(
-        self,
-        positives: Images,
-        negatives: Images,
-        model: Model,
-        outputs: Sequence[File],
-        trained_on: set[int],
-    ) -> ScoredFolders:
-        margin = make_settings(margin=self.margin).margin
-        crops = read_crops(
-            positives, negatives, margin, strict=self.strict, pixel_range=model.settings.pixel_range
-        )
-        if self.margin is None:
-            crops = with_trained_margin(crops, model)
-        background = crops.negatives + crops.scenes
-        check_destinations(outputs, _files(crops.positives + background))
-        seen = find_seen(trained_on, crops.positives, background)
-        objects, windows, scenes = map(
-            seen.drop_from, (crops.positives, crops.negatives, crops.scenes)
-        )
-        return score_folders(model, Crops(objects, windows, scenes, crops.skipped), seen)
-
     def _given(self, names: Sequence[str]) -> list[str]:
-        def is_given(value: object, default: object) -> bool:
-            return value is not None and (default is None or value != default)
-
-        return [
-            name for name in names if is_given(getattr(self, name), getattr(EvaluationSet, name))
-        ]
+        """Return those of the fields `names` that do not have their default value."""
+        values = ((name, getattr(self, name), getattr(EvaluationSet, name)) for name in names)
+        return [n for n, v, usual in values if v is not None and (usual is None or v != usual)]
 
     def _refuse(self, names: Sequence[str], kind: str) -> None:
         if given := self._given(names):

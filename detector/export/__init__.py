@@ -22,4 +22,5 @@ class Format(StrEnum):
 
 def convert(splits: "Splits", form: Format, path: Path) -> None:
     """Write a data set in this format, with its splits and its images without objects."""
-    import_module(f"{__name__}.{form.name.lower()}").write(splits, path)
+    options = {"rotated": True} if form is Format.YOLO_OBB else {}
+    import_module(f"{__name__}.{form.removesuffix('-obb')}").write(splits, path, **options)

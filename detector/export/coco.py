@@ -8,14 +8,8 @@ import msgspec
 import numpy as np
 from msgspec import Struct
 
-from detector.export.files import (
-    Splits,
-    list_labels,
-    list_objects,
-    list_samples,
-    relative_images,
-    save,
-)
+from detector.export import files
+from detector.export.files import Splits, list_labels, list_objects, list_samples
 from detector.geometry.rotated import corners
 
 log = logging.getLogger(__name__)
@@ -80,7 +74,7 @@ class File(Struct):
         bounds = np.hstack([points.min(axis=1), np.ptp(points, axis=1)]).round(4).tolist()
         for each, bbox, polygon in zip(turned, bounds, points.reshape(-1, 8).tolist(), strict=True):
             each.bbox, each.segmentation = each.bbox or tuple(bbox), (polygon,)
-        save(path, msgspec.json.encode(self) + b"\n")
+        files.save(path, msgspec.json.encode(self) + b"\n")
 
 
 def write(splits: Splits, path: Path) -> None:
@@ -90,7 +84,7 @@ def write(splits: Splits, path: Path) -> None:
     are_distinct = None not in own and len(set(map(str, own))) == len(own)
     # Other tools refuse a path that leads out of the file's folder.
     copy = not all(Path(sample.name).resolve().is_relative_to(folder) for sample in samples)
-    with relative_images(splits, path, copy) as images:
+    with files.relative_images(splits, path, copy) as images:
         for number, (split, sample, name) in enumerate(images, 1):
             image = Image(number, name, *sample.size, split * (len(splits) > 1), sample.is_partial)
             if are_distinct and sample.image_id is not None:
@@ -101,9 +95,7 @@ def write(splits: Splits, path: Path) -> None:
                 content.add(ids[label], _bbox(box), _bbox(rotated) if rotated[4] else (), ignored)
         content.save(path)
     if len(splits) > 1:
-        log.warning(
-            "Other tools ignore the `split` of images in %s. For one, give `--split`.", path
-        )
+        log.warning("Other tools ignore the `split` in %s. To export one, give `--split`.", path)
 
 
 def _bbox(box: np.ndarray) -> Bbox:

@@ -72,9 +72,8 @@ def _with_validation(splits: Splits) -> dict[str, Sequence[Sample]]:
 
 def as_rows(size: tuple[int, int], boxes: np.ndarray, numbers: Sequence[int]) -> bytes:
     """Return one image's label file. A rotated box is written as its corners, as in YOLO-OBB."""
-    pairs = (
-        corners(boxes) if is_rotated(boxes) else np.stack([centres(boxes), sizes(boxes)], axis=1)
-    )
+    upright = np.stack([centres(boxes), sizes(boxes)], axis=1)
+    pairs = corners(boxes) if is_rotated(boxes) else upright
     lines = (
         " ".join([str(index), *(f"{value:.8f}" for value in row.flat)]) + "\n"
         for index, row in zip(numbers, pairs / size, strict=True)

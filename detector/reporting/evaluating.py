@@ -1,12 +1,12 @@
 """`evaluate`: score a model on data that it has not seen."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from threading import Event
 
 from detector.datasets.annotated import Boxes, ImagesOfBoxes
 from detector.datasets.crops import Images
 from detector.detection.detector import Detector, Threshold, load
-from detector.evaluation.changes import Scored, figures_against
+from detector.evaluation.changes import figures_against
 from detector.evaluation.folders import FolderEvaluation
 from detector.evaluation.sets import EvaluationSet, File, Margin
 from detector.evaluation.whole_images import BoxEvaluation
@@ -16,6 +16,8 @@ from detector.reporting.report.page import write_report
 from detector.runtime.progress import Progress, report_progress
 from detector.runtime.threads import limit_threads
 from detector.visualisation.figures import check_picture_name
+
+Result = FolderEvaluation | BoxEvaluation
 
 
 def evaluate(
@@ -68,34 +70,23 @@ def evaluate(
         cancel: as for `train`.
     """
     data = EvaluationSet(
-        positives=positives,
-        negatives=negatives,
-        margin=margin,
-        boxes=boxes,
-        images=images,
-        split=split,
-        labels=labels,
-        iou=iou,
-        min_size=min_size,
-        max_size=max_size,
-        exhaustive=exhaustive,
-        strict=strict,
-    )
+        positives, negatives, margin, boxes, images, split, labels, iou, min_size, max_size,
+        exhaustive, strict,
+    )  # fmt: skip
     with limit_threads(jobs), report_progress(progress, cancel):
-        scored, other = score(model, data, threshold, plot, report, against)
-        write_outputs(scored, plot, report, model, data)
-    return figures_against(scored, other)
+        return run_evaluation(model, data, threshold, plot, report, against)
 
 
-def score(
+def run_evaluation(
     model: Detector | File,
     data: EvaluationSet,
     threshold: Threshold | None,
     plot: File | None,
     report: File | None,
-    against: Detector | File | None = None,
-) -> tuple[Scored, Scored | None]:
-    """Check that the outputs can be written, and then score one model or both."""
+    against: Detector | File | None,
+    show: Callable[[Result], None] = lambda result: None,
+) -> Result:
+    """Check the outputs, score one model or both, `show` the result, and write the outputs."""
     models = [model] if against is None else [model, against]
     detectors = [each if isinstance(each, Detector) else load(each) for each in models]
     if threshold is not None:
@@ -105,17 +96,9 @@ def score(
     outputs = [output for output in (plot, report) if output is not None]
     check_destinations(outputs, [model, against, data.boxes])
     scored, *other = (data.score(each, outputs, detectors) for each in detectors)
-    return scored, other[0] if other else None
-
-
-def write_outputs(
-    scored: Scored,
-    plot: File | None,
-    report: File | None,
-    model: Detector | File,
-    data: EvaluationSet,
-) -> None:
+    show(result := figures_against(scored, other[0] if other else None))
     if plot is not None:
         plot_evaluation(scored, plot)
     if report is not None:
         write_report(scored, report, None if isinstance(model, Detector) else str(model), data)
+    return result

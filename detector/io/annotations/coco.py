@@ -73,7 +73,7 @@ def read_file(path: Path) -> Listing:
     marks = defaultdict(list)  # by image id as text, since scripts mix 7 and "7"
     for index, item in enumerate(content.annotations):
         where = f"{path}, annotations[{index}]"
-        if _is_cvat_mask(item):
+        if "occluded" in _attributes(item) and item.iscrowd == 1 and _has_mask(item):
             item.iscrowd = flag(item.attributes.get("is_crowd"), "is_crowd", where)
             notes.append((_CVAT_MASKS, where))
         marks[str(item.image_id)].append(_mark(item, names.get(str(item.category_id)), where))
@@ -88,16 +88,10 @@ def read_file(path: Path) -> Listing:
     folders = folders_for(path)
     entries = []
     for (key, name), image in {(str(i.id), i.file_name): i for i in content.images}.items():
-        size = stated_size(image.width, image.height, f"{path}, image {key}")
-        rejected = [
-            Mark((x, y, x + width, y + height), None, f"{path}, image {key}", is_rejected=True)
-            for x, y, width, height in image.rejected
-        ]
-        unchecked = [
-            Mark(_EVERYWHERE, label_text(label), f"{path}, image {key}", ignored=True)
-            for label in image.unchecked
-        ]
-        own = marks[key] + rejected + unchecked
+        where, own = f"{path}, image {key}", list(marks[key])
+        own += [Mark.of_corner(b, None, where)._replace(is_rejected=True) for b in image.rejected]
+        own += [Mark(_EVERYWHERE, label_text(n), where, ignored=True) for n in image.unchecked]
+        size = stated_size(image.width, image.height, where)
         entry = Entry([name.strip()], folders, own, size, image_id=image.id)
         entry.is_partial, entry.split = image.partial, label_text(image.split)
         if len(files[key]) > 1:
@@ -115,10 +109,7 @@ def _correct_label_studio(entries: list[Entry]) -> Iterator[Entry]:
     It lists an image again for each older annotation. It states the size before EXIF rotation, and
     scales polygons by that size, but rectangles by the upright one.
     """
-    newest: dict[str, Entry] = {}
-    for entry in entries:
-        newest.setdefault(entry.names[0], entry)
-    for entry in newest.values():
+    for entry in reversed({each.names[0]: each for each in reversed(entries)}.values()):
         size = entry.stated_size
         rectangles = [mark for mark in entry.marks if mark.outline is None or not size]
         if polygons := [
@@ -145,9 +136,8 @@ def _category_names(content: _File, path: Path) -> dict[str, str]:
     return names
 
 
-def _is_cvat_mask(item: _Annotation) -> bool:
-    is_cvat = isinstance(item.attributes, dict) and "occluded" in item.attributes
-    return is_cvat and item.iscrowd == 1 and _has_mask(item)
+def _attributes(item: _Annotation) -> dict[str, Any]:
+    return item.attributes if isinstance(item.attributes, dict) else {}
 
 
 def _has_mask(item: _Annotation) -> bool:
@@ -172,9 +162,8 @@ def _mark(item: _Annotation, label: str | None, where: str) -> Mark:
     except msgspec.DecodeError:
         polygons = []
     points = [value for polygon in polygons for value in polygon]
-    polygon = (
-        None if not points or len(points) % 2 else Mark.of_polygon(points, label, where, ignored)
-    )
+    is_polygon = points and len(points) % 2 == 0
+    polygon = Mark.of_polygon(points, label, where, ignored) if is_polygon else None
     if not item.bbox:
         return polygon or Mark(_mask_corners(item, where), label, where, ignored)
     if len(item.bbox) != 4:
@@ -187,9 +176,7 @@ def _mark(item: _Annotation, label: str | None, where: str) -> Mark:
         is_around = len(points) == 8 and polygon.tightened(mark.corners) is not polygon
         if is_close or is_around:
             mark = mark._replace(outline=polygon.outline)
-    return mark.turned(
-        item.attributes.get("rotation") if isinstance(item.attributes, dict) else None
-    )
+    return mark.turned(_attributes(item).get("rotation"))
 
 
 FORMAT = Format("COCO", (".json",), lambda f: "images" in f.keys, lambda f: read_file(f.path))

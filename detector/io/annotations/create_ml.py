@@ -11,7 +11,7 @@ from detector.io.annotations.document import Document, Format
 from detector.io.annotations.entries import Entry, Listing, Mark
 from detector.io.annotations.locating import folded, folders_for
 from detector.io.annotations.parsing import read_json
-from detector.io.annotations.values import label_text, number
+from detector.io.annotations.values import label_text, numbers
 
 _IMAGE_KEYS = ("image", "imagefilename", "imageFilename")
 
@@ -56,8 +56,8 @@ def _read(document: Document) -> Listing:
 
 
 def _mark(box: _Annotation, where: str) -> Mark:
-    x, y, w, h = (number(box.coordinates.get(k), k, where) for k in ("x", "y", "width", "height"))
-    return Mark.of_centre(x, y, w, h, label_text(box.label), where)
+    values = numbers(box.coordinates.get, "x y width height", where)
+    return Mark.of_centre(values, label_text(box.label), where)
 
 
 FORMAT = Format("Create ML", (".json",), _recognises, _read)

@@ -7,7 +7,7 @@ from detector.errors import AnnotationError
 from detector.io.annotations.document import Document, Format
 from detector.io.annotations.entries import NOT_BOXES, Entry, Listing, Mark
 from detector.io.annotations.locating import folders_for
-from detector.io.annotations.values import flag, label_text, number, stated_size
+from detector.io.annotations.values import flag, label_text, number, numbers, stated_size
 
 _BOXES = ("box", "ellipse")
 _PIECES = ("polygon", "mask")
@@ -45,9 +45,6 @@ def _is_ignored(shape: Element, where: str) -> bool:
 
 
 def _mark(shape: Element, where: str) -> Mark:
-    def numbers(*keys: str) -> list[float]:
-        return [number(shape.get(key), key, where) for key in keys]
-
     label = label_text(shape.get("label"))
     if shape.tag == "polygon":
         points = [number(n, "a point", where) for n in re.split("[,;]", shape.get("points", ""))]
@@ -56,11 +53,11 @@ def _mark(shape: Element, where: str) -> Mark:
         return Mark.of_polygon(points, label, where)
     if shape.tag == "ellipse":
         degrees = number(shape.get("rotation") or 0, "rotation", where)
-        return Mark.of_ellipse(numbers("cx", "cy", "rx", "ry"), degrees, label, where)
+        return Mark.of_ellipse(numbers(shape.get, "cx cy rx ry", where), degrees, label, where)
     if shape.tag == "box":
-        return Mark(numbers("xtl", "ytl", "xbr", "ybr"), label, where).turned(shape.get("rotation"))
-    x, y, width, height = numbers("left", "top", "width", "height")
-    return Mark((x, y, x + width, y + height), label, where)
+        box = Mark(numbers(shape.get, "xtl ytl xbr ybr", where), label, where)
+        return box.turned(shape.get("rotation"))
+    return Mark.of_corner(numbers(shape.get, "left top width height", where), label, where)
 
 
 FORMAT = Format("CVAT XML", (".xml",), lambda file: file.xml.tag == "annotations", _read)

@@ -4,17 +4,10 @@ from functools import partial
 from pathlib import Path
 
 from detector.errors import AnnotationError
-from detector.io.annotations import yolo
+from detector.io.annotations import splits, yolo
 from detector.io.annotations.locating import parent_of
 from detector.io.annotations.parsing import read_lines
-from detector.io.annotations.splits import (
-    USUAL_NAMES,
-    WHOLE,
-    Parts,
-    lacks_training,
-    must_stay_apart,
-    split_in,
-)
+from detector.io.annotations.splits import USUAL_NAMES, WHOLE, Parts, split_in
 from detector.io.annotations.yolo_classes import Classes
 
 SUFFIX = ".data"
@@ -24,20 +17,18 @@ def parts_of(path: Path, images: Path | None) -> Parts:
     """Its paths begin where darknet was run, which is usually the folder above it."""
     pairs = (line.partition("=") for _, line in read_lines(path))
     settings = {key.strip().lower(): value.strip() for key, _, value in pairs if value.strip()}
-    if not (splits := [key for key in settings if key in USUAL_NAMES]):
+    if not (keys := [key for key in settings if key in USUAL_NAMES]):
         raise AnnotationError(f"{path} names no list of images. Add `train = train.txt`.")
-    if lacks_training(splits):
-        splits += [k for k in settings if k not in (*splits, "names") and ".txt" in settings[k]]
+    if splits.lacks_training(keys):
+        keys += [k for k in settings if k not in (*keys, "names") and ".txt" in settings[k]]
 
     def place(key: str) -> Path:
         return yolo.resolve(settings[key], path, [path.parent, parent_of(path.parent)])
 
     classes = Classes.from_list(place("names")) if "names" in settings else None
-    reads = {
-        settings[key]: lambda k=key: yolo.read_list(place(k), images, classes) for key in splits
-    }
-    parts: Parts = {key: reads[settings[key]] for key in splits}
-    return {WHOLE: parts[splits[0]]} | parts if len(reads) == 1 else parts
+    readers = {settings[k]: lambda k=k: yolo.read_list(place(k), images, classes) for k in keys}
+    parts: Parts = {key: readers[settings[key]] for key in keys}
+    return {WHOLE: parts[keys[0]]} | parts if len(readers) == 1 else parts
 
 
 def parts_in(folder: Path, images: Path | None) -> Parts:
@@ -47,9 +38,9 @@ def parts_in(folder: Path, images: Path | None) -> Parts:
         return parts_of(settings[0], images)
     texts = [file for file in files if file.suffix.lower() == ".txt"]
     lists = {name: file for file in texts if (name := split_in(file.stem)) and yolo.is_list(file)}
-    if lacks_training(lists):
+    if splits.lacks_training(lists):
         lists = {split_in(file.stem) or file.stem: file for file in filter(yolo.is_list, texts)}
-    if not must_stay_apart(lists) or not yolo.has_labels(folder):
+    if not splits.must_stay_apart(lists) or not yolo.has_labels(folder):
         return {}
     return {name: partial(yolo.read_list, file, images) for name, file in lists.items()}
 

@@ -6,7 +6,7 @@ from detector.errors import AnnotationError
 from detector.io.annotations.document import Document, Format
 from detector.io.annotations.entries import Entry, Frame, Listing, Mark
 from detector.io.annotations.locating import folders_for
-from detector.io.annotations.values import flag, label_text, number, stated_size
+from detector.io.annotations.values import flag, label_text, numbers, stated_size
 
 
 def _read(document: Document) -> Listing:
@@ -40,11 +40,9 @@ def _as_typed(text: str) -> str:
 
 
 def _mark(box: Element, default: str | None, where: str) -> Mark:
-    left, top, width, height = (
-        number(box.get(key), key, where) for key in ("left", "top", "width", "height")
-    )
+    x, y, width, height = numbers(box.get, "left top width height", where)
     ignored = any(flag(box.get(key), key, where) for key in ("ignore", "difficult"))
-    return Mark((left, top, left + width, top + height), _label(box) or default, where, ignored)
+    return Mark((x, y, x + width, y + height), _label(box) or default, where, ignored)
 
 
 FORMAT = Format("dlib XML", (".xml",), lambda file: file.xml.tag == "dataset", _read)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from enum import Enum, auto
 from pathlib import Path
 from typing import NamedTuple
@@ -49,9 +49,14 @@ class Mark(NamedTuple):
         return cls((*points.min(axis=0), *points.max(axis=0)), label, where, ignored, points)
 
     @classmethod
-    def of_centre(
-        cls, x: float, y: float, width: float, height: float, label: str | None, where: str
-    ) -> "Mark":
+    def of_corner(cls, box: Sequence[float], label: str | None, where: str) -> "Mark":
+        """Make one from x and y of the top left corner, width and height."""
+        x, y, width, height = box
+        return cls((x, y, x + width, y + height), label, where)
+
+    @classmethod
+    def of_centre(cls, box: Sequence[float], label: str | None, where: str) -> "Mark":
+        x, y, width, height = box
         return cls((x - width / 2, y - height / 2, x + width / 2, y + height / 2), label, where)
 
     @classmethod
@@ -60,8 +65,8 @@ class Mark(NamedTuple):
         x, y, a, b = values
         cos, sin = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
         width, height = 2 * math.hypot(a * cos, b * sin), 2 * math.hypot(a * sin, b * cos)
-        outline = cls.of_centre(x, y, 2 * a, 2 * b, label, where).turned(degrees).outline
-        return cls.of_centre(x, y, width, height, label, where)._replace(outline=outline)
+        outline = cls.of_centre((x, y, 2 * a, 2 * b), label, where).turned(degrees).outline
+        return cls.of_centre((x, y, width, height), label, where)._replace(outline=outline)
 
     @classmethod
     def of_parts(cls, parts: Sequence["Mark"]) -> "Mark":
@@ -120,9 +125,6 @@ class Listing:
     notes: list[tuple[Note, str]] = field(default_factory=list)  # each with its place
     name: str = ""  # of its format
     split: str = ""  # what its folder of images is named after, if the source has several
-
-    def called(self, name: str) -> "Listing":
-        return replace(self, name=name)
 
     def grouped(self, marks: Iterable[tuple[object, Mark]]) -> list[Mark]:
         """Marks with the same label and group become one, unless that group is None."""

@@ -12,24 +12,11 @@ from pkgutil import resolve_name
 from detector.io.annotations.document import Document, Format
 
 _IN_ORDER = (  # of precedence
-    "voc.FORMAT",
-    "labelme.FORMAT",
-    "create_ml.FOR_ONE_IMAGE",
-    "dota.FORMAT",
-    "kitti.FORMAT",
-    "coco.FORMAT",
-    "cvat.FORMAT",
-    "dlib.FORMAT",
-    "label_studio.FORMAT",
-    "create_ml.FORMAT",
-    "via.FORMAT",
-    "ndjson.FORMAT",
-    "opencv.FORMAT",
-    "via.AS_TABLE",
-    "table.FORMAT",
-    "headerless.FORMAT",
+    "voc.FORMAT labelme.FORMAT create_ml.FOR_ONE_IMAGE dota.FORMAT kitti.FORMAT "
+    "coco.FORMAT cvat.FORMAT dlib.FORMAT label_studio.FORMAT create_ml.FORMAT via.FORMAT "
+    "ndjson.FORMAT opencv.FORMAT via.AS_TABLE table.FORMAT headerless.FORMAT"
 )
-FORMATS: list[Format] = [resolve_name(f"{__package__}.{name}") for name in _IN_ORDER]
+FORMATS: list[Format] = [resolve_name(f"{__package__}.{name}") for name in _IN_ORDER.split()]
 SUFFIXES = frozenset(suffix for each in FORMATS for suffix in each.suffixes)
 
 _TELLING_FILES = 200  # of each kind in a folder, that are looked at to learn its format

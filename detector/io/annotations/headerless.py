@@ -22,7 +22,7 @@ _ORDERS = (
     "image,width,height,label,x1,y1,x2,y2",  # TensorFlow
     "label,x,y,w,h,image,width,height",  # makesense.ai
 )
-_REMEDY = "Begin it with a row that names its columns, such as: image,label,x1,y1,x2,y2"
+_FIX = "Begin it with a row that names its columns, such as: image,label,x1,y1,x2,y2"
 
 
 def _separator(text: str, path: Path) -> str | None:
@@ -52,13 +52,11 @@ def _read(document: Document) -> Listing:
     if not any(is_number(cell) for _, cells in rows for cell in cells):
         fitting = fitting[:1]  # only images without objects
     if len(fitting) > 1:
-        raise AnnotationError(
-            f"{path} has no header, and could be {' or '.join(fitting)}. {_REMEDY}"
-        )
+        raise AnnotationError(f"{path} has no header, and could be {' or '.join(fitting)}. {_FIX}")
     if not fitting:
         order = min(_ORDERS, key=lambda order: len(misfits[order]))
         raise AnnotationError(
-            f"{misfits[order][0]}: there is no header, and this row is not {order}. {_REMEDY}"
+            f"{misfits[order][0]}: there is no header, and this row is not {order}. {_FIX}"
         )
     log.warning("%s has no header, so its columns are taken as %s.", path, fitting[0])
     return table.read_rows(path, separator, fitting[0].split(","), iter(rows))

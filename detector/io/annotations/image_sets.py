@@ -1,27 +1,20 @@
 """Folders with a file for each image, and the lists in ImageSets that choose among those files."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path, PurePosixPath
 
 from detector.errors import AnnotationError
+from detector.io.annotations import splits
 from detector.io.annotations.document import Document, Format
 from detector.io.annotations.entries import Entry, Listing, joined
 from detector.io.annotations.formats import FORMATS, SUFFIXES, formats_among
 from detector.io.annotations.locating import child_named, folded, folders_near, path_parts
 from detector.io.annotations.parsing import read_lines
-from detector.io.annotations.splits import (
-    UNASSIGNED,
-    USUAL_NAMES,
-    WHOLE,
-    Parts,
-    is_held_out,
-    lacks_training,
-    must_stay_apart,
-    split_in,
-)
+from detector.io.annotations.splits import UNASSIGNED, USUAL_NAMES, WHOLE, Parts, split_in
 from detector.io.folders import IMAGE_SUFFIXES, files_under
 
 _NUMBERS = re.compile(r"(\D*+[\d.]++[\s;,]){4}")
@@ -39,14 +32,30 @@ def parts_of(folder: Path, files: Sequence[Path], lists: dict[str, Path]) -> Par
     homes = {file.parent for file in found[form]}
     listed = [file for file in own if file.parent in homes]
     parts: Parts = {name: partial(_read_listed, form, p, listed, root) for name, p in lists.items()}
-    if lacks_training(lists):
+    if splits.lacks_training(lists):
         held_out = {file for path in lists.values() for file in _find_listed(path, listed, root)[0]}
         rest = [file for file in listed if file not in held_out and file not in lists.values()]
         if held_out and rest:
             parts[UNASSIGNED] = partial(_read_each, form, rest, root)
-    return (
-        parts if must_stay_apart(parts) else {WHOLE: partial(_read_each, form, own, root)} | parts
-    )
+    whole: Parts = {WHOLE: partial(_read_each, form, own, root)}
+    return parts if splits.must_stay_apart(parts) else whole | parts
+
+
+def nested_parts(files: Sequence[Path], wanted: str | None) -> Parts:
+    """Join the splits of several folders with ImageSets, such as VOC2007 and VOC2012."""
+    folders = (up for parent in {file.parent for file in files} for up in (parent, parent.parent))
+    readers = defaultdict(list)
+    for root in sorted({each.parent for each in folders if each.name.lower() == "imagesets"}):
+        own = [file for file in files if file.is_relative_to(root)]
+        for name, read in parts_of(root, own, lists_in(root, wanted)).items():
+            readers[name].append(read)
+    readers.pop(WHOLE, None)
+    parts: Parts = {n: partial(_read_all, each) for n, each in readers.items()}
+    return parts if splits.must_stay_apart(parts) else {}
+
+
+def _read_all(readers: Iterable[Callable[[], Listing]]) -> Listing:
+    return joined(read() for read in readers)
 
 
 def read_list(path: Path, folder: Path) -> Listing:
@@ -69,12 +78,13 @@ def _read_each(form: Format, files: Iterable[Path], root: Path) -> Listing:
         elif document.path.suffix.lower() == ".txt":
             listings[document.path] = document
     # Beside such text files, an empty one has no objects, and one with numbers has a fault.
-    return joined(
+    whole = joined(
         form.read(each) if isinstance(each, Document) else each
         for path, each in listings.items()
         if isinstance(each, Listing)
         or (path.parent in folders and (each.begins_like(_NUMBERS) or _is_empty(path)))
-    ).called(form.name)
+    )
+    return replace(whole, name=form.name)
 
 
 def lists_in(root: Path, wanted: str | None) -> dict[str, Path]:
@@ -89,7 +99,7 @@ def lists_in(root: Path, wanted: str | None) -> dict[str, Path]:
 def lists_beside(root: Path) -> dict[str, Path]:
     """Return lists such as train.txt and val.txt, if one is of a validation or test split."""
     lists = {name: file for file in sorted(root.glob("*.txt")) if (name := split_in(file.stem))}
-    return lists if any(map(is_held_out, lists)) else {}
+    return lists if any(map(splits.is_held_out, lists)) else {}
 
 
 def _read_listed(form: Format, path: Path, files: Sequence[Path], root: Path) -> Listing:

@@ -15,7 +15,7 @@ from detector.io.annotations.document import Document, Format
 from detector.io.annotations.entries import NOT_BOXES, Entry, Listing, Mark
 from detector.io.annotations.locating import folders_for, is_image_name
 from detector.io.annotations.parsing import read_json
-from detector.io.annotations.values import label_text, number, stated_size
+from detector.io.annotations.values import label_text, number, numbers, stated_size
 from detector.wording import counted, first_few
 
 log = logging.getLogger(__name__)
@@ -112,7 +112,12 @@ def _merge_controls(row: dict[str, Any]) -> list[dict[str, Any]]:
         for value in (item for item in control if isinstance(item, dict)):
             repeats[geometry := repr([value.get(key) for key in _GEOMETRY])] += 1
             values.setdefault((geometry, repeats[geometry]), {}).update(value)
-    return [each | {"value": each, "type": "brush" * ("rle" in each)} for each in values.values()]
+    kinds = {"rle": "brush", "points": "polygon", "radiusX": "ellipse", "height": "rectangle"}
+    return [
+        each | {"value": each, "type": next((kinds[k] for k in kinds if k in each), "keypoint")}
+        for each in values.values()
+        if {"x", *kinds} & set(each)
+    ]
 
 
 def _image_names(task: _Task, where: str) -> dict[tuple[str, int], str]:
@@ -138,7 +143,7 @@ def _add_regions(
     apart = {each.id: each.value.labels for each in regions if each.type == "labels"}
     for count, region in enumerate(regions, start=1):
         place, value = f"{where}, region {count}", region.value
-        kind = region.type.removesuffix("labels") if region.type else _kind(value)
+        kind = region.type.removesuffix("labels")
         if kind in ("brush", "bitmask"):
             entry = _find_entry(entries, region, place)
             entry.fault = f"{place}: {entry.names[0]} has a brush mask. Export it as COCO."
@@ -165,23 +170,17 @@ def _find_entry(entries: dict[tuple[str, int], Entry], region: _Region, where: s
     return entries[key]
 
 
-def _kind(value: _Value) -> str:
-    if value.points or value.radiusX or value.height:
-        return "polygon"  # or any other shape with an area, which `_mark` tells apart
-    return "keypoint" if value.x is not None else ""
-
-
 def _mark(value: _Value, unit: np.ndarray, label: str, where: str) -> Mark:
-    def scaled(*keys: str) -> np.ndarray:
-        return np.reshape([number(getattr(value, key), key, where) for key in keys], (2, 2)) * unit
+    def scale(keys: str) -> np.ndarray:
+        return np.reshape(numbers(lambda key: getattr(value, key), keys, where), (2, 2)) * unit
 
     if value.points:
         points = [[number(each, "a point", where) for each in point] for point in value.points]
         return Mark.of_polygon((unit * points).ravel().tolist(), label, where)
     if value.radiusX is not None:
-        values = scaled("x", "y", "radiusX", "radiusY").ravel().tolist()
+        values = scale("x y radiusX radiusY").ravel().tolist()
         return Mark.of_ellipse(values, number(value.rotation or 0, "rotation", where), label, where)
-    corners = scaled("x", "y", "width", "height").cumsum(axis=0)
+    corners = scale("x y width height").cumsum(axis=0)
     mark = Mark(corners.ravel().tolist(), label, where).turned(value.rotation)
     if mark.outline is None:
         return mark

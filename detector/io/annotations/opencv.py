@@ -9,27 +9,25 @@ from detector.io.annotations.locating import folders_for
 from detector.io.annotations.values import fields_of, number
 from detector.io.folders import IMAGE_SUFFIXES
 
-_SUFFIX = "|".join(map(re.escape, sorted(IMAGE_SUFFIXES)))
-_ROW = re.compile(rf'"?(.{{1,4096}}?(?:{_SUFFIX}))"?\s+(\d+)((?:\s.*)?)$', re.IGNORECASE)
+_SUFFIXES = (".txt", ".dat", ".info", ".lst")
+_IMAGE = "|".join(map(re.escape, sorted(IMAGE_SUFFIXES)))
+_ROW = re.compile(rf'"?(.{{1,4096}}?(?:{_IMAGE}))"?\s+(\d+)((?:\s.*)?)$', re.IGNORECASE)
 
 
 def _read(document: Document) -> Listing:
     folders, entries = folders_for(document.path), []
     for where, line in document.lines:
         row = _ROW.match(line)
-        values = [
-            number(field, "a coordinate", where) for field in fields_of(row[3] if row else "")
-        ]
+        values = [number(each, "a coordinate", where) for each in fields_of(row[3] if row else "")]
         if not row or len(values) != 4 * number(row[2], "the count", where):
             raise AnnotationError(
                 f"{where}: write the image, its number of boxes, and x y width height for each."
             )
         boxes = (values[start : start + 4] for start in range(0, len(values), 4))
-        marks = [Mark((x, y, x + w, y + h), "object", where) for x, y, w, h in boxes]
-        entries.append(Entry([row[1]], folders, marks))
+        entries.append(
+            Entry([row[1]], folders, [Mark.of_corner(b, "object", where) for b in boxes])
+        )
     return Listing(entries)
 
 
-FORMAT = Format(
-    "opencv_annotation", (".txt", ".dat", ".info", ".lst"), lambda f: f.begins_like(_ROW), _read
-)
+FORMAT = Format("opencv_annotation", _SUFFIXES, lambda file: file.begins_like(_ROW), _read)

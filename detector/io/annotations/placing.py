@@ -1,7 +1,5 @@
 """From boxes as written to boxes in the upright pixels of the real image."""
 
-from enum import Enum
-
 import numpy as np
 
 from detector.errors import ImageError
@@ -9,54 +7,46 @@ from detector.geometry.boxes import as_boxes
 from detector.io.annotations.entries import Entry, Frame, Mark
 from detector.io.images.exif import UPRIGHT, Header
 
-
-class Remark(Enum):
-    """What the user should know of an image's boxes."""
-
-    TURNED = "Boxes were drawn before EXIF rotation, and are turned with the image"
-    SCALED = "Boxes were drawn at another size, and are scaled to the image"
-    FRACTIONS = "Coordinates lie within 0 to 1, and are taken as fractions of the image"
-    UNSURE = "Nothing shows if boxes were drawn before EXIF rotation; they are taken as upright"
+_ROTATED = "Boxes were drawn before EXIF rotation, and are turned with the image"
+_SCALED = "Boxes were drawn at another size, and are scaled to the image"
+_FRACTIONS = "Coordinates lie within 0 to 1, and are taken as fractions of the image"
+_UNSURE = "Nothing shows if boxes were drawn before EXIF rotation; they are taken as upright"
 
 
-def place(entry: Entry, header: Header, name: str) -> tuple[list[Mark], list[Remark]]:
+def place(entry: Entry, header: Header, name: str) -> tuple[list[Mark], list[str]]:
     """The entry's marks, corners in order. Raises if its stated size leaves them in doubt."""
     boxes = as_boxes([mark.corners for mark in entry.marks])
     if not len(boxes):
         return [], []
     stated, stored = entry.stated_size, header.turn.size(header.size)
     if entry.frame is Frame.FRACTIONS:
-        turned, remarks = False, []
+        rotate, notes = False, []
         stated = (1, 1)
     else:
-        turned = _drawn_before_turning(entry, header, name)
-        if turned and stated and entry.frame is Frame.UPRIGHT_PIXELS:
-            turned, stated = False, stated[::-1]
-        remarks = [Remark.TURNED] if turned else []
+        rotate = _was_drawn_unrotated(entry, header, name)
+        if rotate and stated and entry.frame is Frame.UPRIGHT_PIXELS:
+            rotate, stated = False, stated[::-1]
+        notes = [_ROTATED] if rotate else []
         if _are_fractions(boxes):
             stated = (1, 1)
-            remarks.append(Remark.FRACTIONS)
-        elif stated and stated != (stored if turned else header.size):
-            remarks.append(Remark.SCALED)
-    is_sure = turned or header.turn == UPRIGHT or entry.frame is Frame.UPRIGHT_PIXELS
+            notes.append(_FRACTIONS)
+        elif stated and stated != (stored if rotate else header.size):
+            notes.append(_SCALED)
+    is_sure = rotate or header.turn == UPRIGHT or entry.frame is Frame.UPRIGHT_PIXELS
     if not is_sure and (stored == header.size or not entry.stated_size):
-        remarks.append(Remark.UNSURE)
-    scale = np.divide(stored if turned else header.size, stated) if stated else 1
+        notes.append(_UNSURE)
+    scale = np.divide(stored if rotate else header.size, stated) if stated else 1
 
-    def placed(points: np.ndarray) -> np.ndarray:
-        return header.turn.points(points * scale, header.size) if turned else points * scale
+    def to_upright(points: np.ndarray) -> np.ndarray:
+        return header.turn.points(points * scale, header.size) if rotate else points * scale
 
-    boxes = np.sort(placed(boxes.reshape(-1, 2, 2)), axis=1).reshape(-1, 4)
-    marks = [
-        mark._replace(
-            corners=tuple(box), outline=None if (o := mark.outline) is None else placed(o)
-        )
-        for mark, box in zip(entry.marks, boxes.tolist(), strict=True)
-    ]
-    return marks, remarks
+    boxes = np.sort(to_upright(boxes.reshape(-1, 2, 2)), axis=1).reshape(-1, 4)
+    outlines = (None if mark.outline is None else to_upright(mark.outline) for mark in entry.marks)
+    rows = zip(entry.marks, boxes.tolist(), outlines, strict=True)
+    return [mark._replace(corners=tuple(box), outline=points) for mark, box, points in rows], notes
 
 
-def _drawn_before_turning(entry: Entry, header: Header, name: str) -> bool:
+def _was_drawn_unrotated(entry: Entry, header: Header, name: str) -> bool:
     stated, stored = entry.stated_size, header.turn.size(header.size)
     by_format = entry.frame is Frame.STORED_PIXELS and header.turn != UPRIGHT
     if stated is None:

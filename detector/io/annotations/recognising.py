@@ -10,28 +10,14 @@ from itertools import chain, groupby
 from pathlib import Path
 
 from detector.errors import AnnotationError
-from detector.io.annotations import darknet, image_sets, table, yolo
-from detector.io.annotations.archives import unpacked
+from detector.io.annotations import darknet, image_sets, splits, table, yolo
+from detector.io.annotations.archives import unpack
 from detector.io.annotations.document import Document, Format
 from detector.io.annotations.entries import Listing, joined
-from detector.io.annotations.formats import (
-    FORMATS,
-    SUFFIXES,
-    format_of,
-    formats_among,
-    formats_for,
-)
+from detector.io.annotations.formats import FORMATS, SUFFIXES, format_of, formats_among, formats_for
 from detector.io.annotations.locating import folders_for, parent_of
 from detector.io.annotations.parsing import read_text
-from detector.io.annotations.splits import (
-    UNASSIGNED,
-    USUAL_NAMES,
-    WHOLE,
-    Parts,
-    lacks_training,
-    must_stay_apart,
-    split_in,
-)
+from detector.io.annotations.splits import UNASSIGNED, USUAL_NAMES, WHOLE, Parts, split_in
 from detector.io.annotations.yolo_classes import YAML_NAMES
 from detector.io.folders import files_under
 from detector.wording import first_few, listed
@@ -46,9 +32,8 @@ def find_parts(path: Path, images: Path | None, wanted: str | None = None) -> Pa
     if path.is_dir():
         return _of_folder(path, images, wanted)
     if suffix == ".zip":
-        parts = _of_folder(unpacked(path), images, wanted)
-        beside = {read: partial(_also_beside, read, path) for read in parts.values()}
-        return {name: beside[read] for name, read in parts.items()}
+        parts = _of_folder(unpack(path), images, wanted)
+        return {name: partial(_also_beside, read, path) for name, read in parts.items()}
     if suffix == darknet.SUFFIX:
         return darknet.parts_of(path, images)
     if suffix not in _YAML:
@@ -67,11 +52,10 @@ def _of_file(path: Path, images: Path | None) -> Parts:
     document = Document(path, path.parent)
     if not (form := format_of(document)):
         return {WHOLE: partial(_read_unrecognised, document, images)}
-    listing = form.read(document).called(form.name)
-    parts: Parts = {
-        e.split or UNASSIGNED: partial(_only, listing, e.split) for e in listing.entries
-    }
-    if must_stay_apart(parts):
+    listing = replace(form.read(document), name=form.name)
+    names = dict.fromkeys(entry.split for entry in listing.entries)
+    parts: Parts = {name or UNASSIGNED: partial(_only, listing, name) for name in names}
+    if splits.must_stay_apart(parts):
         return parts
     return {WHOLE: lambda: listing} | {k: read for k, read in parts.items() if k != UNASSIGNED}
 
@@ -108,6 +92,7 @@ def _of_folder(folder: Path, images: Path | None, wanted: str | None) -> Parts:
     return (
         (image_sets.parts_of(inner, files, lists) if lists else {})
         or _of_split_folders(folder, files, images, wanted)
+        or image_sets.nested_parts(files, wanted)
         or _of_contents(folder, files, images, wanted)
     )
 
@@ -127,10 +112,8 @@ def _of_split_folders(
     for (place, name), own in found.items():
         if _has_annotations(place, own):
             places[name].append(place)
-    parts: Parts = {
-        name: partial(_read_folders, folders, images) for name, folders in places.items()
-    }
-    if lacks_training(places):
+    parts: Parts = {name: partial(_read_folders, own, images) for name, own in places.items()}
+    if splits.lacks_training(places):
         in_splits = set(chain(*found.values()))
         rest = [file for file in files if file not in in_splits]
         if formats_among(rest, SUFFIXES):
@@ -140,7 +123,7 @@ def _of_split_folders(
     # A split without annotations still shows that the others are not the whole set.
     beside = {child for each in places.values() for child in each[0].parent.glob("*/")}
     names = [*parts, *filter(None, (split_in(child.name) for child in beside))]
-    return parts if wanted in places or must_stay_apart(names) else {}
+    return parts if wanted in places or splits.must_stay_apart(names) else {}
 
 
 def _has_annotations(folder: Path, files: Sequence[Path]) -> bool:
@@ -194,7 +177,7 @@ def _of_files(files: list[Path], folder: Path, images: Path | None, wanted: str 
                 offered[word].append(file)
     if set(offered) == {"default"} and len(files) > 1:
         offered.clear()  # that name alone is no reason to pass over the others
-    if lacks_training(offered) and (rest := set(files).difference(*offered.values())):
+    if splits.lacks_training(offered) and (rest := set(files).difference(*offered.values())):
         offered[UNASSIGNED] = sorted(rest)
 
     def read(chosen: list[Path]) -> Listing:

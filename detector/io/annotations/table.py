@@ -5,7 +5,7 @@ import io
 import logging
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
@@ -43,11 +43,11 @@ _HEADINGS = {
     "split": "split subset set",
 }
 _CORNERS = ("x1", "y1", "x2", "y2")
-_LAYOUTS = (
-    _CORNERS,
-    ("centre_x", "centre_y", "box_width", "box_height"),
-    ("x1", "y1", "box_width", "box_height"),
-)
+_LAYOUTS: dict[tuple[str, ...], Callable[..., Mark]] = {
+    _CORNERS: Mark,
+    ("centre_x", "centre_y", "box_width", "box_height"): Mark.of_centre,
+    ("x1", "y1", "box_width", "box_height"): Mark.of_corner,
+}
 _OPTIONAL = ("label", "image_width", "image_height", "ignored", "split")
 _ANGLES = ("angle", "radians")
 
@@ -96,13 +96,11 @@ def read_rows(path: Path, separator: str, header: list[str], rows: Iterator[Row]
             values = [number(row[key], header[columns[key]], where, decimal) for key in layout]
             ignored = flag(row.get("ignored"), "the flag to ignore it", where)
             label = label_text(row.get("label", "object"))
-            mark = Mark(_corners(layout, *values), label, where, ignored)
+            mark = _LAYOUTS[layout](values, label, where)._replace(ignored=ignored)
             mark = mark.turned(row.get("angle"), 1, decimal)
             mark = mark.turned(row.get("radians"), math.degrees(1), decimal)
             if all(upright := [row.get(f"upright {key}") for key in _CORNERS]):
-                mark = mark.tightened(
-                    [number(each, "a corner", where, decimal) for each in upright]
-                )
+                mark = mark.tightened([number(n, "a corner", where, decimal) for n in upright])
             entry.marks.append(mark)
     return Listing(list(entries.values()))
 
@@ -121,14 +119,6 @@ def _records(
             yield where, {key: re.sub(r"^'(?=[-+=@])", "", cell) for key, cell in row.items()}
         elif any(cell[:1].isdigit() for cell in row.values()):  # else units, or a second header
             raise AnnotationError(f"{where}: the image's name is missing.")
-
-
-def _corners(layout: tuple[str, ...], x: float, y: float, a: float, b: float) -> list[float]:
-    if "x2" in layout:
-        return [x, y, a, b]
-    if "centre_x" in layout:
-        x, y = x - a / 2, y - b / 2
-    return [x, y, x + a, y + b]
 
 
 def _find_header(path: Path) -> tuple[str, list[str], Iterator[Row]] | None:

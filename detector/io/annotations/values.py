@@ -2,7 +2,8 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from typing import Any
 
 from detector.errors import AnnotationError
 
@@ -38,6 +39,11 @@ def number(written: str | float | None, what: str, where: str, decimal: str = ""
     if not abs(value) <= MAX_COORDINATE:
         raise AnnotationError(f"{where}: {what} is {text[:40]}, which no image can hold.")
     return value
+
+
+def numbers(lookup: Callable[[str], Any], keys: str, where: str) -> list[float]:
+    """Look up and parse the value of each of `keys`, which spaces separate."""
+    return [number(lookup(key), key, where) for key in keys.split()]
 
 
 def is_number(text: str) -> bool:

@@ -14,7 +14,7 @@ from detector.io.annotations.document import Document, Format
 from detector.io.annotations.entries import NOT_BOXES, Entry, Listing, Mark
 from detector.io.annotations.locating import folders_for
 from detector.io.annotations.parsing import read_json, read_text
-from detector.io.annotations.values import label_text, number
+from detector.io.annotations.values import label_text, number, numbers
 from detector.wording import first_few
 
 _PROJECT = "_via_img_metadata"
@@ -63,9 +63,8 @@ def _read_table(document: Document) -> Listing:
         name, *attributes = (dict(zip(header, cells, strict=False)).get(k, "") for k in _COLUMNS)
         try:
             shape, labels = (msgspec.json.decode(cell or "{}") for cell in attributes)
-            region = msgspec.convert(
-                {"shape_attributes": shape, "region_attributes": labels}, _Region
-            )
+            record = {"shape_attributes": shape, "region_attributes": labels}
+            region = msgspec.convert(record, _Region)
         except (msgspec.DecodeError, RecursionError) as error:
             raise AnnotationError(f"{where}: this is not a region of VIA: {error}.") from error
         images.append(_Image(name, [region] if shape else []))
@@ -112,15 +111,11 @@ def _label(value: object) -> str:
 
 
 def _mark(shape: dict[str, Any], label: str, where: str) -> Mark | None:
-    def numbers(*keys: str) -> list[float]:
-        return [number(shape.get(key), key, where) for key in keys]
-
     kind = str(shape.get("name")).strip().lower()
     if kind == "rect":
-        x, y, width, height = numbers("x", "y", "width", "height")
-        return Mark((x, y, x + width, y + height), label, where)
+        return Mark.of_corner(numbers(shape.get, "x y width height", where), label, where)
     if kind in ("circle", "ellipse"):
-        values = numbers("cx", "cy", *(("r", "r") if kind == "circle" else ("rx", "ry")))
+        values = numbers(shape.get, "cx cy r r" if kind == "circle" else "cx cy rx ry", where)
         degrees = math.degrees(number(shape.get("theta", 0), "theta", where))
         return Mark.of_ellipse(values, degrees, label, where)
     if kind == "point":
@@ -129,12 +124,8 @@ def _mark(shape: dict[str, Any], label: str, where: str) -> Mark | None:
         raise AnnotationError(f"{where}: {kind[:40]!r} is not one of VIA's shapes.")
     xs, ys = shape.get("all_points_x"), shape.get("all_points_y")
     if not (isinstance(xs, list) and isinstance(ys, list) and len(xs) == len(ys)):
-        raise AnnotationError(
-            f"{where}: all_points_x and all_points_y must be lists of one length."
-        )
-    points = [
-        number(value, "a point", where) for pair in zip(xs, ys, strict=True) for value in pair
-    ]
+        raise AnnotationError(f"{where}: all_points_x and all_points_y must be equally long lists.")
+    points = [number(value, "a point", where) for xy in zip(xs, ys, strict=True) for value in xy]
     return Mark.of_polygon(points, label, where) if len(xs) > 2 else None
 
 

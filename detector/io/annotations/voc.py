@@ -23,13 +23,10 @@ def _read(document: Document) -> Listing:
     items = enumerate(root.iter("object"), start=1)
     marks = [_mark(item, f"{where}, object {index}") for index, item in items]
     names = document.image_names(path_parts(root.findtext("filename", "").strip())[-1:])
-    entry = Entry(
-        names=[*names, root.findtext("path", "").strip()],
-        folders=[*document.image_folders(), parent_of(document.root)],
-        marks=marks,
-        stated_size=stated_size(root.findtext("size/width"), root.findtext("size/height"), where),
-    )
-    return Listing([entry])
+    names.append(root.findtext("path", "").strip())
+    folders = [*document.image_folders(), parent_of(document.root)]
+    size = stated_size(root.findtext("size/width"), root.findtext("size/height"), where)
+    return Listing([Entry(names, folders, marks, size)])
 
 
 def _mark(item: Element, where: str) -> Mark:
@@ -39,8 +36,7 @@ def _mark(item: Element, where: str) -> Mark:
     label, box = label_text(item.findtext("name")), item.find("bndbox")
     difficult = flag(item.findtext("difficult"), "<difficult>", where)
     if (turned := item.find("robndbox")) is not None:  # roLabelImg's, in radians
-        x, y, width, height = numbers(turned, TURNED[:4])
-        mark = Mark.of_centre(x, y, width, height, label, where)._replace(ignored=difficult)
+        mark = Mark.of_centre(numbers(turned, TURNED[:4]), label, where)._replace(ignored=difficult)
         mark = mark.turned(turned.findtext("angle"), math.degrees(1))
         return mark if box is None else mark.tightened(numbers(box, CORNERS))
     if box is None:

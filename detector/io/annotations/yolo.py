@@ -10,15 +10,9 @@ from functools import cache, partial
 from pathlib import Path
 
 from detector.errors import AnnotationError
+from detector.io.annotations import locating
 from detector.io.annotations.entries import NO_LABEL_FILE, Entry, Frame, Listing, joined
-from detector.io.annotations.locating import (
-    child_named,
-    folded,
-    folders_near,
-    is_image_name,
-    parent_of,
-    path_parts,
-)
+from detector.io.annotations.locating import child_named, folded, parent_of, path_parts
 from detector.io.annotations.parsing import read_lines, read_text
 from detector.io.annotations.splits import USUAL_NAMES, WHOLE, Parts, lacks_training, split_in
 from detector.io.annotations.yolo_classes import CLASS_LISTS, YAML_NAMES, Classes, read_settings
@@ -68,11 +62,7 @@ def _read_split(
 ) -> Listing:
     """Some of its folders may hold only background, and so have no labels."""
     roots = [path.parent / root, path.parent, *([parent_of(path.parent) / root] if root else [])]
-    if (
-        len(written) == 1
-        and _ROBOFLOW.fullmatch(written[0])
-        and (roots[0] / written[0][3:]).is_dir()
-    ):
+    if _ROBOFLOW.fullmatch("".join(written)) and (roots[0] / written[0][3:]).is_dir():
         written = [written[0][3:]]
     places = dict.fromkeys(resolve(name, path, roots, images) for name in written)
     found = [_in_folder(p, images) if p.is_dir() else _in_list(p, images) for p in places]
@@ -97,7 +87,7 @@ def read_list(path: Path, images: Path | None, classes: Classes | None = None) -
 
 def is_list(path: Path) -> bool:
     with suppress(AnnotationError):
-        return any(is_image_name(line) for _, line in read_lines(path)[:1])
+        return any(locating.is_image_name(line) for _, line in read_lines(path)[:1])
     return False
 
 
@@ -128,12 +118,8 @@ def _in_folder(
     folder: Path, images: Path | None, without_splits: bool = False
 ) -> tuple[list[Labelled], Listing]:
     def find(root: Path, suffixes: Collection[str]) -> list[Path]:
-        files = files_under(root, suffixes)
-        if not without_splits:
-            return files
-        return [
-            file for file in files if not any(map(split_in, file.parent.relative_to(root).parts))
-        ]
+        steps = {file: file.relative_to(root).parts[:-1] for file in files_under(root, suffixes)}
+        return [file for file in steps if not (without_splits and any(map(split_in, steps[file])))]
 
     labels, images = _labels_and_images(folder, images)
     pictures = find(images, IMAGE_SUFFIXES)
@@ -173,7 +159,7 @@ def _in_list(path: Path, images: Path | None) -> tuple[list[Labelled], Listing]:
     labelled, rest = [], Listing([])
     roots, labels_for = [path.parent, parent_of(path.parent)], cache(_labels_for)
     for where, line in read_lines(path):
-        if not is_image_name(line):
+        if not locating.is_image_name(line):
             raise AnnotationError(
                 f"{where}: this is not the path of an image. For YOLO labels, give their folder."
             )
@@ -210,7 +196,7 @@ def _labels_and_images(folder: Path, images: Path | None) -> tuple[Path, Path]:
         return labels, images or folder
     if images:
         return labels, images
-    near = [_swapped(labels, ["labels"], _IMAGE_FOLDERS), *folders_near(labels)]
+    near = [_swapped(labels, ["labels"], _IMAGE_FOLDERS), *locating.folders_near(labels)]
     return labels, next((p for p in near if p and files_under(p, IMAGE_SUFFIXES)), folder)
 
 

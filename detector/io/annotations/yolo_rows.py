@@ -34,10 +34,8 @@ class Row(NamedTuple):
             raise AnnotationError(
                 f"{self.where}: these are not fractions from 0 to 1. Divide by the image's size."
             )
-        if len(self.values) > 4:
-            return Mark.of_polygon(self.values, label, self.where)
-        x, y, width, height = self.values
-        return Mark.of_centre(x, y, width, height, label, self.where)
+        make = Mark.of_polygon if len(self.values) > 4 else Mark.of_centre
+        return make(self.values, label, self.where)
 
 
 def read_rows(file: Path) -> list[Row]:
@@ -76,9 +74,7 @@ def drop_extras(rows: Sequence[Row], has_keypoints: bool) -> None:
         )
     scored = [r for r in longer if len(r.values) in (5, 9) or all(n % 2 for n in lengths)]
     if odd := [row for row in scored if not 0 <= row.values[-1] <= 1]:
-        log.warning(
-            "%s: the last value is no score, and is dropped even if an angle.", odd[0].where
-        )
+        log.warning("%s: the last value is dropped, though it may be an angle.", odd[0].where)
     for row in scored:
         row.values.pop()
 
@@ -106,10 +102,7 @@ def _end_in_track_ids(rows: Sequence[Row]) -> bool:
     scored = [row for row in ids if len(row.values) in (6, 10) and row.values[-2] % 1]
     if not has_higher and len(scored) < len(rows):
         return False
-    log.warning(
-        "%s: the last value is a whole number, so it is taken for a track id, and dropped.",
-        ids[0].where,
-    )
+    log.warning("%s: the last value, a whole number, is dropped as a track id.", ids[0].where)
     return True
 
 

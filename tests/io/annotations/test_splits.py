@@ -122,6 +122,13 @@ def test_trainval_is_not_listed_beside_its_halves(tmp_path):
     assert list(read_splits(tmp_path, None, None)[1]) == ["train", "val", "test"]
 
 
+def test_voc_roots_side_by_side_keep_their_lists(tmp_path):
+    write(tmp_path / "VOC2007", in_voc_lists, a="train", b="test")
+    write(tmp_path / "VOC2012", in_voc_lists, c="train")
+    assert names(tmp_path) == ["a.jpg", "c.jpg"]
+    assert names(tmp_path, purpose="evaluate") == ["b.jpg"]
+
+
 def test_a_val_that_repeats_train_gives_way_to_test(tmp_path):
     write(tmp_path, in_yolo_lists, a="train", b="test")
     save_text(tmp_path / "data.yaml", "train: train.txt\nval: train.txt\ntest: test.txt")
