@@ -16,6 +16,9 @@ if TYPE_CHECKING:
     from detector.evaluation.thresholds import choose_threshold, choose_thresholds
     from detector.io.video.streams import read_frames
     from detector.io.watching import watch_folder
+    from detector.pipeline.coco import coco_results
+    from detector.pipeline.counting import CountingRun
+    from detector.pipeline.run import DetectionRun
     from detector.reporting.evaluating import evaluate
     from detector.tracking.line_counter import LineCounter
     from detector.tracking.tracker import Tracker
@@ -24,6 +27,8 @@ if TYPE_CHECKING:
 __version__ = "1.1.0"
 __all__ = [
     "Cancelled",
+    "CountingRun",
+    "DetectionRun",
     "Detections",
     "Detector",
     "DetectorError",
@@ -32,6 +37,7 @@ __all__ = [
     "Tracker",
     "choose_threshold",
     "choose_thresholds",
+    "coco_results",
     "evaluate",
     "load",
     "read_frames",
@@ -42,6 +48,8 @@ __all__ = [
 # Imported on first use, so that `detector --help` loads nothing heavy.
 _HOMES = {
     "Cancelled": "errors",
+    "CountingRun": "pipeline.counting",
+    "DetectionRun": "pipeline.run",
     "Detections": "datasets.detections",
     "Detector": "detection.detector",
     "DetectorError": "errors",
@@ -50,6 +58,7 @@ _HOMES = {
     "Tracker": "tracking.tracker",
     "choose_threshold": "evaluation.thresholds",
     "choose_thresholds": "evaluation.thresholds",
+    "coco_results": "pipeline.coco",
     "evaluate": "reporting.evaluating",
     "load": "detection.detector",
     "read_frames": "io.video.streams",

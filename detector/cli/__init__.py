@@ -3,7 +3,7 @@
 import atexit
 import gc
 
-from detector.cli.signals import quiet_interrupts
+from detector.cli.signals import unwind_on_signals
 
 _OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
@@ -15,7 +15,7 @@ def main() -> None:
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     atexit.register(gc.freeze)
 
-    with quiet_interrupts():
+    with unwind_on_signals():
         from detector.cli.app import app
 
         app(prog_name="detector")

@@ -1,8 +1,7 @@
 """`detector count`"""
 
 import sys
-from contextlib import closing
-from pathlib import Path
+from contextlib import nullcontext
 from typing import Annotated
 
 from typer import Exit, Option
@@ -11,8 +10,7 @@ import detector
 from detector.cli import formats, options
 from detector.cli.exits import UNEXPECTED_COUNT
 from detector.cli.messages import reporting, say
-from detector.cli.signals import stopping
-from detector.errors import SettingsError
+from detector.cli.signals import stop_on_signal
 from detector.runtime.cluster import cluster
 from detector.runtime.threads import limit_threads
 
@@ -45,42 +43,36 @@ def count(
     quiet: options.Quiet = False,
 ) -> None:
     """Count the objects in each image, or those that cross a line."""
-    from detector.cli.batch.counts import Counts
-    from detector.cli.batch.finder import Finder
-    from detector.cli.batch.finding import Batch
-    from detector.cli.batch.inputs import gather, refuse_swapped
-    from detector.cli.batch.saving import PictureFolders
-    from detector.cli.batch.summary import report_failures, summary
-    from detector.geometry.regions import Line, Region
-    from detector.tracking.expectations import parse_expectations
+    from detector.cli.rows import count_columns, count_rows
+    from detector.cli.summary import report_failures, summarise
+    from detector.pipeline.expectations import parse_expectations
 
-    refuse_swapped("count", model, inputs)
-    area = None if region is None else Region.of(region)
-    gate = None if line is None else Line.of(line)
-    if area and gate and not area.contains(gate.spaced(1000)).any():
-        raise SettingsError("The line lies outside the region, so nothing could be seen to cross.")
+    options.refuse_swapped("count", model, inputs)
     with reporting(quiet, bars=not sys.stdout.isatty()), cluster(scheduler), limit_threads(jobs):
         loaded = detector.load(model)
-        loaded = loaded if threshold is None else loaded.with_threshold(threshold)
-        expectations = parse_expectations(expect or [], loaded.labels)
-        loaded.model.check_labels(each.label for each in expectations)
-        sources = gather(inputs, images, strict, [draw] if draw else [], watch)
-        if gate:
-            sources.refuse_still_images()
+        counting = detector.CountingRun(
+            loaded if threshold is None else loaded.with_threshold(threshold),
+            inputs,
+            expect=parse_expectations(expect or [], loaded.labels),
+            watch=watch,
+            images=images,
+            region=region,
+            line=line,
+            min_size=min_size,
+            max_size=max_size,
+            draw=draw,
+            strict=strict,
+            processes=True,
+        )
+        is_live = counting.run.inputs.is_live
+        with stop_on_signal(counting.run.stop) if is_live else nullcontext(), counting:
+            formats.write(
+                formats.choose(style, is_live), count_columns(counting), count_rows(counting)
+            )
 
-        home = Path.cwd() if scheduler else Path()  # a worker has a working directory of its own
-        finder = Finder(loaded, home, min_size, max_size, area, gate)
-        folders = PictureFolders(loaded.model, draw and home / draw, None, (area, gate))
-        counts = Counts(sources, loaded.labels, expectations, gate)
-        with (
-            stopping(sources.is_live) as stop,
-            closing(Batch(finder, sources, folders, strict, bool(gate), stop)) as batch,
-        ):
-            formats.write(sources.format(style), counts.columns(), counts.records(batch.outcomes))
-
-    status = report_failures(batch)
-    if batch.read and not quiet:
-        say(summary(batch, counts.objects, [draw]))
-    if expectations and not quiet:
-        say(f"{counts.passed} passed, {counts.failed} failed")
-    raise Exit(UNEXPECTED_COUNT if counts.failed else status)
+    status = report_failures(counting.tally)
+    if counting.tally.kinds and not quiet:
+        say(summarise(counting.tally, counting.objects, [draw]))
+    if expect and not quiet:
+        say(f"{counting.passes} passed, {counting.failures} failed")
+    raise Exit(UNEXPECTED_COUNT if expect and not counting.passed else status)

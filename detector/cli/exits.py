@@ -18,7 +18,6 @@ SOME_SKIPPED = 3
 UNEXPECTED_COUNT = 4
 INTERRUPTED = 130  # as shells report SIGINT
 PIPE_CLOSED = 141  # SIGPIPE
-TERMINATED = 143  # and SIGTERM
 
 
 class GuardedGroup(TyperGroup):
@@ -32,13 +31,13 @@ class GuardedGroup(TyperGroup):
                 _flush_results()
         except BrokenPipeError:
             raise typer.Exit(PIPE_CLOSED) from None
-        except Terminated:
-            raise typer.Exit(TERMINATED) from None
+        except Terminated as ending:
+            raise typer.Exit(128 + ending.args[0]) from None
         except KeyboardInterrupt:
             say("Interrupted.")
             raise typer.Exit(INTERRUPTED) from None
         except (DetectorError, OSError, MemoryError) as error:
-            say(f"Error: {_explained(error)}")
+            say(f"Error: {_explain(error)}")
             raise typer.Exit(FAILED) from None
 
 
@@ -51,7 +50,7 @@ def _flush_results() -> None:
         raise
 
 
-def _explained(error: Exception) -> str:
+def _explain(error: Exception) -> str:
     if isinstance(error, MemoryError):
         return "Out of memory. Try fewer --jobs, or a larger --min-size."
     if isinstance(error, OSError) and error.strerror:

@@ -1,10 +1,12 @@
 """The arguments that several commands share."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
+from detector.errors import SettingsError
 from detector.features import FEATURES
 
 ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A model from `detector train`.")]
@@ -84,3 +86,14 @@ Scheduler = Annotated[
     str | None, Option(metavar="ADDRESS", help="Spread the work over this Dask cluster.")
 ]
 Quiet = Annotated[bool, Option("--quiet", "-q", help="Show no progress, only warnings.")]
+
+
+def refuse_swapped(command: str, model: Path, inputs: Sequence[str]) -> None:
+    """Explain the order of the arguments, if the model seems to come after an input."""
+    from detector.io.destinations import MODEL
+    from detector.io.video.sources import is_stream
+
+    later = next((each for each in inputs if each.lower().endswith(".npz")), None)
+    if is_stream(model) or (later and model.suffix.lower() != ".npz" and not MODEL.matches(model)):
+        first = "ADDRESS" if is_stream(model) else model
+        raise SettingsError(f"The model comes first: detector {command} {later or 'MODEL'} {first}")

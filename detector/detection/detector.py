@@ -109,7 +109,7 @@ class Detector:
             pixels = self._read(image)
             if area:
                 check_meets_image(area, pixels)
-            if _is_blank(pixels):
+            if is_blank(pixels):
                 return Detections.empty(self.model.knows_angles)
             pyramid = Pyramid(pixels)
             candidates = forward(pyramid, templates, within=area.bounds if area else None)
@@ -206,6 +206,6 @@ def configured(
     return tuple(templates)
 
 
-def _is_blank(pixels: np.ndarray) -> bool:
+def is_blank(pixels: np.ndarray) -> bool:
     middle = pixels[len(pixels) // 2]  # one row settles it for nearly every real image
     return bool((middle == middle[0]).all() and (pixels == middle[0]).all())

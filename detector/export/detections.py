@@ -1,7 +1,8 @@
 """Detections as annotation files, to be corrected in a labelling tool and trained on again."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Literal
@@ -10,47 +11,61 @@ from detector.datasets.detections import Detections, outlines
 from detector.datasets.sample import Sample
 from detector.errors import DetectorError
 from detector.export.files import save
+from detector.export.staging import staged_folder
 from detector.export.voc import as_xml
 from detector.export.yolo import as_rows, as_yaml
 from detector.io.annotations.splits import is_held_out
 from detector.io.outputs import output_paths
 from detector.runtime.files import check_writable
 
+Save = Callable[[Path, tuple[int, int], Detections], None]
+
 
 class AnnotationWriter:
-    """Writes a YOLO or Pascal VOC file for each of `images`, in subfolders that mirror theirs."""
+    """Writes a YOLO or Pascal VOC file for each of `images`, in subfolders that mirror theirs.
+
+    `searched` are the folders in which the images were found.
+    """
 
     def __init__(
         self,
-        folder: str | os.PathLike[str],
+        folder: Path,
         kind: Literal["yolo", "voc"],
         images: Sequence[Path],
         labels: Sequence[str],
+        searched: Sequence[Path] = (),
     ) -> None:
-        self._is_yolo = kind == "yolo"
-        self._labels = list(labels)
-        suffix = ".txt" if self._is_yolo else ".xml"
-        self._paths = output_paths(images, folder, suffix, reserved=["classes.txt"])
-        lists = self._class_lists(Path(folder)) if self._is_yolo else {}
+        self._folder, self._is_yolo, self._labels = folder, kind == "yolo", list(labels)
+        suffix, roots = ".txt" if self._is_yolo else ".xml", _find_roots(folder, images, searched)
+        self._paths = output_paths(images, folder, suffix, ["classes.txt"], roots)
+        self._lists = lists = self._class_lists(folder) if self._is_yolo else {}
         for path in [*self._paths.values(), *lists]:
             if os.path.lexists(path) and not (path in lists and path.read_bytes() == lists[path]):
                 raise DetectorError(
                     f"{path} exists, and may hold corrections. Remove it, or give a new folder."
                 )
-        check_writable(next(iter(self._paths.values()), Path(folder, "data.yaml")))
-        for path, content in lists.items():
-            save(path, content)
+        check_writable(folder / "data.yaml")
 
-    def write(self, image: Path, size: tuple[int, int], found: Detections) -> None:
-        """Save what was found in one image of this upright size, also if that is nothing."""
+    @contextmanager
+    def stage(self) -> Iterator[Save]:
+        """Yield a function that saves what was found in an image of a given upright size.
+
+        The files appear together, and only if the block ends normally.
+        """
+        with staged_folder(self._folder) as stage:
+            for path, content in self._lists.items():
+                save(stage / path.relative_to(self._folder), content)
+            yield lambda image, size, found: save(
+                stage / self._paths[image].relative_to(self._folder),
+                self._encode(image, size, found),
+            )
+
+    def _encode(self, image: Path, size: tuple[int, int], found: Detections) -> bytes:
         # Labelling tools expect boxes inside the image.
         found = replace(found, boxes=found.boxes.clip(0, (*size, *size)))
         if self._is_yolo:
-            numbers = [self._labels.index(label) for label in found.labels]
-            save(self._paths[image], as_rows(size, outlines(found), numbers))
-        else:
-            sample = Sample(image, str(image), size, found.boxes, tuple(found.labels))
-            save(self._paths[image], as_xml(image, sample))
+            return as_rows(size, outlines(found), [self._labels.index(n) for n in found.labels])
+        return as_xml(image, Sample(image, str(image), size, found.boxes, tuple(found.labels)))
 
     def _class_lists(self, folder: Path) -> dict[Path, bytes]:
         """labelImg looks for classes.txt beside each label file."""
@@ -66,3 +81,13 @@ class AnnotationWriter:
         if any(map(is_held_out, tops)) and not any(top.endswith(".txt") for top in tops):
             return {top: (root / top).as_posix() for top in tops}
         return {"train": root.as_posix()}
+
+
+def _find_roots(folder: Path, images: Sequence[Path], searched: Sequence[Path]) -> Sequence[Path]:
+    """Return the folders whose layout to mirror, so that each file pairs with its image."""
+    name, parents = folder.resolve().name, {image.absolute().parent for image in images}
+    twin = folder.absolute().parent / "images"
+    if name == "labels" and all(parent.is_relative_to(twin) for parent in parents):
+        return [twin]
+    is_named_alike = Path(os.path.commonpath(parents)).name == name  # as is labels/train
+    return [] if is_named_alike else searched

@@ -2,10 +2,11 @@
 
 import os
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
 from detector.errors import ImageError
+from detector.io.images.files import is_image_file
 
 IMAGE_SUFFIXES = frozenset(
     {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".pgm", ".ppm", ".pbm", ".pnm", ".bmp"}
@@ -15,15 +16,19 @@ VIDEO_SUFFIXES = frozenset(
     {".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".mpg", ".mpeg", ".wmv", ".mts"}
 )
 
+# Annotations, notes and models, which often lie among images.
+_DOCUMENT_SUFFIXES = (".txt", ".xml", ".json", ".jsonl", ".csv", ".yaml", ".yml", ".md", ".npz")
+# These begin as images do, but are raw sensor data, thumbnails, overviews or unfinished copies.
+_LOOKALIKE_SUFFIXES = frozenset(
+    {".dng", ".nef", ".nrw", ".cr2", ".arw", ".pef", ".srw", ".thm", ".ovr", ".msk"}
+    | {".part", ".partial", ".filepart", ".crdownload", ".tmp", ".temp"}
+)
 _JUNK_FOLDERS = ("__MACOSX", "@eaDir", "$RECYCLE.BIN")
 _PATTERN_REMEDY = "Only a shell expands * and ?: drop the quotes, or give the folder."
 
 
-def find_images(
-    inputs: str | os.PathLike[str] | Iterable[str | os.PathLike[str]], videos: bool = False
-) -> list[Path]:
-    """The files named, whatever they are called, and the images under the folders named."""
-    suffixes = IMAGE_SUFFIXES | VIDEO_SUFFIXES if videos else IMAGE_SUFFIXES
+def find_images(inputs: str | os.PathLike[str] | Iterable[str | os.PathLike[str]]) -> list[Path]:
+    """Return the files named, whatever they are called, and the images under the folders named."""
     found: list[Path] = []
     for path in map(Path, [inputs] if isinstance(inputs, str | os.PathLike) else inputs):
         if not os.path.lexists(path):
@@ -32,7 +37,7 @@ def find_images(
             raise ImageError(f"There is no file or folder {path}. {remedy}")
         if not path.is_dir():
             found += [] if _is_junk_file(path.name) else [path]
-        elif inside := files_under(path, suffixes):
+        elif inside := files_under(path, IMAGE_SUFFIXES):
             found += inside
         else:
             raise ImageError(f"There are no images in {path} or its subfolders. Check the path.")
@@ -40,8 +45,11 @@ def find_images(
 
 
 def files_under(folder: Path, suffixes: Collection[str]) -> list[Path]:
-    """In natural order (2 before 10), without hidden files, entering each folder once."""
-    found: list[Path] = []
+    return [path for path in walk_files(folder) if path.suffix.lower() in suffixes]
+
+
+def walk_files(folder: Path) -> Iterator[Path]:
+    """Yield the files that are not hidden, with 2 before 10, entering each subfolder once."""
     entered = set()
     for parent, folders, names in os.walk(folder, followlinks=True, onerror=_refuse):
         real = os.path.realpath(parent)
@@ -49,10 +57,22 @@ def files_under(folder: Path, suffixes: Collection[str]) -> list[Path]:
             folders.clear()
             continue
         entered.add(real)
-        folders[:] = sorted((name for name in folders if _is_shown(name)), key=_natural)
-        paths = (Path(parent, name) for name in sorted(filter(_is_shown, names), key=_natural))
-        found += [path for path in paths if path.suffix.lower() in suffixes]
-    return found
+        folders[:] = sorted(filter(_is_shown, folders), key=_natural)
+        yield from (Path(parent, name) for name in sorted(filter(_is_shown, names), key=_natural))
+
+
+def may_be_media(name: Path) -> bool:
+    """Whether a path within a searched folder is neither hidden, nor junk, nor a document."""
+    is_document = name.suffix.lower() in _DOCUMENT_SUFFIXES
+    return all(map(_is_shown, name.parts)) and not (is_document or _is_junk_file(name.name))
+
+
+def is_media(path: Path) -> bool:
+    """Whether a file is an image or a video by its extension, or an image by its content."""
+    suffix = path.suffix.lower()
+    if suffix in IMAGE_SUFFIXES or suffix in VIDEO_SUFFIXES:
+        return True
+    return suffix not in _LOOKALIKE_SUFFIXES and is_image_file(path)
 
 
 def _is_shown(name: str) -> bool:
@@ -70,4 +90,5 @@ def _natural(name: str) -> tuple[list[str | int], str]:
 
 
 def _refuse(error: OSError) -> None:
-    raise ImageError(f"Cannot list {error.filename}: {error.strerror}.") from error
+    if not isinstance(error, FileNotFoundError):  # a subfolder may go while it is being searched
+        raise ImageError(f"Cannot list {error.filename}: {error.strerror}.") from error

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 from PIL.PngImagePlugin import PngInfo
 
-from detector.io.destinations import SIGNATURE, check_replaceable, is_replaceable
+from detector.io.destinations import DRAWING, SIGNATURE, check_replaceable, is_replaceable
 from detector.io.images.files import write_image
 from detector.io.video.sources import is_video
 from detector.wording import first_few
@@ -26,30 +26,31 @@ def output_paths(
     folder: str | os.PathLike[str],
     suffix: str | None = None,
     reserved: Collection[str] = (),
-    spared: Sequence[Path] = (),
-    root: Path | None = None,
+    roots: Sequence[Path] = (),
+    watched: Path | None = None,
 ) -> dict[Path, Path]:
     """Give each input a path of its own under `folder`, which is never the path of an input.
 
-    Subfolders mirror those of the inputs. No file is given a name in `reserved`. Without `suffix`,
-    the paths are for pictures or videos, and pass over the files that this program did not draw.
-    If more inputs are yet to come, `root` is the folder that will hold them all.
+    Subfolders mirror those of the inputs, from the folder that holds them and all of `roots`.
+    No file is given a name in `reserved`. Without `suffix`, the paths are for pictures or videos,
+    and pass over the files that this program did not draw. If more inputs are yet to come,
+    `watched` is the folder that will hold them all.
     """
     # Not resolved: a folder of links keeps its own layout.
     sources = {path: Path(os.path.abspath(path)) for path in inputs}  # noqa: PTH100
     if not sources:
         return {}
-    parents = [root] if root else [source.parent for source in sources.values()]
+    parents = [watched] if watched else [*roots, *(source.parent for source in sources.values())]
     top = os.path.commonpath(list(map(os.path.abspath, parents)))
     mirrored = {source: folder / source.relative_to(top) for source in sources.values()}
     plain = {s: path.with_suffix(suffix or _marked_suffix(s)) for s, path in mirrored.items()}
     demand = Counter(map(_key, plain.values()))
-    originals = {_identity(source) for source in (*mirrored, *spared)} - {None}
+    originals = {_identity(source) for source in mirrored} - {None}
     taken: set[str] = set()
     chosen, kept = {}, []
     for source, path in plain.items():
         # a.jpg and a.png both want a.txt; they get a.jpg.txt and a.png.txt.
-        is_contested = demand[_key(path)] > 1 or path.name in reserved or root
+        is_contested = demand[_key(path)] > 1 or path.name in reserved or watched
         if is_contested and path.name != source.name:
             path = path.with_name(source.name + path.suffix)
         for option in _numbered(path):
@@ -76,13 +77,19 @@ def save_picture(path: Path, pixels: np.ndarray) -> None:
     write_image(path, pixels, pnginfo=text, comment=SIGNATURE)
 
 
+def is_output(path: Path, folders: Sequence[Path]) -> bool:
+    """Whether this program drew the file, and it lies under one of the folders."""
+    is_inside = any(path.parent.resolve().is_relative_to(each.resolve()) for each in folders)
+    return is_inside and DRAWING.matches(path)
+
+
 def free_path(path: Path) -> Path:
     """Return `path` or, if a user's file lies there, the first numbered name that is free."""
     return next(filter(is_replaceable, _numbered(path)))
 
 
 def with_ending(stem: Path, ending: str) -> Path:
-    """A name that would be too long is cut, and a checksum keeps it apart from others."""
+    """Append to a name. One that would be too long is cut, and kept unique by a checksum."""
     name = stem.name
     if len(os.fsencode(name + ending)) > _LONGEST_NAME:
         ending = f"~{zlib.crc32(os.fsencode(name)):08x}{ending}"

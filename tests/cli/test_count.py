@@ -84,7 +84,15 @@ def test_mistakes_are_refused_before_any_row(run, box_model_file, trays, options
 
 def test_labels_stay_text_in_a_spreadsheet(run, relabelled, trays):
     table = run("count", relabelled("=1+1", "image"), trays, "--format", "csv").out
-    assert table.split()[:2] == ["image,'=1+1,image", "trays/1.png,1,1"]
+    assert table.split()[:2] == ["image,'=1+1,counts.image", "trays/1.png,1,1"]
+
+
+@pytest.mark.parametrize("labels", [("pass", "counts.pass"), ("image", "a"), ("a", "a left")])
+def test_no_label_doubles_a_column(run, relabelled, clip, labels):
+    options = (*LINE, "--expect", f"{labels[0]}=1", "--format=csv")
+    header, row = csv.reader(io.StringIO(run("count", relabelled(*labels), clip, *options).out))
+    cells = dict(zip(header, row, strict=True))
+    assert len(cells) == 8 and (cells["image"], cells["pass"]) == ("belt.mp4", "true")
 
 
 def test_a_region_is_counted_and_drawn(run, box_model_file, trays):

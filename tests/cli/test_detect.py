@@ -208,7 +208,7 @@ def test_a_second_run_leaves_out_the_pictures_of_the_first(run, box_model_file, 
     save(picture, "in/a.png")
     detect = ("detect", box_model_file, "in", "--draw", "in/marked")
     assert run(*detect).out == run(*detect).out
-    assert sorted(path.name for path in Path("in/marked").iterdir()) == ["a.2.png", "a.png"]
+    assert sorted(path.name for path in Path("in/marked").iterdir()) == ["a.png"]
 
 
 def test_inputs_in_an_output_folder_are_kept(run, box_model_file, picture):
@@ -244,3 +244,12 @@ def test_coco_results_are_at_the_size_that_the_file_states(run, box_model_file, 
     box = (y1, 160 - x2, y2 - y1, x2 - x1) if is_turned else (x1, y1, x2 - x1, y2 - y1)
     first, _ = run("detect", box_model_file, "info.json", "--format", "coco").json
     assert (first["image_id"], first["bbox"]) == (7, pytest.approx(2 * np.array(box), abs=0.01))
+
+
+def test_pictures_never_replace_another_days_photographs(run, box_model_file, picture):
+    for name in ("day1/a.jpg", "day2/a.jpg", "day1/target/a_1.png", "day1/flag/a_1.png"):
+        save(picture, name)
+    before = contents("day1")
+    for _ in range(2):
+        run("detect", box_model_file, "day2", "--draw", "day1", "--save-crops", "day1")
+        assert (after := contents("day1")) | before == after and len(after) == 6

@@ -1,7 +1,10 @@
+from pathlib import Path
+
 from msgspec.structs import replace
 from PIL import Image
 
 import detector
+from tests.cli.helpers import save
 
 
 def test_text_and_json_describe_the_model(run, box_model, box_model_file):
@@ -20,6 +23,12 @@ def test_the_picture_has_a_row_for_each_template(run, relabelled, crop_model_fil
     run("inspect", crop_model_file, "--picture", "one.png")
     assert Image.open("two.png").height > 1.5 * Image.open("one.png").height
     assert ".png" in run("inspect", crop_model_file, "--picture", "notes.txt", status=1).err
+
+
+def test_the_picture_replaces_no_photograph(run, crop_model_file, picture):
+    original = save(picture, "a.png").read_bytes()
+    assert "exists" in run("inspect", crop_model_file, "--picture", "a.png", status=1).err
+    assert Path("a.png").read_bytes() == original
 
 
 def test_a_model_without_scenes_has_no_rate_per_image(run, crop_model, box_model_file):

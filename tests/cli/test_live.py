@@ -1,10 +1,13 @@
 """Commands that run until a signal stops them, each in a process of its own."""
 
 import json
+import shutil
 import signal
 import subprocess
 import sys
+import tempfile
 from contextlib import contextmanager
+from functools import partial
 from itertools import cycle
 from pathlib import Path
 from threading import Timer
@@ -14,7 +17,7 @@ import pytest
 
 from detector.io.video.files import open_video
 from tests.cli.helpers import PROGRAM, contents, save
-from tests.streaming import belt, http_camera, save_video
+from tests.streaming import belt, http_camera, save_video, wait_until
 
 pytestmark = pytest.mark.usefixtures("run")  # for its working directory
 
@@ -22,7 +25,8 @@ pytestmark = pytest.mark.usefixtures("run")  # for its working directory
 @contextmanager
 def started(*arguments):
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    with subprocess.Popen([*PROGRAM, *map(str, arguments)], **pipes) as process:
+    hear = partial(signal.signal, signal.SIGHUP, signal.SIG_DFL)  # in case of nohup
+    with subprocess.Popen([*PROGRAM, *map(str, arguments)], **pipes, preexec_fn=hear) as process:
         watchdog = Timer(180, process.kill)  # a test that waits for a line fails, and never hangs
         watchdog.start()
         try:
@@ -84,13 +88,26 @@ def test_mistakes_with_live_input(run, box_model_file, arguments, message):
     assert message in err and "secret" not in err
 
 
-def test_sigterm_leaves_closed_json_and_a_whole_video(box_model_file, picture):
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP])
+def test_a_signal_leaves_closed_json_and_the_earlier_video(box_model_file, picture, number):
     save_video("a.mp4", [picture] * 1000)  # more rows than the pipe holds, so it cannot finish
+    save_video("marked/a.mp4", [picture] * 2)
+    earlier = contents("marked")
     with started("detect", box_model_file, "a.mp4", "--format=json", "--draw=marked") as process:
         start = process.stdout.readline() + process.stdout.readline()
-        status, out, err = stop(process)
-    assert (status, err) == (143, "") and 0 < len(json.loads(start + out)) < 2000
-    assert list(open_video("marked/a.mp4"))
+        status, out, err = stop(process, number)
+    assert (status, err) == (128 + number, "") and 0 < len(json.loads(start + out)) < 2000
+    assert contents("marked") == earlier
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP])
+def test_a_signal_leaves_no_unpacked_archive(box_files, monkeypatch, number):
+    monkeypatch.setenv("TMPDIR", tempfile.mkdtemp(dir=Path.cwd()))
+    archive = shutil.make_archive("set", "zip", box_files[0].parent)
+    with started("train", "--boxes", archive, "-o", "model.npz", "-j1") as process:
+        wait_until(lambda: list(Path().glob("tmp*/detector-*/unpacked/*/*")))
+        assert stop(process, number)[0] == 128 + number
+    assert not list(Path().glob("tmp*/detector-*")) and not Path("model.npz").exists()
 
 
 @pytest.mark.parametrize("module", ["typer", "numpy"])

@@ -14,7 +14,6 @@ def test_natural_order_without_junk(tmp_path, caplog):
     for name in [*wanted, *junk, "clip.MP4"]:
         save_text(tmp_path / name, "")
     assert find_images(tmp_path) == [tmp_path / name for name in wanted]
-    assert tmp_path / "clip.MP4" in find_images([tmp_path], videos=True)
     assert not caplog.text
 
 

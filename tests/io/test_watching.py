@@ -1,14 +1,17 @@
+import io
 import shutil
 import threading
 from contextlib import closing
 
 import pytest
+from PIL import Image
 
 from detector import watch_folder
 from detector.errors import ImageError
 from detector.io import watching
 from detector.io.images.files import write_image
 from tests.files import noise
+from tests.streaming import wait_until
 
 
 @pytest.fixture
@@ -63,3 +66,74 @@ def test_a_folder_that_goes_is_reported(folder, names):
     shutil.rmtree(folder)
     with pytest.raises(ImageError, match="removed"):
         next(names)
+
+
+def watch_until(folder, write, count):
+    """The arrivals after old.png. `write` runs while the consumer is busy with that one."""
+    watch, stop, arrivals = watching.FolderWatch(folder), threading.Event(), []
+    (timer := threading.Timer(120, stop.set)).start()
+    with closing(watch.batches(stop)) as batches:
+        next(batches)
+        write(watch)
+        while len(arrivals) < count and not stop.is_set():
+            arrivals += next(batches)
+        stop.set()
+        arrivals += [each for batch in batches for each in batch]
+    timer.cancel()
+    return arrivals
+
+
+def write_noticed(watch, path, content, mode="wb"):
+    with path.open(mode) as stream:
+        stream.write(content)
+    wait_until(lambda: getattr(watch._waiting.get(path), "content", None) == content)
+
+
+def encode(seed, image_format="PNG"):
+    Image.fromarray(noise(32, 32, 3, seed=seed)).save(stream := io.BytesIO(), image_format)
+    return stream.getvalue()
+
+
+@pytest.mark.parametrize("image_format", ["PNG", "BMP"])
+def test_every_picture_that_a_camera_puts_under_one_name_arrives(folder, image_format):
+    pictures = [encode(seed, image_format) for seed in range(6)]
+
+    def write(watch):
+        for each in pictures:
+            write_noticed(watch, folder / "latest.png", each)
+
+    assert [each.content for each in watch_until(folder, write, 6)] == pictures
+
+
+def test_a_file_that_is_filled_in_and_renamed_arrives_once(folder):
+    content = encode(0, "BMP")
+
+    def write(watch):
+        write_noticed(watch, folder / "new.bmp", content[:500].ljust(len(content), b"\0"))
+        write_noticed(watch, folder / "new.bmp", content, "r+b")
+        (folder / "new.bmp").rename(folder / "a.bmp")
+        wait_until(lambda: folder / "new.bmp" not in watch._waiting)
+
+    assert watch_until(folder, write, 1) == [(folder / "a.bmp", content, None)]
+
+
+def test_a_picture_that_is_lost_for_want_of_memory_is_named(folder, monkeypatch):
+    def write(watch):
+        monkeypatch.setattr(watching, "MAX_COPIED_BYTES", 0)
+        (path := folder / "a.png").write_bytes(encode(0))
+        wait_until(lambda: path in watch._waiting and watch._waiting[path].stamp[1])
+        path.unlink()
+
+    [lost] = watch_until(folder, write, 1)
+    assert "a.png was replaced or removed" in lost.problem
+
+
+def test_files_arrive_without_any_notification(folder, monkeypatch):
+    watch = watching.watchfiles.watch
+    monkeypatch.setattr(
+        watching.watchfiles, "watch", lambda *a, **k: (set() for _ in watch(*a, **k))
+    )
+    arrivals = watch_until(
+        folder, lambda _: [(folder / f"{n}.png").write_bytes(encode(n)) for n in range(50)], 50
+    )
+    assert len(arrivals) == 50 and not any(each.problem for each in arrivals)

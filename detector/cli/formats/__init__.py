@@ -34,5 +34,12 @@ class Column(NamedTuple):
         return value
 
 
+def choose(asked: str | None, is_live: bool) -> str:
+    """Return the format to print in. Live input would never close a JSON list."""
+    if is_live and asked in (None, Format.JSON):
+        return Format.JSONL
+    return asked or Format.TABLE
+
+
 def write(form: str, columns: Sequence[Column], records: Iterable[Record]) -> None:
     import_module(f"{__name__}.{form}").write(columns, records)

@@ -69,7 +69,7 @@ def read_array(source: ImageSource) -> np.ndarray:
         return _decode(image, header)
 
 
-def read_pages(path: Path) -> Iterator[np.ndarray]:
+def read_pages(path: Path | bytes) -> Iterator[np.ndarray]:
     """Yield `read_array` of each page of a TIFF, or each frame of an animation."""
     with _open_image(path) as (image, header):
         if isinstance(image, Image.Image):
@@ -81,7 +81,7 @@ def read_pages(path: Path) -> Iterator[np.ndarray]:
             yield from map(image.decode, image.images())
 
 
-def count_pages(path: Path) -> int:
+def count_pages(path: Path | bytes) -> int:
     """Count what `read_pages` yields, without decoding. Raises if the last pages are cut off."""
     with _open_image(path) as (image, _):
         if isinstance(image, Image.Image):
@@ -112,7 +112,7 @@ def image_size(source: ImageSource) -> tuple[int, int]:
     return read_header(source).size
 
 
-def check_decodes(path: Path) -> None:
+def check_decodes(path: Path | bytes) -> None:
     """Raise what `read_image` would raise, at less cost."""
     with _open_image(path) as (image, header):
         _decode(image, header, thumbnail=True)

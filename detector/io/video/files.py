@@ -168,13 +168,13 @@ def _opened(path: Path) -> Iterator[InputContainer]:
 
 @contextmanager
 def writing_video(
-    path: str | os.PathLike[str], frame_rate: float
+    path: str | os.PathLike[str], frame_rate: float, keep_part: bool = False
 ) -> Iterator[Callable[[Frame], None]]:
-    """A function that appends a frame to an MP4 file, in the H.264 that browsers play.
+    """Yield a function that appends a frame to an MP4 file, in the H.264 that browsers play.
 
-    The file appears on leaving the block, with the frames so far even if the block failed.
+    The file appears on leaving the block. If the block fails, it does so only with `keep_part`.
     """
-    stack, encoder = ExitStack(), None
+    encoder = None
 
     def append(frame: Frame) -> None:
         nonlocal encoder
@@ -183,10 +183,12 @@ def writing_video(
             stack.callback(encoder.close)
         encoder.append(frame)
 
-    try:
-        yield append
-    finally:
-        stack.close()
+    with ExitStack() as stack:
+        try:
+            yield append
+        finally:
+            if keep_part:
+                stack.close()
 
 
 class _Encoder:

@@ -140,11 +140,13 @@ def test_only_video_files_are_opened(tmp_path):
         open_video(encode(tmp_path / "sound.mp4", 0, sound_seconds=1))
 
 
-def test_frames_written_before_a_failure_are_kept(tmp_path):
-    with pytest.raises(KeyboardInterrupt), writing_video(tmp_path / "a.mp4", 10) as append:
+@pytest.mark.parametrize(("keep_part", "frames"), [(False, 3), (True, 1)])
+def test_an_interrupted_video_is_kept_only_on_request(tmp_path, keep_part, frames):
+    path = save_video(tmp_path / "a.mp4", [noise(16, 16, 3)] * 3)
+    with pytest.raises(KeyboardInterrupt), writing_video(path, 10, keep_part) as append:
         append(Frame(noise(16, 16, 3), 0, 0))
         raise KeyboardInterrupt
-    assert len(list(open_video(tmp_path / "a.mp4"))) == 1
+    assert len(list(open_video(path))) == frames and list(tmp_path.iterdir()) == [path]
 
 
 @pytest.mark.parametrize("count", [10, 60])  # it fills as the encoder is drained, or before

@@ -28,7 +28,7 @@ Shapes = Sequence[Region | Line | None]
 
 @dataclass(frozen=True)
 class Pictures:
-    """Where those of one input go."""
+    """Draws and saves the pictures of one input."""
 
     labels: Sequence[str]
     pixel_range: PixelRange | None
@@ -43,15 +43,13 @@ class Pictures:
         cv2.polylines(picture, lines, True, _YELLOW, max(1, len(picture) // 300), cv2.LINE_AA)
         return picture
 
-    def pixels_for(self, path: Path, found: Detections) -> np.ndarray | None:
-        """The image, if any picture is to be made from it."""
-        is_needed = self.marked or (self.crop_folders and len(found))
-        return read_image(path, True, self.pixel_range) if is_needed else None
-
-    def save_image(self, pixels: np.ndarray, found: Detections) -> None:
-        self.save_crops(pixels, found)
-        if self.marked:
-            save_picture(self.marked, self.mark(pixels, found))
+    def save_image(self, image: np.ndarray, found: Detections) -> None:
+        """Write the crops and the marked copy of a still image of any depth, if they are wanted."""
+        if self.marked or (self.crop_folders and len(found)):
+            pixels = read_image(image, True, self.pixel_range)
+            self.save_crops(pixels, found)
+            if self.marked:
+                save_picture(self.marked, self.mark(pixels, found))
 
     def save_page(self, page: Frame) -> None:
         assert self.marked
@@ -69,7 +67,7 @@ class Pictures:
 
 @dataclass(frozen=True)
 class PictureFolders:
-    """Where those of all inputs go."""
+    """The folders for the pictures of all inputs."""
 
     model: Model
     marked: Path | None
@@ -80,35 +78,36 @@ class PictureFolders:
     def given(self) -> list[Path]:
         return [folder for folder in (self.marked, self.crops) if folder]
 
-    def plan(
-        self, paths: Sequence[Path], spared: Sequence[Path] = (), root: Path | None = None
-    ) -> dict[Path, Pictures]:
-        """Places for the pictures of each input, checked to be writable and clear of the inputs."""
-        labels, crops = self.model.labels, self.crops
-        marked = output_paths(paths, self.marked, spared=spared, root=root) if self.marked else {}
-        folders, stems = {}, {}
-        if crops:
-            folders = {label: crops / name for label, name in _folder_names(labels).items()}
-            _check_apart([*paths, *spared], list(folders.values()))
-            named = output_paths(paths, crops, ".crop", root=root)
-            stems = {path: name.relative_to(crops).with_suffix("") for path, name in named.items()}
+    def plan(self, paths: Sequence[Path], watched: Path | None = None) -> dict[Path, Pictures]:
+        """Choose the places of each input's pictures, and check that they can be written.
+
+        The places are absolute, since a cluster's workers have working directories of their own.
+        """
         for folder in self.given:
             check_writable(folder / "picture.png")
+        labels = self.model.labels
+        marked = output_paths(paths, self.marked.absolute(), watched=watched) if self.marked else {}
+        folders, stems = {}, {}
+        if crops := self.crops and self.crops.absolute():
+            folders = {label: crops / name for label, name in _name_folders(labels).items()}
+            _check_apart(paths, list(folders.values()))
+            named = output_paths(paths, crops, ".crop", watched=watched)
+            stems = {path: name.relative_to(crops).with_suffix("") for path, name in named.items()}
         shared = labels, self.model.settings.pixel_range, self.shapes
         return {
             path: Pictures(*shared, marked.get(path), folders, stems.get(path, Path()))
             for path in paths
         }
 
-    def for_stream(self, name: str) -> Pictures:
-        """Named after the time too, since what was live cannot be marked again."""
+    def plan_stream(self, name: str) -> Pictures:
+        """Name a stream's pictures after the time too, since they cannot be made again."""
         place = re.sub(r"\W+", "-", name.rpartition("://")[2]).strip("-")
         [pictures] = self.plan([Path(f"{place}-{time.strftime('%Y%m%d-%H%M%S')}.mp4")]).values()
         return pictures
 
 
-def _folder_names(labels: Sequence[str]) -> dict[str, str]:
-    """A label is any text, and must not lead out of the folder or into another label's."""
+def _name_folders(labels: Sequence[str]) -> dict[str, str]:
+    """Give each label a safe folder name of its own, whatever text it is."""
     names: dict[str, str] = {}
     for number, label in enumerate(labels):
         name = re.sub(r"[^\w+-]", "_", label)[:_LONGEST_FOLDER] or "_"

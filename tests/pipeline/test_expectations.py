@@ -3,7 +3,7 @@ import math
 import pytest
 
 from detector.errors import SettingsError
-from detector.tracking.expectations import parse_expectations
+from detector.pipeline.expectations import parse_expectations
 
 LABELS = ("bolt", "a=b-1")
 
@@ -19,9 +19,9 @@ LABELS = ("bolt", "a=b-1")
     ],
 )
 def test_forms(text, expected):
-    [each] = parse_expectations([text], LABELS)
-    assert each == expected
-    assert each.is_met({each.label: each.low}) and not each.is_met({each.label: each.low - 1})
+    [(label, each)] = parse_expectations([text], LABELS).items()
+    assert (label, *each) == expected
+    assert each.is_met(each.low) and not each.is_met(each.low - 1)
 
 
 @pytest.mark.parametrize(

@@ -1,1 +1,0 @@
-"""What `detect` and `count` do with many files: find, list and save, as the results come."""
