@@ -1,4 +1,4 @@
-"""How good a model is, as the commands print it."""
+"""Printing a model's metrics."""
 
 import textwrap
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -19,7 +19,7 @@ Columns = dict[str, tuple[str, Callable[[Any], str]]]  # by heading: a key and i
 
 
 def print_held_out(held_out: Sequence[Mapping[str, Any]], thresholds: Mapping[str, float]) -> None:
-    """`held_out` has the figures of each label."""
+    """Print the metrics that training measured, which `held_out` has for each label."""
     if not held_out:
         print(f"No images were held out. The threshold is {span(thresholds.values())}.")
         return

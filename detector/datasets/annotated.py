@@ -31,7 +31,7 @@ def read_annotated(
     strict: bool,
     label: str = "object",
 ) -> Dataset:
-    """`label` is for boxes in memory that have none."""
+    """Read any form of annotations. Boxes in memory that have no label get `label`."""
     if isinstance(boxes, Dataset):
         return boxes
     sources = [boxes] if isinstance(boxes, str | os.PathLike) else boxes
@@ -41,14 +41,14 @@ def read_annotated(
         return _from_memory(sources, images, label)
     if not isinstance(images, str | os.PathLike | None):
         raise AnnotationError("With an annotation file, `images` is the folder of its images.")
-    return _joined([
+    return _join([
         read_annotations(each, images=images, split=split, purpose=purpose, strict=strict)
         for each in dict.fromkeys(sources)
     ])  # fmt: skip
 
 
-def _joined(parts: Sequence[Dataset]) -> Dataset:
-    """A source vouches only for the labels that it has. One that has none is background."""
+def _join(parts: Sequence[Dataset]) -> Dataset:
+    """Join data sets. One with boxes, but none of some label, is not background for that label."""
     if len(parts) == 1:
         return parts[0]
     labels = tuple(dict.fromkeys(label for part in parts for label in part.labels))
@@ -67,16 +67,18 @@ def _from_memory(boxes: Sequence[Any] | np.ndarray, images: Any, label: str) -> 
         raise AnnotationError(
             f"`boxes` has {len(boxes)} items and `images` {len(samples)}. Give one for each image."
         )
-    samples = tuple(_marked(*pair, label) for pair in zip(samples, boxes, strict=True))
+    samples = tuple(_add_boxes(*pair, label) for pair in zip(samples, boxes, strict=True))
     return Dataset(samples, tuple(dict.fromkeys(name for each in samples for name in each.labels)))
 
 
-def _marked(sample: Sample, given: Any, label: str) -> Sample:
+def _add_boxes(sample: Sample, given: Any, label: str) -> Sample:
     if isinstance(given, Detections):
         boxes, labels = as_rotated(outlines(given)), given.labels.tolist()
     else:
         groups = given if isinstance(given, Mapping) else {label: given}
-        parts = [(label_text(name), _rows(rows, sample.name)) for name, rows in groups.items()]
+        parts = [
+            (label_text(name), _parse_boxes(rows, sample.name)) for name, rows in groups.items()
+        ]
         boxes = np.concatenate([np.empty((0, 5)), *(rows for _, rows in parts)])
         labels = [name for name, rows in parts for _ in rows]
     upright = enclosing_boxes(boxes)
@@ -87,7 +89,7 @@ def _marked(sample: Sample, given: Any, label: str) -> Sample:
     return replace(sample, boxes=upright, labels=tuple(labels), turned=rotated)
 
 
-def _rows(given: Any, name: str) -> np.ndarray:
+def _parse_boxes(given: Any, name: str) -> np.ndarray:
     try:
         rows = np.atleast_2d(np.asarray(given, float))
     except (TypeError, ValueError):

@@ -29,19 +29,19 @@ def read_annotations(
     warning or, if `strict`, stops the reading.
     """
     path, folder = Path(path), None if images is None else Path(images)
-    listing = read_split(_parts(path, folder, split), split, purpose, path)
-    return _dataset(listing, path, folder, strict)
+    listing = read_split(_find_readers(path, folder, split), split, purpose, path)
+    return _assemble(listing, path, folder, strict)
 
 
 def read_splits(
     path: Path, images: Path | None, split: str | None
 ) -> tuple[str, dict[str, Dataset]]:
-    """The format's name, and every split or the named one. One that is unusable draws a warning."""
-    parts, formats, datasets, faults = _parts(path, images, split), [], {}, {}
+    """Return the format's name, and every split or the named one. Warns of any that is unusable."""
+    parts, formats, datasets, faults = _find_readers(path, images, split), [], {}, {}
     for name in [split] if split else list_splits(parts):
         try:
             listing = read_split(parts, split, "train", path) if split else read_part(parts, name)
-            datasets[name] = _dataset(listing, path, images, strict=False)
+            datasets[name] = _assemble(listing, path, images, strict=False)
             formats.append(listing.name)
         except DetectorError as error:
             faults[name] = error
@@ -52,7 +52,7 @@ def read_splits(
     return ", ".join(dict.fromkeys(formats)), datasets
 
 
-def _parts(path: Path, images: Path | None, split: str | None) -> Parts:
+def _find_readers(path: Path, images: Path | None, split: str | None) -> Parts:
     if not os.path.lexists(path):
         raise AnnotationError(f"There is no file or folder {path}. Check the path.")
     if images and not images.is_dir():
@@ -60,7 +60,7 @@ def _parts(path: Path, images: Path | None, split: str | None) -> Parts:
     return find_parts(path, images, split)
 
 
-def _dataset(listing: Listing, path: Path, images: Path | None, strict: bool) -> Dataset:
+def _assemble(listing: Listing, path: Path, images: Path | None, strict: bool) -> Dataset:
     if not (listing.entries or listing.background):
         raise AnnotationError(f"{path} lists no images.")
     return assemble(listing, images, strict)

@@ -1,4 +1,4 @@
-"""From what any reader found to a dataset: images located, boxes placed, faults named."""
+"""Making a data set from a reader's listing: finding the images, and checking the boxes."""
 
 import logging
 import re
@@ -33,13 +33,13 @@ def assemble(listing: Listing, images: Path | None, strict: bool) -> Dataset:
         notes[note].append(place_of_note)
     locator = Locator(images, listing.split)
     located, skipped = _locate(listing.entries, locator)
-    for path in _unclaimed(listing.background, located, skipped, images):
+    for path in _find_negatives(listing.background, located, skipped, images):
         located[path] = []
         notes[NO_LABEL_FILE].append(str(path))
     samples = []
     for path, entries in located.items():
         try:
-            samples.append(_sample(path, entries, notes))
+            samples.append(_make_sample(path, entries, notes))
         except ImageError as error:
             skipped.append((str(path), str(error)))
     remedy = "Give the images' folder with `--images`." if locator.has_missed and not images else ""
@@ -53,21 +53,21 @@ def assemble(listing: Listing, images: Path | None, strict: bool) -> Dataset:
             "no objects. If they are objects, clear that flag."
         )
     labels = tuple(label for label in listing.category_ids | used if label in used)
-    spellings = Counter(map(_bare, labels))
-    if alike := [label for label in labels if spellings[_bare(label)] > 1]:
+    spellings = Counter(map(_simplify, labels))
+    if alike := [label for label in labels if spellings[_simplify(label)] > 1]:
         log.warning("These labels look alike, but are kept apart: %s", first_few(alike))
     return Dataset(tuple(samples), labels, listing.category_ids, tuple(name for name, _ in skipped))
 
 
-def _bare(label: str) -> str:
-    """Without what slips in while typing: letter case and width, separators, a full stop."""
+def _simplify(label: str) -> str:
+    """Drop what slips in while typing: letter case and width, separators, a full stop."""
     return re.sub(r"[ _-]|\.$", "", unicodedata.normalize("NFKC", label).casefold())
 
 
 def _locate(
     entries: list[Entry], locator: Locator
 ) -> tuple[dict[Path, list[Entry]], list[tuple[str, str]]]:
-    """The entries of each image file, and the name of each other entry with the reason."""
+    """Return the entries of each image file, and the names of the others with the reason."""
     located = defaultdict(list)
     skipped = []
     for entry in entries:
@@ -91,13 +91,13 @@ def _locate(
     return {path: claims for path, claims in located.items() if claims}, skipped
 
 
-def _unclaimed(
+def _find_negatives(
     background: list[Path],
     located: dict[Path, list[Entry]],
     skipped: list[tuple[str, str]],
     images: Path | None,
 ) -> list[Path]:
-    """The safe negatives: not what a skipped entry may have meant, nor another split's images."""
+    """Return the unlabelled images that belong neither to a skipped entry nor to another split."""
     doubtful = {folded(Path(name).name) for name, _ in skipped}
     claimed = {path.resolve() for path in located} if background else set()
     if images:  # it may hold every split, so keep to the folders that this one uses
@@ -106,7 +106,7 @@ def _unclaimed(
     return [p for p in background if p.resolve() not in claimed and folded(p.stem) not in doubtful]
 
 
-def _sample(path: Path, entries: list[Entry], notes: Notes) -> Sample:
+def _make_sample(path: Path, entries: list[Entry], notes: Notes) -> Sample:
     header = read_header(path)
     width, height = header.size
     placed = [place(entry, header, str(path)) for entry in entries]
@@ -119,8 +119,8 @@ def _sample(path: Path, entries: list[Entry], notes: Notes) -> Sample:
             notes[remark, "image"].append(str(path))
         for mark in marks:
             left, top, right, bottom = box = mark.corners
-            turned = (*box, 0.0) if mark.outline is None else tuple(min_area_box(mark.outline))
-            if min(turned[2] - turned[0], turned[3] - turned[1]) < _THINNEST:
+            rotated = (*box, 0.0) if mark.outline is None else tuple(min_area_box(mark.outline))
+            if min(rotated[2] - rotated[0], rotated[3] - rotated[1]) < _THINNEST:
                 notes["Left out for having no area", "box"].append(mark.where)
             elif left >= width or top >= height or right <= 0 or bottom <= 0:
                 notes["Left out for lying outside the image", "box"].append(mark.where)
@@ -133,11 +133,11 @@ def _sample(path: Path, entries: list[Entry], notes: Notes) -> Sample:
             elif not mark.label:
                 notes["No known label, so neither object nor background", "box"].append(mark.where)
                 regions[None, box] = None
-            elif (mark.label, box, turned) in objects:
+            elif (mark.label, box, rotated) in objects:
                 notes["Merged with an identical box", "box"].append(mark.where)
             else:
-                objects[mark.label, box, turned] = None
-    outlines = np.reshape([turned for _, _, turned in objects], (-1, 5))
+                objects[mark.label, box, rotated] = None
+    outlines = np.reshape([rotated for _, _, rotated in objects], (-1, 5))
     return Sample(
         image=path,
         name=str(path),

@@ -48,19 +48,21 @@ def read_crops(
                 f"A margin of {margin[0]:g},{margin[1]:g} leaves nothing of {sample.name} "
                 f"({sample.size[0]}×{sample.size[1]}). The margin is the background on each side."
             )
-    is_window = _about_as_large(np.array([sample.size for sample in background.samples]), sizes)
+    is_window = _are_crop_sized(np.array([sample.size for sample in background.samples]), sizes)
     inset = np.array(margin) / np.median(sizes, axis=0)
     kinds = list(zip(background.samples, is_window, strict=True))
     return Crops(
-        tuple(_boxed(sample, np.array(margin), label) for sample in objects.samples),
-        tuple(_boxed(sample, inset * sample.size, BACKGROUND) for sample, small in kinds if small),
+        tuple(_add_box(sample, np.array(margin), label) for sample in objects.samples),
+        tuple(
+            _add_box(sample, inset * sample.size, BACKGROUND) for sample, small in kinds if small
+        ),
         tuple(sample for sample, small in kinds if not small),
         objects.skipped + background.skipped,
     )
 
 
-def _about_as_large(sizes: np.ndarray, positives: np.ndarray) -> np.ndarray:
-    """Whether each image is no larger than the positives, and not another shape at that size."""
+def _are_crop_sized(sizes: np.ndarray, positives: np.ndarray) -> np.ndarray:
+    """Tell for each image whether it has about the size and shape of the positives."""
     largest, usual = np.percentile(positives, [95, 50], axis=0)
     narrowest, widest = np.percentile(positives[:, 0] / positives[:, 1], [5, 95])
     shapes = sizes[:, 0] / sizes[:, 1]
@@ -68,5 +70,5 @@ def _about_as_large(sizes: np.ndarray, positives: np.ndarray) -> np.ndarray:
     return (sizes <= usual * _ABOUT).all(axis=1) | (alike & (sizes <= largest * _ABOUT).all(axis=1))
 
 
-def _boxed(sample: Sample, margin: np.ndarray, label: str) -> Sample:
+def _add_box(sample: Sample, margin: np.ndarray, label: str) -> Sample:
     return replace(sample, boxes=as_boxes([*margin, *(sample.size - margin)]), labels=(label,))

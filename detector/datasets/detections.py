@@ -48,11 +48,11 @@ class Detections(Columns):
         return None if self.turned_boxes is None else self.turned_boxes[:, 4]
 
     def counts(self) -> Counter[str]:
-        """How many there are of each label. Any other label counts as 0."""
+        """Count the objects of each label. Any other label counts as 0."""
         return Counter(self.labels.tolist())
 
     def records(self) -> list[dict[str, Any]]:
-        """Plain values for each, under the keys of `detect --format json`."""
+        """Return plain values for each, under the keys of `detect --format json`."""
         keys, numbers = ["score", *CORNERS], [self.scores[:, None], self.boxes]
         if self.turned_boxes is not None:
             keys, numbers = [*keys, *TURNED], [*numbers, self.turned_boxes]
@@ -64,7 +64,7 @@ class Detections(Columns):
         return records
 
     def draw(self, image: ImageSource) -> np.ndarray:
-        """An RGB copy of the image, with their boxes and captions.
+        """Return an RGB copy of the image, with their boxes and captions.
 
         Args:
             image: the one that they were found in, in any form that `detect` takes.
@@ -76,7 +76,7 @@ class Detections(Columns):
 
 
 def rounded_records(found: Detections) -> list[dict[str, Any]]:
-    """As the command line and the service write them."""
+    """Return the records as the command line and the service write them."""
     return [
         each | {key: round(each[key], _DIGITS) for key in (*CORNERS, *TURNED) if key in each}
         for each in found.records()
@@ -84,12 +84,12 @@ def rounded_records(found: Detections) -> list[dict[str, Any]]:
 
 
 def outlines(found: Detections) -> np.ndarray:
-    """The closest boxes that there are, in the form of `geometry.boxes`."""
+    """Return the rotated boxes if there are any, or else the upright ones, for `geometry`."""
     return found.boxes if found.turned_boxes is None else from_centres(found.turned_boxes)
 
 
 def draw(pixels: np.ndarray, found: Detections, labels: Sequence[str] = ()) -> np.ndarray:
-    """An RGB copy with boxes and captions. Given a model's `labels`, their colours differ most."""
+    """Draw boxes and captions on an RGB copy. A model's `labels` get well separated colours."""
     tracks = [""] * len(found) if found.track_ids is None else [f" #{n}" for n in found.track_ids]
     rows = zip(outlines(found), found.labels, tracks, found.scores, strict=True)
     items = [

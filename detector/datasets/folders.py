@@ -14,9 +14,9 @@ from detector.io.images.files import ImageSource, image_size, read_array, read_i
 
 
 def read_folder(source: ImageSource | Iterable[ImageSource], strict: bool = False) -> Dataset:
-    """Samples without boxes, from a folder or from paths, folders, arrays and Pillow images."""
+    """Read samples without boxes, from a folder or from paths, arrays and Pillow images."""
     samples, skipped = [], {}
-    for name, image in _named(source):
+    for name, image in _name_images(source):
         try:
             kept = image if isinstance(image, Path) else read_array(image)
             if isinstance(kept, np.ndarray) and kept.dtype == np.uint8:  # others await their range
@@ -30,7 +30,7 @@ def read_folder(source: ImageSource | Iterable[ImageSource], strict: bool = Fals
     return Dataset(tuple(samples), skipped=tuple(skipped))
 
 
-def _named(source: ImageSource | Iterable[ImageSource]) -> Iterator[tuple[str, ImageSource]]:
+def _name_images(source: ImageSource | Iterable[ImageSource]) -> Iterator[tuple[str, ImageSource]]:
     if isinstance(source, np.ndarray) and source.dtype != object:
         # (n, h, w) is a stack of grey images, unless w could be a number of channels.
         is_stack = source.ndim > 3 or (source.ndim == 3 and source.shape[2] > 4)

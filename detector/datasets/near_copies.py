@@ -31,24 +31,24 @@ Link = tuple[float, int, int]  # how alike two images are, and which
 
 
 def group_near_copies(samples: Sequence[Sample], largest: int) -> np.ndarray:
-    """A number for each sample, which near-copies share.
+    """Return a group number for each sample, which near-copies share.
 
     The closest are joined first, and no group grows past `largest`: so a long video is cut where
     it changes most.
     """
     made = track(map_in_order(_thumbnail, samples), "Finding near-copies", len(samples))
     thumbnails = np.array(list(made))
-    by_pixels = [*_similar(thumbnails), *_in_sequence(samples, thumbnails)]
-    links = [link for link in by_pixels if _same_objects(samples[link[1]], samples[link[2]])]
+    by_pixels = [*_link_similar(thumbnails), *_link_frames(samples, thumbnails)]
+    links = [link for link in by_pixels if _have_same_objects(samples[link[1]], samples[link[2]])]
     groups = DisjointSet(range(len(samples)))
-    for _, first, second in sorted([*_same_original(samples), *links], reverse=True):
+    for _, first, second in sorted([*_link_augmented(samples), *links], reverse=True):
         if groups.subset_size(first) + groups.subset_size(second) <= largest:
             groups.merge(first, second)
     return np.array([groups[index] for index in range(len(samples))])
 
 
 def _thumbnail(sample: Sample) -> np.ndarray:
-    """Standardised, so that brightness and contrast do not matter."""
+    """Make a standardised thumbnail, in which brightness and contrast do not matter."""
     grey = sample.pixels(colour=False)
     small = cv2.resize(grey, (_SIDE, _SIDE), interpolation=cv2.INTER_AREA).astype(np.float32)
     scaled = (small - small.mean()) * _CONTRAST / max(float(small.std()), 1e-3)
@@ -62,8 +62,8 @@ def _correlations(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return products.astype(np.float32) / norms[0][:, None] / norms[1]
 
 
-def _similar(thumbnails: np.ndarray) -> Iterator[Link]:
-    """Each image's closest, mirrored or not, among those that are lit alike from top to bottom."""
+def _link_similar(thumbnails: np.ndarray) -> Iterator[Link]:
+    """Link each image to its closest, mirrored or not, among those whose top is about as bright."""
     order = np.argsort(thumbnails[:, : _SIDE // 2].sum(axis=(1, 2)), kind="stable")
     for start in range(0, len(order), _BLOCK):
         rows, columns = order[start : start + _BLOCK], order[start : start + 2 * _BLOCK]
@@ -76,11 +76,11 @@ def _similar(thumbnails: np.ndarray) -> Iterator[Link]:
                 yield float(alike[row, column]), int(rows[row]), int(columns[column])
 
 
-def _in_sequence(samples: Sequence[Sample], thumbnails: np.ndarray) -> Iterator[Link]:
+def _link_frames(samples: Sequence[Sample], thumbnails: np.ndarray) -> Iterator[Link]:
     numbered = sorted(
         (parts[::2], [int(number) for number in parts[1::2]], index)
         for index, sample in enumerate(samples)
-        if len(parts := re.split(r"([0-9]+)", _original(sample))) > 1
+        if len(parts := re.split(r"([0-9]+)", _original_name(sample))) > 1
     )
     for (words, _, first), (next_words, _, second) in pairwise(numbered):
         if words == next_words:
@@ -89,21 +89,21 @@ def _in_sequence(samples: Sequence[Sample], thumbnails: np.ndarray) -> Iterator[
                 yield alike, first, second
 
 
-def _same_original(samples: Sequence[Sample]) -> Iterator[Link]:
+def _link_augmented(samples: Sequence[Sample]) -> Iterator[Link]:
     firsts: dict[str, int] = {}
     for index, sample in enumerate(samples):
         if _ROBOFLOW.fullmatch(PurePath(sample.name).stem):
-            yield np.inf, firsts.setdefault(_original(sample), index), index
+            yield np.inf, firsts.setdefault(_original_name(sample), index), index
 
 
-def _original(sample: Sample) -> str:
-    """Roboflow exports each augmented copy of NAME as NAME.rf.HASH."""
+def _original_name(sample: Sample) -> str:
+    """Return the image's stem. Roboflow exports each augmented copy of NAME as NAME.rf.HASH."""
     stem = PurePath(sample.name).stem
     return match[1] if (match := _ROBOFLOW.fullmatch(stem)) else stem
 
 
-def _same_objects(first: Sample, second: Sample) -> bool:
-    """Whether most boxes of the fuller image have their like in the other, mirrored or not."""
+def _have_same_objects(first: Sample, second: Sample) -> bool:
+    """Tell whether most boxes of the fuller image have a match in the other, mirrored or not."""
     fewer, more = sorted((first, second), key=lambda sample: len(sample.boxes))
     if not len(fewer.boxes):
         return not len(more.boxes)

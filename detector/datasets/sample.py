@@ -28,8 +28,8 @@ class Sample:
     ignored: np.ndarray = field(default_factory=as_boxes)  # neither object nor background
     ignored_labels: tuple[str | None, ...] = ()  # one for each region; None is every label
     image_id: int | str | None = None  # from a COCO file
-    turned: np.ndarray | None = None  # a turned box inside each of `boxes`, if any is known
-    is_partial: bool = False  # whether it may have objects that are not marked
+    turned: np.ndarray | None = None  # a rotated box inside each of `boxes`, if any is known
+    is_partial: bool = False  # whether it may have objects that are not annotated
     rejected: np.ndarray = field(default_factory=as_boxes)  # places that surely hold no object
     pixel_range: PixelRange | None = None  # the setting of that name
 
@@ -38,7 +38,7 @@ class Sample:
 
     @property
     def outlines(self) -> np.ndarray:
-        """A turned box for each object, if only at an angle of 0."""
+        """A rotated box for each object, at an angle of 0 where none is known."""
         return as_rotated(self.boxes) if self.turned is None else self.turned
 
     def boxes_of(self, label: str, are_turned: bool = False) -> np.ndarray:
@@ -46,7 +46,7 @@ class Sample:
         return boxes[[each == label for each in self.labels]]
 
     def ignoring(self, labels: Sequence[str]) -> Self:
-        """With the whole image as an ignored region for each of them."""
+        """Return a copy in which the whole image is an ignored region for each of `labels`."""
         width, height = self.size  # and whatever hangs over its edges
         whole = as_boxes([(-width, -height, 2 * width, 2 * height)] * len(labels))
         ignored = np.vstack([self.ignored, whole])

@@ -21,7 +21,7 @@ _FEWEST_TO_COMPARE = 10
 
 
 def survey(format_name: str, splits: Mapping[str, Dataset]) -> dict[str, Any]:
-    """Plain values, as `detector data --json` prints them. A set without splits has `all`."""
+    """Describe a data set as `detector data --json` prints it. One without splits has `all`."""
     splits = {name or "all": dataset for name, dataset in splits.items()}
     samples = [(name, sample) for name, dataset in splits.items() for sample in dataset.samples]
     extents = defaultdict(list)
@@ -29,23 +29,23 @@ def survey(format_name: str, splits: Mapping[str, Dataset]) -> dict[str, Any]:
         for label, size in zip(sample.labels, sizes(sample.boxes), strict=True):
             extents[label].append(size)
     labels = dict.fromkeys(label for dataset in splits.values() for label in dataset.labels)
-    usual = {label: _usual(np.array(each)) for label, each in extents.items()}
+    usual = {label: _measure_usual(np.array(each)) for label, each in extents.items()}
     return {
         "format": format_name,
-        "splits": {name: _split(dataset) for name, dataset in splits.items()},
-        "labels": {n: {"boxes": len(extents[n])} | _sizes(extents[n]) for n in labels},
-        "image_sizes": _sizes([sample.size for _, sample in samples]),
+        "splits": {name: _count_split(dataset) for name, dataset in splits.items()},
+        "labels": {n: {"boxes": len(extents[n])} | _summarise_sizes(extents[n]) for n in labels},
+        "image_sizes": _summarise_sizes([sample.size for _, sample in samples]),
         "suspicious": [
             {"split": name, "image": sample.name, "label": sample.labels[index]}
             | {"box": sample.boxes[index].round(2).tolist(), "reason": reason}
             for name, sample in samples
-            for index, reason in _suspects(sample, usual)
+            for index, reason in _find_suspects(sample, usual)
         ],
-        "duplicates": list(_duplicates(samples)),
+        "duplicates": list(_find_duplicates(samples)),
     }
 
 
-def _split(dataset: Dataset) -> dict[str, Any]:
+def _count_split(dataset: Dataset) -> dict[str, Any]:
     samples = dataset.samples
     counts = Counter(label for sample in samples for label in sample.labels)
     return {
@@ -59,7 +59,7 @@ def _split(dataset: Dataset) -> dict[str, Any]:
     }
 
 
-def _sizes(extents: Sequence[Any]) -> dict[str, Any]:
+def _summarise_sizes(extents: Sequence[Any]) -> dict[str, Any]:
     figures = np.percentile(extents, [0, 50, 100], axis=0).round(1).T.tolist()
     return {
         side: dict(zip(("min", "median", "max"), values, strict=True))
@@ -68,12 +68,12 @@ def _sizes(extents: Sequence[Any]) -> dict[str, Any]:
 
 
 def _size_and_shape(extents: np.ndarray) -> np.ndarray:
-    """As logarithms, so that half and double are equally far."""
+    """Return size and aspect ratio as logarithms, so that half and double are equally far."""
     return np.log(extents.clip(1e-3)) @ np.array([[0.5, 1], [0.5, -1]])
 
 
-def _usual(extents: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """A label's median size and shape, and how far from these a box may be."""
+def _measure_usual(extents: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return a label's median size and shape, and how far from these a box may be."""
     values = _size_and_shape(extents)
     middle = np.median(values, axis=0)
     deviation = 1.48 * np.median(np.abs(values - middle), axis=0)
@@ -81,10 +81,10 @@ def _usual(extents: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return middle, reach if len(extents) >= _FEWEST_TO_COMPARE else np.full(2, np.inf)
 
 
-def _suspects(
+def _find_suspects(
     sample: Sample, usual: Mapping[str, tuple[np.ndarray, np.ndarray]]
 ) -> list[tuple[int, str]]:
-    """The boxes that are likely slips, each with the first reason that holds."""
+    """Return the index of each box that is likely a mistake, with the first reason that holds."""
     boxes, labels = sample.boxes, sample.labels
     if not labels:
         return []
@@ -107,8 +107,8 @@ def _suspects(
     return sorted(reasons.items())
 
 
-def _duplicates(samples: Sequence[tuple[str, Sample]]) -> Iterator[dict[str, Any]]:
-    """Groups of identical files, and then of images that are only alike."""
+def _find_duplicates(samples: Sequence[tuple[str, Sample]]) -> Iterator[dict[str, Any]]:
+    """Yield groups of identical files, and then of images that are only alike."""
     identical, alike = defaultdict(list), defaultdict(list)
     groups = group_near_copies([sample for _, sample in samples], largest=len(samples))
     prints = [fingerprint(sample) for _, sample in samples]

@@ -1,4 +1,4 @@
-"""Figures from the scores that training measured on held-out images and stored in the model."""
+"""Metrics from the scores that training measured on held-out images and stored in the model."""
 
 import math
 from collections.abc import Sequence
@@ -33,17 +33,17 @@ class HeldOutFigures(Figures):
 
 
 def held_out_figures(model: Model) -> list[HeldOutFigures]:
-    return [_figures(each, model.thresholds[each.label]) for each in model.held_out]
+    return [_measure_label(each, model.thresholds[each.label]) for each in model.held_out]
 
 
 def held_out_average_precision(held_out: HeldOut) -> float:
-    """At an IoU of 0.5."""
+    """Compute average precision at an IoU of 0.5."""
     scores = np.concatenate([held_out.alarms, held_out.hits])  # a tie goes to the false alarm
     is_hit = np.arange(len(scores)) >= len(held_out.alarms)
     return average_precision(scores, is_hit, held_out.objects)
 
 
-def _figures(held_out: HeldOut, threshold: float) -> HeldOutFigures:
+def _measure_label(held_out: HeldOut, threshold: float) -> HeldOutFigures:
     point = tally_of_detections([held_out]).at(threshold)
     ap = held_out_average_precision(held_out) if held_out.objects else None
     evidence = held_out.distinct_objects or held_out.objects
@@ -66,7 +66,7 @@ def _figures(held_out: HeldOut, threshold: float) -> HeldOutFigures:
 
 
 def wilson_interval(share: float, count: int) -> list[float]:
-    """The 95% interval of a share of `count` trials. Average precision is a mean over objects."""
+    """Return the 95% Wilson interval of a share of `count` trials, such as AP over objects."""
     prior = _Z**2 / count
     reach = math.sqrt(prior * share * (1 - share) + prior**2 / 4)
     ends = ((share + prior / 2 + side * reach) / (1 + prior) for side in (-1, 1))
@@ -74,19 +74,19 @@ def wilson_interval(share: float, count: int) -> list[float]:
 
 
 def tally_of_detections(parts: Sequence[HeldOut]) -> Tally:
-    """All the labels together. Their rates add up, though some were tried on fewer images."""
+    """Pool the labels. Their false-positive rates add up, even if some had fewer images."""
     alarms = np.concatenate([part.alarms for part in parts])
     images = max(part.images for part in parts)
     weights = [np.full(len(part.alarms), max(images, 1) / max(part.images, 1)) for part in parts]
     objects, counts = sum(part.objects for part in parts), np.concatenate(weights)
-    return Tally.of(_hits(parts), alarms, objects, images=images, alarm_counts=counts)
+    return Tally.of(_join_hits(parts), alarms, objects, images=images, alarm_counts=counts)
 
 
 def tally_of_windows(parts: Sequence[HeldOut]) -> Tally:
     alarms = np.concatenate([part.window_alarms for part in parts])
     windows = sum(part.windows for part in parts)
-    return Tally.of(_hits(parts), alarms, sum(part.objects for part in parts), windows=windows)
+    return Tally.of(_join_hits(parts), alarms, sum(part.objects for part in parts), windows=windows)
 
 
-def _hits(parts: Sequence[HeldOut]) -> np.ndarray:
+def _join_hits(parts: Sequence[HeldOut]) -> np.ndarray:
     return np.concatenate([part.hits for part in parts])

@@ -1,4 +1,4 @@
-"""COCO JSON: lists of images, categories and annotations, joined by ids."""
+"""COCO JSON: lists of images, categories and annotations, join_listings by ids."""
 
 import logging
 import math
@@ -12,7 +12,7 @@ import msgspec
 
 from detector.errors import AnnotationError
 from detector.io.annotations.document import Format
-from detector.io.annotations.entries import Entry, Frame, Listing, Mark
+from detector.io.annotations.entries import Coordinates, Entry, Listing, Mark
 from detector.io.annotations.locating import folders_for
 from detector.io.annotations.masks import box_of_mask
 from detector.io.annotations.parsing import read_json
@@ -76,7 +76,7 @@ def read_file(path: Path) -> Listing:
         if "occluded" in _attributes(item) and item.iscrowd == 1 and _has_mask(item):
             item.iscrowd = flag(item.attributes.get("is_crowd"), "is_crowd", where)
             notes.append((_CVAT_MASKS, where))
-        marks[str(item.image_id)].append(_mark(item, names.get(str(item.category_id)), where))
+        marks[str(item.image_id)].append(_read_shape(item, names.get(str(item.category_id)), where))
 
     files = defaultdict(set)
     for image in content.images:
@@ -89,7 +89,7 @@ def read_file(path: Path) -> Listing:
     entries = []
     for (key, name), image in {(str(i.id), i.file_name): i for i in content.images}.items():
         where, own = f"{path}, image {key}", list(marks[key])
-        own += [Mark.of_corner(b, None, where)._replace(is_rejected=True) for b in image.rejected]
+        own += [Mark.from_corner(b, None, where)._replace(is_rejected=True) for b in image.rejected]
         own += [Mark(_EVERYWHERE, label_text(n), where, ignored=True) for n in image.unchecked]
         size = stated_size(image.width, image.height, where)
         entry = Entry([name.strip()], folders, own, size, image_id=image.id)
@@ -117,8 +117,8 @@ def _correct_label_studio(entries: list[Entry]) -> Iterator[Entry]:
             for mark in entry.marks
             if mark.outline is not None and size
         ]:
-            yield replace(entry, marks=polygons, frame=Frame.FRACTIONS)
-        yield replace(entry, marks=rectangles, frame=Frame.UPRIGHT_PIXELS)
+            yield replace(entry, marks=polygons, coordinates=Coordinates.FRACTIONS)
+        yield replace(entry, marks=rectangles, coordinates=Coordinates.UPRIGHT_PIXELS)
 
 
 def _category_names(content: _File, path: Path) -> dict[str, str]:
@@ -155,7 +155,7 @@ def _mask_corners(item: _Annotation, where: str) -> list[float]:
     return [number(value, "a corner of its mask", where) for value in corners]
 
 
-def _mark(item: _Annotation, label: str | None, where: str) -> Mark:
+def _read_shape(item: _Annotation, label: str | None, where: str) -> Mark:
     ignored = flag(item.iscrowd, "iscrowd", where) or flag(item.ignore, "ignore", where)
     try:
         polygons = msgspec.json.decode(item.segmentation, type=list[list[_Coordinate]])
@@ -173,10 +173,10 @@ def _mark(item: _Annotation, label: str | None, where: str) -> Mark:
     # A polygon that is not the box's own, such as one of two points, says nothing of its angle.
     if polygon and len(points) > 4:
         is_close = math.dist(polygon.corners, mark.corners) < 2 + width / 10 + height / 10
-        is_around = len(points) == 8 and polygon.tightened(mark.corners) is not polygon
+        is_around = len(points) == 8 and polygon.tighten(mark.corners) is not polygon
         if is_close or is_around:
             mark = mark._replace(outline=polygon.outline)
-    return mark.turned(_attributes(item).get("rotation"))
+    return mark.rotate(_attributes(item).get("rotation"))
 
 
 FORMAT = Format("COCO", (".json",), lambda f: "images" in f.keys, lambda f: read_file(f.path))

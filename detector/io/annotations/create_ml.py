@@ -51,13 +51,15 @@ def _read(document: Document) -> Listing:
         if not (name := (image.image or image.imagefilename or image.image_filename).strip()):
             raise AnnotationError(f"{where}: the key `image` is missing.")
         boxes = enumerate(image.annotations or image.annotation or (), start=1)
-        entries.append(Entry([name], folders, [_mark(b, f"{where}, box {n}") for n, b in boxes]))
+        entries.append(
+            Entry([name], folders, [_read_shape(b, f"{where}, box {n}") for n, b in boxes])
+        )
     return Listing(entries)
 
 
-def _mark(box: _Annotation, where: str) -> Mark:
+def _read_shape(box: _Annotation, where: str) -> Mark:
     values = numbers(box.coordinates.get, "x y width height", where)
-    return Mark.of_centre(values, label_text(box.label), where)
+    return Mark.from_centre(values, label_text(box.label), where)
 
 
 FORMAT = Format("Create ML", (".json",), _recognises, _read)

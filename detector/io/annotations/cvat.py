@@ -29,13 +29,15 @@ def _read(document: Document) -> Listing:
                 listing.notes.append((NOT_BOXES, place))
             elif shape.tag in (*_BOXES, *_PIECES):
                 is_grouped = shape.tag in _PIECES and shape.get("group_id", "0") != "0"
-                mark = _mark(shape, place)._replace(ignored=_is_ignored(shape, place))
+                mark = _read_shape(shape, place)._replace(ignored=_is_ignored(shape, place))
                 marks.append((shape.get("group_id") if is_grouped else None, mark))
         size = stated_size(image.get("width"), image.get("height"), where)
         # An export of a project keeps each subset's images in a folder of that name.
         subset = image.get("subset", "")
         names = [f"{subset}/{name}".lstrip("/")]
-        listing.entries.append(Entry(names, folders, listing.grouped(marks), size, split=subset))
+        listing.entries.append(
+            Entry(names, folders, listing.merge_groups(marks), size, split=subset)
+        )
     return listing
 
 
@@ -44,7 +46,7 @@ def _is_ignored(shape: Element, where: str) -> bool:
     return any(flag(values.get(key), key, where) for key in ("difficult", "ignore", "is_crowd"))
 
 
-def _mark(shape: Element, where: str) -> Mark:
+def _read_shape(shape: Element, where: str) -> Mark:
     label = label_text(shape.get("label"))
     if shape.tag == "polygon":
         points = [number(n, "a point", where) for n in re.split("[,;]", shape.get("points", ""))]
@@ -53,11 +55,11 @@ def _mark(shape: Element, where: str) -> Mark:
         return Mark.of_polygon(points, label, where)
     if shape.tag == "ellipse":
         degrees = number(shape.get("rotation") or 0, "rotation", where)
-        return Mark.of_ellipse(numbers(shape.get, "cx cy rx ry", where), degrees, label, where)
+        return Mark.from_ellipse(numbers(shape.get, "cx cy rx ry", where), degrees, label, where)
     if shape.tag == "box":
         box = Mark(numbers(shape.get, "xtl ytl xbr ybr", where), label, where)
-        return box.turned(shape.get("rotation"))
-    return Mark.of_corner(numbers(shape.get, "left top width height", where), label, where)
+        return box.rotate(shape.get("rotation"))
+    return Mark.from_corner(numbers(shape.get, "left top width height", where), label, where)
 
 
 FORMAT = Format("CVAT XML", (".xml",), lambda file: file.xml.tag == "annotations", _read)

@@ -7,14 +7,14 @@ from detector.errors import AnnotationError
 from detector.io.annotations import splits, yolo
 from detector.io.annotations.locating import parent_of
 from detector.io.annotations.parsing import read_lines
-from detector.io.annotations.splits import USUAL_NAMES, WHOLE, Parts, split_in
+from detector.io.annotations.splits import USUAL_NAMES, WHOLE, Parts, parse_split
 from detector.io.annotations.yolo_classes import Classes
 
 SUFFIX = ".data"
 
 
-def parts_of(path: Path, images: Path | None) -> Parts:
-    """Its paths begin where darknet was run, which is usually the folder above it."""
+def find_splits(path: Path, images: Path | None) -> Parts:
+    """Return the splits of a .data file. Its paths begin where darknet ran, often a level up."""
     pairs = (line.partition("=") for _, line in read_lines(path))
     settings = {key.strip().lower(): value.strip() for key, _, value in pairs if value.strip()}
     if not (keys := [key for key in settings if key in USUAL_NAMES]):
@@ -31,15 +31,17 @@ def parts_of(path: Path, images: Path | None) -> Parts:
     return {WHOLE: parts[keys[0]]} | parts if len(readers) == 1 else parts
 
 
-def parts_in(folder: Path, images: Path | None) -> Parts:
-    """By the folder's only .data file, or else by lists such as train.txt and test.txt."""
+def find_splits_in(folder: Path, images: Path | None) -> Parts:
+    """Return the splits of a folder's only .data file, or else of lists such as train.txt."""
     files = [file for file in sorted(folder.glob("*")) if file.is_file()]
     if len(settings := [file for file in files if _is_settings(file)]) == 1:
-        return parts_of(settings[0], images)
+        return find_splits(settings[0], images)
     texts = [file for file in files if file.suffix.lower() == ".txt"]
-    lists = {name: file for file in texts if (name := split_in(file.stem)) and yolo.is_list(file)}
+    lists = {
+        name: file for file in texts if (name := parse_split(file.stem)) and yolo.is_list(file)
+    }
     if splits.lacks_training(lists):
-        lists = {split_in(file.stem) or file.stem: file for file in filter(yolo.is_list, texts)}
+        lists = {parse_split(file.stem) or file.stem: file for file in filter(yolo.is_list, texts)}
     if not splits.must_stay_apart(lists) or not yolo.has_labels(folder):
         return {}
     return {name: partial(yolo.read_list, file, images) for name, file in lists.items()}

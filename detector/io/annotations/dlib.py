@@ -4,7 +4,7 @@ from xml.etree.ElementTree import Element
 
 from detector.errors import AnnotationError
 from detector.io.annotations.document import Document, Format
-from detector.io.annotations.entries import Entry, Frame, Listing, Mark
+from detector.io.annotations.entries import Coordinates, Entry, Listing, Mark
 from detector.io.annotations.locating import folders_for
 from detector.io.annotations.values import flag, label_text, numbers, stated_size
 
@@ -20,26 +20,26 @@ def _read(document: Document) -> Listing:
         if not (name := image.get("file")):
             raise AnnotationError(f"{where}: the attribute `file` is missing.")
         boxes = enumerate(image.findall("box"), start=1)
-        marks = [_mark(box, default, f"{where}, box {count}") for count, box in boxes]
+        marks = [_read_shape(box, default, f"{where}, box {count}") for count, box in boxes]
         size = stated_size(image.get("width"), image.get("height"), where)
         # dlib pays no heed to EXIF.
-        entries.append(Entry([_as_typed(name)], folders, marks, size, Frame.STORED_PIXELS))
+        entries.append(Entry([_repair_text(name)], folders, marks, size, Coordinates.STORED_PIXELS))
     return Listing(entries)
 
 
 def _label(box: Element) -> str:
-    return label_text(_as_typed(box.findtext("label", "")))
+    return label_text(_repair_text(box.findtext("label", "")))
 
 
-def _as_typed(text: str) -> str:
-    """dlib declares every file to be Latin-1, and then writes the UTF-8 that it was given."""
+def _repair_text(text: str) -> str:
+    """Decode text again: dlib declares Latin-1, and then writes the UTF-8 that it was given."""
     try:
         return text.encode("latin-1").decode("utf-8")
     except UnicodeError:
         return text
 
 
-def _mark(box: Element, default: str | None, where: str) -> Mark:
+def _read_shape(box: Element, default: str | None, where: str) -> Mark:
     x, y, width, height = numbers(box.get, "left top width height", where)
     ignored = any(flag(box.get(key), key, where) for key in ("ignore", "difficult"))
     return Mark((x, y, x + width, y + height), _label(box) or default, where, ignored)

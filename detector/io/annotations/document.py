@@ -37,7 +37,7 @@ class Document:
 
     @property
     def keys(self) -> set[str]:
-        """Those of a JSON file's outermost object."""
+        """The keys of a JSON file's outermost object."""
         return self._json[0]
 
     @property
@@ -46,13 +46,13 @@ class Document:
         return self._json[1]
 
     def begins_like(self, pattern: re.Pattern[str]) -> bool:
-        """Whether one of the first lines of a text file matches."""
+        """Tell whether one of the first lines of a text file matches."""
         with suppress(AnnotationError):  # such as a README in another encoding
             return any(pattern.match(line) for _, line in self.lines[:_TELLING_LINES])
         return False
 
     def image_names(self, written: Sequence[str] = ()) -> list[str]:
-        """Files get renamed in pairs, so its own name outranks the path that is written in it."""
+        """Return what its image may be called. Its own name ranks first: pairs get renamed."""
         own = self.path.relative_to(self.root).with_suffix("")
         stated = own.parent.joinpath(*written) if written else own
         names = [stated] if stated.stem == own.name else [own, stated]

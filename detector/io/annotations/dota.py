@@ -5,7 +5,7 @@ import re
 from detector.errors import AnnotationError
 from detector.io.annotations.document import Document, Format
 from detector.io.annotations.entries import Entry, Listing, Mark
-from detector.io.annotations.values import LABEL_START, fields_of, label_text, number
+from detector.io.annotations.values import LABEL_START, label_text, number, split_fields
 
 _HEADER = re.compile(r"(imagesource|gsd|acquisition dates)\s*:", re.IGNORECASE)
 _CORNERS = re.compile(r"([-+.,\d]+[\s;]+){8}")
@@ -13,12 +13,12 @@ _START = re.compile(f"{_HEADER.pattern}|{_CORNERS.pattern}{LABEL_START}", re.IGN
 
 
 def _read(document: Document) -> Listing:
-    marks = [_mark(where, line) for where, line in document.lines if not _HEADER.match(line)]
+    marks = [_read_shape(where, line) for where, line in document.lines if not _HEADER.match(line)]
     return Listing([Entry(document.image_names(), document.image_folders(), marks)])
 
 
-def _mark(where: str, line: str) -> Mark:
-    fields = fields_of(line)
+def _read_shape(where: str, line: str) -> Mark:
+    fields = split_fields(line)
     if len(fields) < 9:
         raise AnnotationError(f"{where}: write the x and y of four corners, and then the label.")
     points, words = [number(field, "a coordinate", where) for field in fields[:8]], fields[8:]
@@ -27,7 +27,7 @@ def _mark(where: str, line: str) -> Mark:
 
 
 def _recognises(document: Document) -> bool:
-    """A label that is a number looks like YOLO-OBB, so there only the folder's name tells."""
+    """Recognise DOTA's rows. With a number as the label, only the folder tells them from YOLO's."""
     is_in_place = document.path.absolute().parent.name.lower().startswith("labeltxt")
     return document.begins_like(_START) or (is_in_place and document.begins_like(_CORNERS))
 

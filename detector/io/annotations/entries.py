@@ -1,4 +1,4 @@
-"""What a reader hands on: annotations as written, before any image has been looked at."""
+"""What a reader returns: annotations as written, before any image has been opened."""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -20,7 +20,7 @@ NO_LABEL_FILE = ("No label file, so taken as background", "image")
 GROUPED = ("Shapes that share a label and a group are taken as one object", "object")
 
 
-class Frame(Enum):
+class Coordinates(Enum):
     """What a format's coordinates refer to."""
 
     PIXELS = auto()  # of the image at its stated size, or else upright
@@ -36,7 +36,7 @@ class Mark(NamedTuple):
     label: str | None  # None if it cannot be known, which makes the box an ignored region
     where: str  # file and line or record, for messages
     ignored: bool = False
-    outline: np.ndarray | None = None  # (n, 2): a polygon, or a turned box's corners
+    outline: np.ndarray | None = None  # (n, 2): a polygon, or a rotated box's corners
     fault: str | None = None  # why it is left out
     is_rejected: bool = False  # it marks where no object is
 
@@ -44,33 +44,35 @@ class Mark(NamedTuple):
     def of_polygon(
         cls, values: Sequence[float], label: str | None, where: str, ignored: bool = False
     ) -> "Mark":
-        """From x, y, x, y..."""
+        """Make one from x, y, x, y..."""
         points = np.reshape(values, (-1, 2))
         return cls((*points.min(axis=0), *points.max(axis=0)), label, where, ignored, points)
 
     @classmethod
-    def of_corner(cls, box: Sequence[float], label: str | None, where: str) -> "Mark":
+    def from_corner(cls, box: Sequence[float], label: str | None, where: str) -> "Mark":
         """Make one from x and y of the top left corner, width and height."""
         x, y, width, height = box
         return cls((x, y, x + width, y + height), label, where)
 
     @classmethod
-    def of_centre(cls, box: Sequence[float], label: str | None, where: str) -> "Mark":
+    def from_centre(cls, box: Sequence[float], label: str | None, where: str) -> "Mark":
         x, y, width, height = box
         return cls((x - width / 2, y - height / 2, x + width / 2, y + height / 2), label, where)
 
     @classmethod
-    def of_ellipse(cls, values: Sequence[float], degrees: float, label: str, where: str) -> "Mark":
-        """From its centre and two radii. Turned, it needs less room than its rectangle."""
+    def from_ellipse(
+        cls, values: Sequence[float], degrees: float, label: str, where: str
+    ) -> "Mark":
+        """Make one from a centre and two radii. Rotated, it needs less room than its rectangle."""
         x, y, a, b = values
         cos, sin = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
         width, height = 2 * math.hypot(a * cos, b * sin), 2 * math.hypot(a * sin, b * cos)
-        outline = cls.of_centre((x, y, 2 * a, 2 * b), label, where).turned(degrees).outline
-        return cls.of_centre((x, y, width, height), label, where)._replace(outline=outline)
+        outline = cls.from_centre((x, y, 2 * a, 2 * b), label, where).rotate(degrees).outline
+        return cls.from_centre((x, y, width, height), label, where)._replace(outline=outline)
 
     @classmethod
-    def of_parts(cls, parts: Sequence["Mark"]) -> "Mark":
-        """One object that was drawn in pieces, since something hides its middle."""
+    def from_pieces(cls, parts: Sequence["Mark"]) -> "Mark":
+        """Join the pieces of one object, drawn apart because something hides its middle."""
         points = [
             np.take(p.corners, [0, 1, 2, 1, 2, 3, 0, 3]) if p.outline is None else p.outline.ravel()
             for p in parts
@@ -78,15 +80,15 @@ class Mark(NamedTuple):
         whole = cls.of_polygon(np.concatenate(points).tolist(), *parts[0][1:4])
         return whole._replace(outline=None) if all(p.outline is None for p in parts) else whole
 
-    def tightened(self, box: Sequence[float]) -> "Mark":
-        """With `box` as the upright one, if that lies inside its own and shows the same object."""
+    def tighten(self, box: Sequence[float]) -> "Mark":
+        """Take `box` as the upright box, if it lies inside the present one and is much the same."""
         own, given = np.reshape(self.corners, (2, 2)), np.reshape(box, (2, 2))
         margins = (given - own) * [[1], [-1]]
         is_same = (margins > -1).all() and (margins < np.diff(own, axis=0) / 2).all()
         return self._replace(corners=box) if is_same and self.outline is not None else self
 
-    def turned(self, angle: str | float | None, unit: float = 1.0, decimal: str = "") -> "Mark":
-        """Clockwise about its centre, by an angle as written, in a `unit` of so many degrees."""
+    def rotate(self, angle: str | float | None, unit: float = 1.0, decimal: str = "") -> "Mark":
+        """Rotate it clockwise about its centre, by an angle as written, in a `unit` of degrees."""
         if angle is None or not str(angle).strip():
             return self
         try:
@@ -107,7 +109,7 @@ class Entry:
     folders: Sequence[Path]  # where it may lie, best first
     marks: list[Mark] = field(default_factory=list)
     stated_size: tuple[float, float] | None = None
-    frame: Frame = Frame.PIXELS
+    coordinates: Coordinates = Coordinates.PIXELS
     image_id: int | str | None = None
     fault: str | None = None  # why it has to be skipped
     is_partial: bool = False
@@ -126,16 +128,18 @@ class Listing:
     name: str = ""  # of its format
     split: str = ""  # what its folder of images is named after, if the source has several
 
-    def grouped(self, marks: Iterable[tuple[object, Mark]]) -> list[Mark]:
-        """Marks with the same label and group become one, unless that group is None."""
+    def merge_groups(self, marks: Iterable[tuple[object, Mark]]) -> list[Mark]:
+        """Merge the shapes that have the same label and group, unless that group is None."""
         groups: dict[object, list[Mark]] = {}
         for index, (group, mark) in enumerate(marks):
             groups.setdefault(index if group is None else (group, mark.label), []).append(mark)
         self.notes += [(GROUPED, parts[0].where) for parts in groups.values() if len(parts) > 1]
-        return [Mark.of_parts(parts) if len(parts) > 1 else parts[0] for parts in groups.values()]
+        return [
+            Mark.from_pieces(parts) if len(parts) > 1 else parts[0] for parts in groups.values()
+        ]
 
 
-def joined(listings: Iterable[Listing]) -> Listing:
+def join_listings(listings: Iterable[Listing]) -> Listing:
     whole = Listing([])
     for each in listings:
         whole.entries += each.entries

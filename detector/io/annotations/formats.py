@@ -26,12 +26,12 @@ def formats_for(suffix: str) -> list[Format]:
     return [each for each in FORMATS if suffix.lower() in each.suffixes]
 
 
-def format_of(document: Document) -> Format | None:
+def recognise_file(document: Document) -> Format | None:
     return next((f for f in formats_for(document.path.suffix) if f.recognises(document)), None)
 
 
-def formats_among(files: Sequence[Path], suffixes: Collection[str]) -> dict[Format, list[Path]]:
-    """The files of each format, among the first of each folder and kind that are not empty."""
+def recognise_files(files: Sequence[Path], suffixes: Collection[str]) -> dict[Format, list[Path]]:
+    """Return the files of each format, looking at the first of each folder and extension."""
     groups = defaultdict(list)
     for file in files:
         if file.suffix.lower() in suffixes:
@@ -39,7 +39,7 @@ def formats_among(files: Sequence[Path], suffixes: Collection[str]) -> dict[Form
     found = defaultdict(list)
     for group in groups.values():
         for file in islice(filter(_has_content, group), max(20, _TELLING_FILES // len(groups))):
-            if form := format_of(Document(file, file.parent)):
+            if form := recognise_file(Document(file, file.parent)):
                 found[form].append(file)
                 if form.is_per_image:
                     break

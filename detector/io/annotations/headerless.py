@@ -25,8 +25,8 @@ _ORDERS = (
 _FIX = "Begin it with a row that names its columns, such as: image,label,x1,y1,x2,y2"
 
 
-def _separator(text: str, path: Path) -> str | None:
-    """The one under which an early row has an image and a box, and none above it is a header."""
+def _find_separator(text: str, path: Path) -> str | None:
+    """Find the separator that gives an early row an image and a box, with no header above it."""
     for separator in table.SEPARATORS:
         for _, cells in islice(table.rows_of(text, separator, path), table.MAX_TITLE_ROWS):
             if len(cells) > 4 and any(map(is_image_name, cells)):
@@ -38,13 +38,13 @@ def _separator(text: str, path: Path) -> str | None:
 
 def _recognises(document: Document) -> bool:
     with suppress(AnnotationError):
-        return bool(_separator(read_text(document.path), document.path))
+        return bool(_find_separator(read_text(document.path), document.path))
     return False
 
 
 def _read(document: Document) -> Listing:
     path, text = document.path, read_text(document.path)
-    separator = _separator(text, path) or ","
+    separator = _find_separator(text, path) or ","
     every = table.rows_of(text, separator, path)
     rows = list(dropwhile(lambda row: not any(map(is_image_name, row[1])), every))
     misfits = {o: [w for w, cells in rows if not _fits(o.split(","), cells)] for o in _ORDERS}

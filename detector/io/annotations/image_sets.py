@@ -10,19 +10,19 @@ from pathlib import Path, PurePosixPath
 from detector.errors import AnnotationError
 from detector.io.annotations import splits
 from detector.io.annotations.document import Document, Format
-from detector.io.annotations.entries import Entry, Listing, joined
-from detector.io.annotations.formats import FORMATS, SUFFIXES, formats_among
+from detector.io.annotations.entries import Entry, Listing, join_listings
+from detector.io.annotations.formats import FORMATS, SUFFIXES, recognise_files
 from detector.io.annotations.locating import child_named, folded, folders_near, path_parts
 from detector.io.annotations.parsing import read_lines
-from detector.io.annotations.splits import UNASSIGNED, USUAL_NAMES, WHOLE, Parts, split_in
+from detector.io.annotations.splits import UNASSIGNED, USUAL_NAMES, WHOLE, Parts, parse_split
 from detector.io.folders import IMAGE_SUFFIXES, files_under
 
 _NUMBERS = re.compile(r"(\D*+[\d.]++[\s;,]){4}")
 
 
-def parts_of(folder: Path, files: Sequence[Path], lists: dict[str, Path]) -> Parts:
-    """If the folder has a file for each image: those of each list, or else all of them."""
-    found = formats_among(files, {s for f in FORMATS if f.is_per_image for s in f.suffixes})
+def find_splits(folder: Path, files: Sequence[Path], lists: dict[str, Path]) -> Parts:
+    """Return the splits of a folder with a file for each image, or nothing for another folder."""
+    found = recognise_files(files, {s for f in FORMATS if f.is_per_image for s in f.suffixes})
     if not (form := next((each for each in FORMATS if each.is_per_image and each in found), None)):
         return {}
     own = [file for file in files if file.suffix.lower() in form.suffixes]
@@ -41,13 +41,13 @@ def parts_of(folder: Path, files: Sequence[Path], lists: dict[str, Path]) -> Par
     return parts if splits.must_stay_apart(parts) else whole | parts
 
 
-def nested_parts(files: Sequence[Path], wanted: str | None) -> Parts:
+def find_nested_splits(files: Sequence[Path], wanted: str | None) -> Parts:
     """Join the splits of several folders with ImageSets, such as VOC2007 and VOC2012."""
     folders = (up for parent in {file.parent for file in files} for up in (parent, parent.parent))
     readers = defaultdict(list)
     for root in sorted({each.parent for each in folders if each.name.lower() == "imagesets"}):
         own = [file for file in files if file.is_relative_to(root)]
-        for name, read in parts_of(root, own, lists_in(root, wanted)).items():
+        for name, read in find_splits(root, own, find_lists(root, wanted)).items():
             readers[name].append(read)
     readers.pop(WHOLE, None)
     parts: Parts = {n: partial(_read_all, each) for n, each in readers.items()}
@@ -55,18 +55,18 @@ def nested_parts(files: Sequence[Path], wanted: str | None) -> Parts:
 
 
 def _read_all(readers: Iterable[Callable[[], Listing]]) -> Listing:
-    return joined(read() for read in readers)
+    return join_listings(read() for read in readers)
 
 
 def read_list(path: Path, folder: Path) -> Listing:
     files = files_under(folder, SUFFIXES)
-    if not (parts := parts_of(folder, files, {WHOLE: path})):
+    if not (parts := find_splits(folder, files, {WHOLE: path})):
         raise AnnotationError(f"There is no file for each image in {folder}, as {path} needs.")
     return parts[WHOLE]()
 
 
 def _read_each(form: Format, files: Iterable[Path], root: Path) -> Listing:
-    """Files of other kinds, such as a project's settings or a README, are passed over."""
+    """Read one file for each image, skipping others such as a project's settings or a README."""
     near = cache(folders_near)
     listings: dict[Path, Listing | Document] = {}
     folders = set()
@@ -78,7 +78,7 @@ def _read_each(form: Format, files: Iterable[Path], root: Path) -> Listing:
         elif document.path.suffix.lower() == ".txt":
             listings[document.path] = document
     # Beside such text files, an empty one has no objects, and one with numbers has a fault.
-    whole = joined(
+    whole = join_listings(
         form.read(each) if isinstance(each, Document) else each
         for path, each in listings.items()
         if isinstance(each, Listing)
@@ -87,8 +87,8 @@ def _read_each(form: Format, files: Iterable[Path], root: Path) -> Listing:
     return replace(whole, name=form.name)
 
 
-def lists_in(root: Path, wanted: str | None) -> dict[str, Path]:
-    """By their names, if `root` has ImageSets; without those of single classes, unless wanted."""
+def find_lists(root: Path, wanted: str | None) -> dict[str, Path]:
+    """Return the lists in ImageSets by name, without those of single classes unless `wanted`."""
     if not (lists := child_named(root, "imagesets")) or not lists.is_dir():
         return {}
     files = {file.stem: file for file in files_under(child_named(lists, "main") or lists, {".txt"})}
@@ -96,15 +96,15 @@ def lists_in(root: Path, wanted: str | None) -> dict[str, Path]:
     return files if not usual or (wanted and wanted.lower() not in USUAL_NAMES) else usual
 
 
-def lists_beside(root: Path) -> dict[str, Path]:
+def find_top_lists(root: Path) -> dict[str, Path]:
     """Return lists such as train.txt and val.txt, if one is of a validation or test split."""
-    lists = {name: file for file in sorted(root.glob("*.txt")) if (name := split_in(file.stem))}
+    lists = {name: file for file in sorted(root.glob("*.txt")) if (name := parse_split(file.stem))}
     return lists if any(map(splits.is_held_out, lists)) else {}
 
 
 def _read_listed(form: Format, path: Path, files: Sequence[Path], root: Path) -> Listing:
     chosen, absent = _find_listed(path, files, root)
-    return joined([_read_each(form, dict.fromkeys(chosen), root), Listing(absent)])
+    return join_listings([_read_each(form, dict.fromkeys(chosen), root), Listing(absent)])
 
 
 def _find_listed(path: Path, files: Sequence[Path], root: Path) -> tuple[list[Path], list[Entry]]:

@@ -9,18 +9,18 @@ import re
 from detector.errors import AnnotationError
 from detector.io.annotations.document import Document, Format
 from detector.io.annotations.entries import Entry, Listing, Mark
-from detector.io.annotations.values import LABEL_START, fields_of, is_number, label_text, number
+from detector.io.annotations.values import LABEL_START, is_number, label_text, number, split_fields
 
 _START = re.compile(LABEL_START + r"[^:]{0,99}?([\s;]+[-+\d][-+.,e\d]*){14,15}$", re.IGNORECASE)
 
 
 def _read(document: Document) -> Listing:
-    marks = [_mark(where, line) for where, line in document.lines]
+    marks = [_read_shape(where, line) for where, line in document.lines]
     return Listing([Entry(document.image_names(), document.image_folders(), marks)])
 
 
-def _mark(where: str, line: str) -> Mark:
-    fields = fields_of(line)
+def _read_shape(where: str, line: str) -> Mark:
+    fields = split_fields(line)
     # A label may have spaces.
     start = next((i for i, field in enumerate(fields) if i and is_number(field)), len(fields))
     if len(fields) - start not in (14, 15):

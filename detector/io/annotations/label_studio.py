@@ -157,7 +157,7 @@ def _add_regions(
             names = value.rectanglelabels or value.polygonlabels or value.ellipselabels
             names = names or value.labels or apart.get(region.id, ["object"])
             unit = np.divide(entry.stated_size, 100)
-            entry.marks.append(_mark(value, unit, label_text("".join(names[:1])), place))
+            entry.marks.append(_read_shape(value, unit, label_text("".join(names[:1])), place))
 
 
 def _find_entry(entries: dict[tuple[str, int], Entry], region: _Region, where: str) -> Entry:
@@ -170,7 +170,7 @@ def _find_entry(entries: dict[tuple[str, int], Entry], region: _Region, where: s
     return entries[key]
 
 
-def _mark(value: _Value, unit: np.ndarray, label: str, where: str) -> Mark:
+def _read_shape(value: _Value, unit: np.ndarray, label: str, where: str) -> Mark:
     def scale(keys: str) -> np.ndarray:
         return np.reshape(numbers(lambda key: getattr(value, key), keys, where), (2, 2)) * unit
 
@@ -179,9 +179,11 @@ def _mark(value: _Value, unit: np.ndarray, label: str, where: str) -> Mark:
         return Mark.of_polygon((unit * points).ravel().tolist(), label, where)
     if value.radiusX is not None:
         values = scale("x y radiusX radiusY").ravel().tolist()
-        return Mark.of_ellipse(values, number(value.rotation or 0, "rotation", where), label, where)
+        return Mark.from_ellipse(
+            values, number(value.rotation or 0, "rotation", where), label, where
+        )
     corners = scale("x y width height").cumsum(axis=0)
-    mark = Mark(corners.ravel().tolist(), label, where).turned(value.rotation)
+    mark = Mark(corners.ravel().tolist(), label, where).rotate(value.rotation)
     if mark.outline is None:
         return mark
     about_corner = mark.outline - mark.outline[0] + corners[0]

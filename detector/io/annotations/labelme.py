@@ -38,14 +38,18 @@ def _read(document: Document) -> Listing:
         if (shape.shape_type or "").lower() in _OPEN_SHAPES:
             listing.notes.append((NOT_BOXES, where))
         else:
-            marks.append((None if shape.group_id == "" else shape.group_id, _mark(shape, where)))
+            marks.append(
+                (None if shape.group_id == "" else shape.group_id, _read_shape(shape, where))
+            )
     names = document.image_names(path_parts(content.image_path or ""))
     size = stated_size(content.image_width, content.image_height, str(document.path))
-    listing.entries.append(Entry(names, document.image_folders(), listing.grouped(marks), size))
+    listing.entries.append(
+        Entry(names, document.image_folders(), listing.merge_groups(marks), size)
+    )
     return listing
 
 
-def _mark(shape: _Shape, where: str) -> Mark:
+def _read_shape(shape: _Shape, where: str) -> Mark:
     points = [number(value, "a point", where) for point in shape.points for value in point]
     if not points:
         raise AnnotationError(f"{where} has no points.")

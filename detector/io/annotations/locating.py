@@ -22,7 +22,7 @@ Index = dict[str, list[Path]]
 
 
 def folders_near(folder: Path) -> list[Path]:
-    """Where tools put the images for annotations that lie in `folder`."""
+    """Return where tools put the images for annotations that lie in `folder`."""
     above, name = parent_of(folder), folder.resolve().name
     usual = [parent / each for parent in (folder, above) for each in _IMAGE_FOLDERS]
     # label_2 goes with image_2, and train_labels with train_images or train.
@@ -35,7 +35,7 @@ def folders_near(folder: Path) -> list[Path]:
 
 
 def folders_for(file: Path) -> list[Path]:
-    """The same for a file of many images, whose name may hold their folder's: test_labels.csv."""
+    """Return where the images of a whole set may lie, such as `test` for test_labels.csv."""
     near = [*folders_near(file.parent), file.parent / "data", parent_of(file.parent)]
     words = [file.stem, *re.findall(r"[^\W_]+", file.stem)]
     named = [folder / word for word in words for folder in near]
@@ -43,7 +43,7 @@ def folders_for(file: Path) -> list[Path]:
 
 
 def child_named(folder: Path, *names: str) -> Path | None:
-    """The file or subfolder with the first of these lower-case names, in any letter case."""
+    """Find the file or subfolder with the first of these lower-case names, in any letter case."""
     try:
         children = {name.lower(): name for name in sorted(os.listdir(folder))}  # noqa: PTH208
     except (OSError, ValueError):
@@ -52,12 +52,12 @@ def child_named(folder: Path, *names: str) -> Path | None:
 
 
 def parent_of(folder: Path) -> Path:
-    """Unlike `Path.parent`, also right for `.` and `..`."""
+    """Return the folder above. Unlike `Path.parent`, this is also right for `.` and `..`."""
     return folder.resolve().parent if folder.name in ("", "..") else folder.parent
 
 
 def path_parts(name: str) -> list[str]:
-    """Of a path written on any system."""
+    """Split a path that was written on any system."""
     parts = [part for part in re.split(r"[\\/]", name) if part not in ("", ".")]
     return parts[-_MAX_PATH_PARTS:]
 
@@ -67,12 +67,12 @@ def is_image_name(name: str) -> bool:
 
 
 def folded(name: str) -> str:
-    """Windows ignores letter case, and macOS stores accents apart from their letters."""
+    """Normalise a name, since Windows ignores letter case and macOS stores accents apart."""
     return unicodedata.normalize("NFC", name).casefold()
 
 
 def is_named(path: Path, name: str) -> bool:
-    """Whether `name`, with or without its extension, is the end of `path`."""
+    """Tell whether `name`, with or without its extension, is the end of `path`."""
     parts = [folded(part) for part in path_parts(name) if part != ".."]
     endings = (path.absolute(), path.absolute().with_suffix(""))
     return any([folded(part) for part in end.parts[-len(parts) :]] == parts for end in endings)
@@ -90,7 +90,7 @@ class Locator:
     def find(self, entry: Entry) -> Path:
         folders = [self._images] if self._images else entry.folders
         for name in filter(path_parts, entry.names):
-            for matches in self._guesses(name, folders):
+            for matches in self._guess(name, folders):
                 if len(matches) == 1:
                     return matches[0]
                 if matches:
@@ -98,33 +98,33 @@ class Locator:
         self.has_missed = True
         raise ImageError(f"{entry.names[0]} is not in {first_few(folders)}.")
 
-    def _guesses(self, name: str, folders: Iterable[Path]) -> Iterator[list[Path]]:
-        """The name as written, then with ever fewer of its folders, then deeper in `images`."""
+    def _guess(self, name: str, folders: Iterable[Path]) -> Iterator[list[Path]]:
+        """Try the name as written, then with ever fewer of its folders, then deeper in `images`."""
         parts = path_parts(name)
         written = Path(name.replace("\\", "/"))
         if written.is_absolute() and not self._images:
-            yield self._matches(written.parent, parts[-1])
+            yield self._match(written.parent, parts[-1])
         for start in range(len(parts)):
             for folder in folders:
-                yield self._matches(folder.joinpath(*parts[start:-1]), parts[-1])
+                yield self._match(folder.joinpath(*parts[start:-1]), parts[-1])
         if self._images:
-            yield self._in_split(_lookup(self._in_tree(self._images), parts))
+            yield self._prefer_split(_lookup(self._in_tree(self._images), parts))
             if written.is_absolute():
-                yield self._matches(written.parent, parts[-1])
+                yield self._match(written.parent, parts[-1])
 
-    def _in_split(self, matches: list[Path]) -> list[Path]:
-        """Each split may have an image of that name. If so, the folder named after ours has it."""
+    def _prefer_split(self, matches: list[Path]) -> list[Path]:
+        """Of images of one name in several splits, keep those in the folder of this split."""
         shared = len(Path(os.path.commonpath(matches)).parts) if matches else 0
         own = [path for path in matches if self._split in map(usual_name, path.parts[shared:-1])]
         return own or matches
 
-    def _matches(self, folder: Path, name: str) -> list[Path]:
+    def _match(self, folder: Path, name: str) -> list[Path]:
         matches = _lookup(self._in_folder(folder), [name])
         return [path for path in matches if name in (path.name, path.stem)] or matches
 
 
 def _lookup(index: Index, parts: list[str]) -> list[Path]:
-    """By the whole name, or else under another extension."""
+    """Find images by their whole name, or else under another extension."""
     key = folded("/".join(parts))
     stem, _, suffix = key.rpartition(".")
     return index.get(key) or (index.get(stem, []) if f".{suffix}" in IMAGE_SUFFIXES else [])
@@ -145,7 +145,7 @@ def _index_folder(folder: Path) -> Index:
 
 
 def _index_tree(root: Path) -> Index:
-    """Each image under every ending of its path."""
+    """Index each image under every ending of its path."""
     index: Index = defaultdict(list)
     for path in files_under(root, IMAGE_SUFFIXES):
         folders = path.relative_to(root).parts[:-1]

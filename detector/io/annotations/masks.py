@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 
 
 def box_of_mask(counts: Sequence[int] | str, height: int) -> tuple[int, int, int, int]:
-    """The runs go down each column in turn, and begin with one of background."""
+    """Return a mask's box. Its runs go down each column in turn, beginning with background."""
     corners, start = [], 0
-    for index, length in enumerate(_decoded(counts) if isinstance(counts, str) else counts):
+    for index, length in enumerate(_decode_runs(counts) if isinstance(counts, str) else counts):
         if index % 2 and length > 0:
             (left, top), (right, bottom) = divmod(start, height), divmod(start + length - 1, height)
             if left != right:  # it runs off the foot of a column, into the head of the next
@@ -17,8 +17,8 @@ def box_of_mask(counts: Sequence[int] | str, height: int) -> tuple[int, int, int
     return min(lefts), min(tops), max(rights), max(bottoms)
 
 
-def _decoded(text: str) -> Iterator[int]:
-    """A letter holds five bits of a signed number, lowest first, and a sixth if more follow.
+def _decode_runs(text: str) -> Iterator[int]:
+    """Decode run lengths: a letter has five bits, lowest first, and a sixth if more follow.
 
     From the fourth on, a number is the difference from the run before the last.
     """

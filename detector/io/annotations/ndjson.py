@@ -6,7 +6,7 @@ import msgspec
 
 from detector.errors import AnnotationError
 from detector.io.annotations.document import Document, Format
-from detector.io.annotations.entries import Entry, Frame, Listing
+from detector.io.annotations.entries import Coordinates, Entry, Listing
 from detector.io.annotations.locating import folders_for
 from detector.io.annotations.values import label_text, number
 from detector.io.annotations.yolo_rows import Row
@@ -37,7 +37,9 @@ def _read(document: Document) -> Listing:
             folders.insert(0, document.path.parent / record.path / "images")
             continue
         name = f"{record.split}/{record.file}".lstrip("/")
-        entries.append(entry := Entry([name], folders, frame=Frame.FRACTIONS, split=record.split))
+        entries.append(
+            entry := Entry([name], folders, coordinates=Coordinates.FRACTIONS, split=record.split)
+        )
         # The same objects may be given in several ways.
         kinds = record.annotations or {}
         kind = next((key for key in ("obb", "segments", *kinds) if kinds.get(key)), "")

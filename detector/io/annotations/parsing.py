@@ -31,13 +31,13 @@ def read_text(path: Path) -> str:
 
 
 def read_lines(path: Path) -> list[tuple[str, str]]:
-    """Each line that is neither blank nor a comment, after its place for messages."""
+    """Return each line that is neither blank nor a comment, after its place for messages."""
     lines = enumerate(map(str.strip, read_text(path).splitlines()), start=1)
     return [(f"{path}, line {n}", line) for n, line in lines if line and not line.startswith("# ")]
 
 
 def read_xml(path: Path) -> Element:
-    """The root element. Names of tags and attributes are in lower case, without a namespace."""
+    """Return the root element, with tags and attributes in lower case and without a namespace."""
     parser = XMLParser(target=_PlainTree())
     try:
         parser.feed(_read_bytes(path).lstrip(b" \t\r\n"))
@@ -53,7 +53,7 @@ def read_xml(path: Path) -> Element:
 
 
 def read_json(path: Path, shape: object, format_name: str) -> Any:
-    """As the msgspec type `shape`. Keys that it does not name take no memory."""
+    """Decode a file as the msgspec type `shape`. Keys that it does not name take no memory."""
     text = read_text(path)
     try:
         return msgspec.json.decode(text, type=shape, strict=False)
@@ -66,7 +66,7 @@ def read_json(path: Path, shape: object, format_name: str) -> Any:
 
 
 def read_yaml(path: Path) -> Any:
-    """Every value is text, so that a label such as `no` or `007` stays as it was typed."""
+    """Read every value as text, so that a label such as `no` or `007` stays as it was typed."""
     text = read_text(path).replace("\N{NO-BREAK SPACE}", " ")  # as copied from a web page
     try:
         depth = aliases = 0
@@ -102,7 +102,7 @@ def _read_bytes(path: Path) -> bytes:
 
 
 def _malformed_json(path: Path, content: bytes, error: Exception) -> AnnotationError:
-    """Quotes the text at fault, since such a file is often a single line."""
+    """Make an error that quotes the text at fault, since such a file is often one line."""
     offset = re.search(r" \(byte (\d+)\)", str(error))
     if not offset:
         return AnnotationError(f"{path} is empty or cut off ({error}). Export it again.")
@@ -122,12 +122,14 @@ class _PlainTree(TreeBuilder):
         self.depth += 1
         if self.depth > MAX_NESTING:
             raise RecursionError
-        return super().start(_plain(tag), {_plain(key): text for key, text in attributes.items()})
+        return super().start(
+            _normalise(tag), {_normalise(key): text for key, text in attributes.items()}
+        )
 
     def end(self, tag: str, /) -> Element:
         self.depth -= 1
-        return super().end(_plain(tag))
+        return super().end(_normalise(tag))
 
 
-def _plain(name: str) -> str:
+def _normalise(name: str) -> str:
     return name.rpartition("}")[2].lower()

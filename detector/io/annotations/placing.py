@@ -4,7 +4,7 @@ import numpy as np
 
 from detector.errors import ImageError
 from detector.geometry.boxes import as_boxes
-from detector.io.annotations.entries import Entry, Frame, Mark
+from detector.io.annotations.entries import Coordinates, Entry, Mark
 from detector.io.images.exif import UPRIGHT, Header
 
 _ROTATED = "Boxes were drawn before EXIF rotation, and are turned with the image"
@@ -14,17 +14,17 @@ _UNSURE = "Nothing shows if boxes were drawn before EXIF rotation; they are take
 
 
 def place(entry: Entry, header: Header, name: str) -> tuple[list[Mark], list[str]]:
-    """The entry's marks, corners in order. Raises if its stated size leaves them in doubt."""
+    """Return the entry's shapes in upright pixels, and warnings. Raises if its size is wrong."""
     boxes = as_boxes([mark.corners for mark in entry.marks])
     if not len(boxes):
         return [], []
     stated, stored = entry.stated_size, header.turn.size(header.size)
-    if entry.frame is Frame.FRACTIONS:
+    if entry.coordinates is Coordinates.FRACTIONS:
         rotate, notes = False, []
         stated = (1, 1)
     else:
         rotate = _was_drawn_unrotated(entry, header, name)
-        if rotate and stated and entry.frame is Frame.UPRIGHT_PIXELS:
+        if rotate and stated and entry.coordinates is Coordinates.UPRIGHT_PIXELS:
             rotate, stated = False, stated[::-1]
         notes = [_ROTATED] if rotate else []
         if _are_fractions(boxes):
@@ -32,7 +32,7 @@ def place(entry: Entry, header: Header, name: str) -> tuple[list[Mark], list[str
             notes.append(_FRACTIONS)
         elif stated and stated != (stored if rotate else header.size):
             notes.append(_SCALED)
-    is_sure = rotate or header.turn == UPRIGHT or entry.frame is Frame.UPRIGHT_PIXELS
+    is_sure = rotate or header.turn == UPRIGHT or entry.coordinates is Coordinates.UPRIGHT_PIXELS
     if not is_sure and (stored == header.size or not entry.stated_size):
         notes.append(_UNSURE)
     scale = np.divide(stored if rotate else header.size, stated) if stated else 1
@@ -48,7 +48,7 @@ def place(entry: Entry, header: Header, name: str) -> tuple[list[Mark], list[str
 
 def _was_drawn_unrotated(entry: Entry, header: Header, name: str) -> bool:
     stated, stored = entry.stated_size, header.turn.size(header.size)
-    by_format = entry.frame is Frame.STORED_PIXELS and header.turn != UPRIGHT
+    by_format = entry.coordinates is Coordinates.STORED_PIXELS and header.turn != UPRIGHT
     if stated is None:
         return by_format
     fits_upright, fits_stored = _same_shape(stated, header.size), _same_shape(stated, stored)
@@ -64,7 +64,7 @@ def _was_drawn_unrotated(entry: Entry, header: Header, name: str) -> bool:
 
 
 def _same_shape(first: tuple[float, float], second: tuple[float, float]) -> bool:
-    """Whether the smaller is a resized copy of the larger, give or take a pixel of rounding."""
+    """Tell whether one size is a resized copy of the other, to a pixel of rounding."""
     return abs(first[0] * second[1] - first[1] * second[0]) <= max(*first, *second)
 
 

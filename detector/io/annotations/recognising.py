@@ -1,4 +1,4 @@
-"""From a path to its format and its splits."""
+"""Recognising the format and the splits of a file, folder or archive."""
 
 import os
 import re
@@ -13,11 +13,17 @@ from detector.errors import AnnotationError
 from detector.io.annotations import darknet, image_sets, splits, table, yolo
 from detector.io.annotations.archives import unpack
 from detector.io.annotations.document import Document, Format
-from detector.io.annotations.entries import Listing, joined
-from detector.io.annotations.formats import FORMATS, SUFFIXES, format_of, formats_among, formats_for
+from detector.io.annotations.entries import Listing, join_listings
+from detector.io.annotations.formats import (
+    FORMATS,
+    SUFFIXES,
+    formats_for,
+    recognise_file,
+    recognise_files,
+)
 from detector.io.annotations.locating import folders_for, parent_of
 from detector.io.annotations.parsing import read_text
-from detector.io.annotations.splits import UNASSIGNED, USUAL_NAMES, WHOLE, Parts, split_in
+from detector.io.annotations.splits import UNASSIGNED, USUAL_NAMES, WHOLE, Parts, parse_split
 from detector.io.annotations.yolo_classes import YAML_NAMES
 from detector.io.folders import files_under
 from detector.wording import first_few, listed
@@ -27,85 +33,85 @@ _READ_ME = re.compile(r"(readme(\.\w+)?|licen[sc]e)\.txt", re.IGNORECASE)
 
 
 def find_parts(path: Path, images: Path | None, wanted: str | None = None) -> Parts:
-    """Splits with unusual names are offered only where they cannot be mistaken, or are `wanted`."""
+    """Return a reader for each split. One with an unusual name may need to be `wanted`."""
     suffix = path.suffix.lower()
     if path.is_dir():
-        return _of_folder(path, images, wanted)
+        return _find_in_folder(path, images, wanted)
     if suffix == ".zip":
-        parts = _of_folder(unpack(path), images, wanted)
-        return {name: partial(_also_beside, read, path) for name, read in parts.items()}
+        parts = _find_in_folder(unpack(path), images, wanted)
+        return {name: partial(_read_with_neighbours, read, path) for name, read in parts.items()}
     if suffix == darknet.SUFFIX:
-        return darknet.parts_of(path, images)
+        return darknet.find_splits(path, images)
     if suffix not in _YAML:
-        return _of_file(path, images)
-    if parts := yolo.parts_of(path, images, wanted):
+        return _find_in_file(path, images)
+    if parts := yolo.find_splits(path, images, wanted):
         return parts
     if path.name.lower() not in YAML_NAMES:
         raise AnnotationError(f"{path} lists no splits. Add `train:` and its folder of images.")
-    return _of_folder(path.parent, images, wanted)
+    return _find_in_folder(path.parent, images, wanted)
 
 
-def _of_file(path: Path, images: Path | None) -> Parts:
+def _find_in_file(path: Path, images: Path | None) -> Parts:
     for folder in (path.parent, parent_of(path.parent)):
         if path.suffix.lower() == ".txt" and folder.resolve().name.lower() == "imagesets":
             return {WHOLE: partial(image_sets.read_list, path, parent_of(folder))}
     document = Document(path, path.parent)
-    if not (form := format_of(document)):
+    if not (form := recognise_file(document)):
         return {WHOLE: partial(_read_unrecognised, document, images)}
     listing = replace(form.read(document), name=form.name)
     names = dict.fromkeys(entry.split for entry in listing.entries)
-    parts: Parts = {name or UNASSIGNED: partial(_only, listing, name) for name in names}
+    parts: Parts = {name or UNASSIGNED: partial(_keep_split, listing, name) for name in names}
     if splits.must_stay_apart(parts):
         return parts
     return {WHOLE: lambda: listing} | {k: read for k, read in parts.items() if k != UNASSIGNED}
 
 
-def _only(listing: Listing, split: str) -> Listing:
+def _keep_split(listing: Listing, split: str) -> Listing:
     return replace(listing, entries=[entry for entry in listing.entries if entry.split == split])
 
 
 def _read_unrecognised(document: Document, images: Path | None) -> Listing:
-    """A list of images, or else the error that says most."""
+    """Read a list of images, or else raise the error that says most."""
     path, suffix = document.path, document.path.suffix.lower()
     if suffix == ".txt":
         return yolo.read_list(path, images)
     if suffix in table.SUFFIXES:
         return table.FORMAT.read(document)
     if suffix in (".json", ".xml"):
-        names = _names(sorted(formats_for(suffix), key=lambda form: form.is_per_image))
+        names = _name_formats(sorted(formats_for(suffix), key=lambda form: form.is_per_image))
         raise AnnotationError(f"{path} is not {names}. Export it as one of these.")
-    raise AnnotationError(f"{path} is not a known kind of annotation file. Give {_names()}.")
+    raise AnnotationError(f"{path} is not a known kind of annotation file. Give {_name_formats()}.")
 
 
-def _of_folder(folder: Path, images: Path | None, wanted: str | None) -> Parts:
+def _find_in_folder(folder: Path, images: Path | None, wanted: str | None) -> Parts:
     everything = files_under(folder, {*SUFFIXES, *_YAML, darknet.SUFFIX})
     everything = [file for file in everything if not _READ_ME.fullmatch(file.name)]
     # An export is often unpacked into a folder of its own.
     inner = Path(os.path.commonpath([file.parent for file in everything] or [folder]))
     files = [file for file in everything if file.suffix.lower() in SUFFIXES]
     for top in dict.fromkeys([folder, inner]):
-        settings = yolo.settings_in(top)
-        parts = yolo.parts_of(settings, images, wanted) if settings else {}
-        if parts := parts or darknet.parts_in(top, images):
+        settings = yolo.find_settings(top)
+        parts = yolo.find_splits(settings, images, wanted) if settings else {}
+        if parts := parts or darknet.find_splits_in(top, images):
             return parts
-    lists = image_sets.lists_in(inner, wanted)
+    lists = image_sets.find_lists(inner, wanted)
     return (
-        (image_sets.parts_of(inner, files, lists) if lists else {})
-        or _of_split_folders(folder, files, images, wanted)
-        or image_sets.nested_parts(files, wanted)
-        or _of_contents(folder, files, images, wanted)
+        (image_sets.find_splits(inner, files, lists) if lists else {})
+        or _find_split_folders(folder, files, images, wanted)
+        or image_sets.find_nested_splits(files, wanted)
+        or _find_by_content(folder, files, images, wanted)
     )
 
 
-def _of_split_folders(
+def _find_split_folders(
     folder: Path, files: Sequence[Path], images: Path | None, wanted: str | None
 ) -> Parts:
-    """Of a set laid out as train/ and val/, or labels/train/ and labels/val/, at any depth."""
+    """Find splits such as train/ and val/, or labels/train/ and labels/val/, at any depth."""
     found: dict[tuple[Path, str], list[Path]] = defaultdict(list)
     for parent, group in groupby(files, lambda file: file.parent):
         steps, inside = parent.relative_to(folder).parts, list(group)
         for depth, step in enumerate(steps, start=1):
-            if name := wanted if step == wanted else split_in(step):
+            if name := wanted if step == wanted else parse_split(step):
                 found[folder.joinpath(*steps[:depth]), name] += inside
                 break
     places = defaultdict(list)
@@ -116,60 +122,64 @@ def _of_split_folders(
     if splits.lacks_training(places):
         in_splits = set(chain(*found.values()))
         rest = [file for file in files if file not in in_splits]
-        if formats_among(rest, SUFFIXES):
-            parts[UNASSIGNED] = lambda: _whole(_of_contents(folder, rest, images, None), folder)
+        if recognise_files(rest, SUFFIXES):
+            parts[UNASSIGNED] = lambda: _read_whole(
+                _find_by_content(folder, rest, images, None), folder
+            )
         elif any(map(yolo.is_label_file, rest)):
             parts[UNASSIGNED] = partial(yolo.read_folder, folder, images, without_splits=True)
     # A split without annotations still shows that the others are not the whole set.
     beside = {child for each in places.values() for child in each[0].parent.glob("*/")}
-    names = [*parts, *filter(None, (split_in(child.name) for child in beside))]
+    names = [*parts, *filter(None, (parse_split(child.name) for child in beside))]
     return parts if wanted in places or splits.must_stay_apart(names) else {}
 
 
 def _has_annotations(folder: Path, files: Sequence[Path]) -> bool:
-    """A folder of that name may hold only a training run's logs, or calibrations."""
+    """Tell a split from a folder of that name with only a run's logs, or calibrations."""
     try:
-        return bool(formats_among(files, SUFFIXES)) or yolo.has_labels(folder)
+        return bool(recognise_files(files, SUFFIXES)) or yolo.has_labels(folder)
     except AnnotationError:  # the fault is named if that split is read
         return True
 
 
 def _read_folders(folders: Sequence[Path], images: Path | None) -> Listing:
-    return joined(
-        _whole(_of_contents(each, files_under(each, SUFFIXES), images, None), each)
+    return join_listings(
+        _read_whole(_find_by_content(each, files_under(each, SUFFIXES), images, None), each)
         for each in folders
     )
 
 
-def _whole(parts: Parts, source: Path) -> Listing:
+def _read_whole(parts: Parts, source: Path) -> Listing:
     if WHOLE not in parts:
         raise AnnotationError(f"{source} holds several sets. Give one of its files.")
     return parts[WHOLE]()
 
 
-def _of_contents(
+def _find_by_content(
     folder: Path, files: Sequence[Path], images: Path | None, wanted: str | None
 ) -> Parts:
-    if parts := image_sets.parts_of(folder, files, image_sets.lists_beside(folder)):
+    if parts := image_sets.find_splits(folder, files, image_sets.find_top_lists(folder)):
         return parts
-    sets = list(chain(*formats_among(files, SUFFIXES - set(table.SUFFIXES)).values()))
+    sets = list(chain(*recognise_files(files, SUFFIXES - set(table.SUFFIXES)).values()))
     if not sets and yolo.has_labels(folder):
         return {WHOLE: partial(yolo.read_folder, folder, images)}
     if not sets:  # a table is the likeliest file to be something else
-        sets = list(chain(*formats_among(files, table.SUFFIXES).values()))
+        sets = list(chain(*recognise_files(files, table.SUFFIXES).values()))
     if not sets:
         sets = [file for file in files if file.suffix.lower() in table.SUFFIXES]
         for file in sets:
             read_text(file)  # its encoding may be why none was recognised
     if not sets:
         zipped = [f" Give the archive itself: {each}." for each in files_under(folder, {".zip"})]
-        remedy = zipped[0] if zipped else f" Give {_names()}."
+        remedy = zipped[0] if zipped else f" Give {_name_formats()}."
         raise AnnotationError(f"There are no annotations in {folder}.{remedy}")
-    return _of_files(sets, folder, images, wanted)
+    return _find_split_files(sets, folder, images, wanted)
 
 
-def _of_files(files: list[Path], folder: Path, images: Path | None, wanted: str | None) -> Parts:
-    """Each holds a whole set, and may have its split in its path: instances_train2017.json."""
+def _find_split_files(
+    files: list[Path], folder: Path, images: Path | None, wanted: str | None
+) -> Parts:
+    """Find splits among files of whole sets by their paths, as in instances_train2017.json."""
     offered = defaultdict(list)
     for file in files:
         for word in set(re.findall("[a-z]+", str(file.relative_to(folder)).lower())):
@@ -183,21 +193,21 @@ def _of_files(files: list[Path], folder: Path, images: Path | None, wanted: str 
     def read(chosen: list[Path]) -> Listing:
         if len(chosen) > 1:
             raise AnnotationError(f"{folder} holds several sets. Give one: {first_few(chosen)}.")
-        return _whole(_of_file(chosen[0], images), chosen[0])
+        return _read_whole(_find_in_file(chosen[0], images), chosen[0])
 
     if len(files) == 1:
-        parts = _of_file(files[0], images)
+        parts = _find_in_file(files[0], images)
         return dict.fromkeys(offered, parts[WHOLE]) | parts if WHOLE in parts else parts
     return {name: partial(read, each) for name, each in (offered or {WHOLE: files}).items()}
 
 
-def _also_beside(read: Callable[[], Listing], archive: Path) -> Listing:
-    """An export without its images may have them next to it."""
+def _read_with_neighbours(read: Callable[[], Listing], archive: Path) -> Listing:
+    """Read a split of an archive, and look for its images beside the archive too."""
     listing, folders = read(), folders_for(archive)
     entries = [replace(each, folders=[*each.folders, *folders]) for each in listing.entries]
     return replace(listing, entries=entries)
 
 
-def _names(formats: Iterable[Format] | None = None) -> str:
+def _name_formats(formats: Iterable[Format] | None = None) -> str:
     names = ["YOLO"] * (formats is None) + [each.name for each in formats or FORMATS]
     return listed(dict.fromkeys(names), "or")

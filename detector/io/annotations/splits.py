@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Literal
 
 from detector.errors import AnnotationError
-from detector.io.annotations.entries import Listing, joined
+from detector.io.annotations.entries import Listing, join_listings
 from detector.wording import first_few, listed
 
 log = logging.getLogger(__name__)
@@ -27,7 +27,7 @@ USUAL_NAMES = _TRAINING + _VALIDATION + _TEST
 _FILLERS = re.compile(r"(data|set|split|obj|label|image|img|ann(otation)?|xml|json|txt|list)s?")
 
 
-def split_in(name: str) -> str | None:
+def parse_split(name: str) -> str | None:
     """Return the usual split that a folder or list is named after: Train, val2017, test_labels."""
     rest = "".join(re.findall(r"[^\W\d_]+", _FILLERS.sub("", name.lower())))
     return rest if rest in USUAL_NAMES else None
@@ -35,7 +35,7 @@ def split_in(name: str) -> str | None:
 
 def usual_name(name: str) -> str:
     """Return train, val or test if the name means that, and else the name itself."""
-    return next((same[0] for same in _SYNONYMS if split_in(name) in same), name)
+    return next((same[0] for same in _SYNONYMS if parse_split(name) in same), name)
 
 
 def is_held_out(name: str) -> bool:
@@ -90,7 +90,11 @@ def read_split(parts: Parts, name: str | None, purpose: Purpose, source: Path) -
             f"{source} has no split {name!r}. Set `--split` to one of: {first_few(offered)}."
         )
     log.info("Using the split %s of %s.", listed(chosen), source)
-    return read_part(parts, chosen[0]) if len(chosen) == 1 else joined(parts[n]() for n in chosen)
+    return (
+        read_part(parts, chosen[0])
+        if len(chosen) == 1
+        else join_listings(parts[n]() for n in chosen)
+    )
 
 
 def _find(names: Iterable[str], wanted: Iterable[str]) -> list[str]:

@@ -45,8 +45,8 @@ _HEADINGS = {
 _CORNERS = ("x1", "y1", "x2", "y2")
 _LAYOUTS: dict[tuple[str, ...], Callable[..., Mark]] = {
     _CORNERS: Mark,
-    ("centre_x", "centre_y", "box_width", "box_height"): Mark.of_centre,
-    ("x1", "y1", "box_width", "box_height"): Mark.of_corner,
+    ("centre_x", "centre_y", "box_width", "box_height"): Mark.from_centre,
+    ("x1", "y1", "box_width", "box_height"): Mark.from_corner,
 }
 _OPTIONAL = ("label", "image_width", "image_height", "ignored", "split")
 _ANGLES = ("angle", "radians")
@@ -70,7 +70,7 @@ def _read(document: Document) -> Listing:
 
 
 def read_rows(path: Path, separator: str, header: list[str], rows: Iterator[Row]) -> Listing:
-    columns = _columns(header, str(path))
+    columns = _find_columns(header, str(path))
     layout = next(layout for layout in _LAYOUTS if set(layout) <= set(columns))
     if "centre_x" in layout and set(_CORNERS) <= set(header):
         columns |= {f"upright {key}": header.index(key) for key in _CORNERS}
@@ -97,10 +97,10 @@ def read_rows(path: Path, separator: str, header: list[str], rows: Iterator[Row]
             ignored = flag(row.get("ignored"), "the flag to ignore it", where)
             label = label_text(row.get("label", "object"))
             mark = _LAYOUTS[layout](values, label, where)._replace(ignored=ignored)
-            mark = mark.turned(row.get("angle"), 1, decimal)
-            mark = mark.turned(row.get("radians"), math.degrees(1), decimal)
+            mark = mark.rotate(row.get("angle"), 1, decimal)
+            mark = mark.rotate(row.get("radians"), math.degrees(1), decimal)
             if all(upright := [row.get(f"upright {key}") for key in _CORNERS]):
-                mark = mark.tightened([number(n, "a corner", where, decimal) for n in upright])
+                mark = mark.tighten([number(n, "a corner", where, decimal) for n in upright])
             entry.marks.append(mark)
     return Listing(list(entries.values()))
 
@@ -114,7 +114,7 @@ def _records(
                 f"{where} has more cells than the header. Quote any that holds the separator."
             )
         row = {key: cells[index] if index < len(cells) else "" for key, index in columns.items()}
-        if row["image"] and plain([row["image"]]) != [header[columns["image"]]]:
+        if row["image"] and normalise_headings([row["image"]]) != [header[columns["image"]]]:
             # An apostrophe keeps a spreadsheet from taking a name for a formula.
             yield where, {key: re.sub(r"^'(?=[-+=@])", "", cell) for key, cell in row.items()}
         elif any(cell[:1].isdigit() for cell in row.values()):  # else units, or a second header
@@ -122,13 +122,13 @@ def _records(
 
 
 def _find_header(path: Path) -> tuple[str, list[str], Iterator[Row]] | None:
-    """The separator is the one under which an early row names an image and a box."""
+    """Find the separator under which an early row names an image and a box, and that row."""
     text = read_text(path)
     for separator in SEPARATORS:
         rows = rows_of(text, separator, path)
         for where, cells in islice(rows, MAX_TITLE_ROWS):
-            if _columns(plain(cells), where):
-                return separator, plain(cells), rows
+            if _find_columns(normalise_headings(cells), where):
+                return separator, normalise_headings(cells), rows
     return None
 
 
@@ -142,15 +142,15 @@ def rows_of(text: str, separator: str, path: Path) -> Iterator[Row]:
         raise AnnotationError(f"{path}, line {reader.line_num}: {error}.") from error
 
 
-def plain(cells: list[str]) -> list[str]:
-    """Headings without case, punctuation or a unit in brackets."""
+def normalise_headings(cells: list[str]) -> list[str]:
+    """Drop letter case, punctuation and a unit in brackets from headings."""
     return [re.sub(r"[(\[](px|pixels?)[)\]]|[\W_]", "", cell.lower()) for cell in cells]
 
 
-def _columns(header: list[str], where: str) -> dict[str, int]:
-    """Where each column that matters is, if this row is a header."""
+def _find_columns(header: list[str], where: str) -> dict[str, int]:
+    """Return the index of each known column, if this row is a header."""
     angle = next((key for key in _ANGLES if set(_HEADINGS[key].split()) & set(header)), None)
-    # Beside a centre and an angle, corners are those of the upright box around the turned one.
+    # Beside a centre and an angle, corners are those of the upright box around the rotated one.
     for layout in sorted(_LAYOUTS, key=lambda layout: bool(angle) and "centre_x" not in layout):
         columns: dict[str, int] = {}
         # Each heading serves once, so `width` is the image's only if the box does not need it.

@@ -16,7 +16,7 @@ _CONTROLS = re.compile(r"[\s\x00-\x1f\x7f-\x9f\ud800-\udfff]+")
 
 
 def number(written: str | float | None, what: str, where: str, decimal: str = "") -> float:
-    """A coordinate or size. `decimal` is the file's decimal mark if known, or "?" if in doubt."""
+    """Parse a coordinate or size. `decimal` is the file's decimal mark, or "?" if in doubt."""
     if isinstance(written, float) and abs(written) <= MAX_COORDINATE:
         return written
     text = unicodedata.normalize("NFKC", "" if written is None else str(written)).strip()
@@ -54,14 +54,14 @@ def is_number(text: str) -> bool:
     return True
 
 
-def fields_of(line: str) -> list[str]:
-    """Of a row of a text file. A comma is a decimal mark if something else separates them."""
+def split_fields(line: str) -> list[str]:
+    """Split a row of a text file. A comma is a decimal mark if something else separates."""
     fields = [field.rstrip(",") for field in line.replace(";", " ").split()]
     return fields[0].split(",") if len(fields) == 1 else fields
 
 
 def decimal_mark(numbers: Iterable[str]) -> str | None:
-    """The point or comma of the first number that leaves no doubt about it."""
+    """Return the point or comma of the first number that leaves no doubt about it."""
     for text in numbers:
         if (match := re.search(r"([.,])\d+$", text)) and not _MAY_BE_THOUSANDS.fullmatch(text):
             return match[1]
@@ -71,7 +71,7 @@ def decimal_mark(numbers: Iterable[str]) -> str | None:
 def stated_size(
     width: str | float | None, height: str | float | None, where: str, decimal: str = ""
 ) -> tuple[float, float] | None:
-    """Tools write nothing, or 0, when they do not know the size."""
+    """Parse an image's size. Tools write nothing, or 0, when they do not know it."""
     if not all(str(side or "").strip() for side in (width, height)):
         return None
     size = number(width, "width", where, decimal), number(height, "height", where, decimal)
@@ -88,6 +88,6 @@ def flag(written: str | float | None, what: str, where: str) -> bool:
 
 
 def label_text(written: object) -> str:
-    """Labels that look the same are the same, and fit on one line."""
+    """Normalise a label, so that those that look the same are equal, and fit on one line."""
     text = unicodedata.normalize("NFC", "" if written is None else str(written))
     return _CONTROLS.sub(" ", text).strip()

@@ -46,15 +46,15 @@ def _read(document: Document) -> Listing:
         content = read_json(document.path, _Project, "a VIA project").images
     else:
         content = read_json(document.path, dict[str, _Image] | list[_Image], "VIA annotations")
-    return _listing(_items(content), document.path)
+    return _make_listing(_items(content), document.path)
 
 
 def _read_table(document: Document) -> Listing:
-    """A row for each region, with JSON in its cells."""
+    """Read the CSV export: a row for each region, with JSON in its cells."""
     path, images = document.path, []
     for separator in table.SEPARATORS:
         rows = table.rows_of(read_text(path), separator, path)
-        headers = (table.plain(cells) for _, cells in rows)
+        headers = (table.normalise_headings(cells) for _, cells in rows)
         if header := next((each for each in headers if set(_COLUMNS) <= set(each)), None):
             break
     else:
@@ -68,14 +68,14 @@ def _read_table(document: Document) -> Listing:
         except (msgspec.DecodeError, RecursionError) as error:
             raise AnnotationError(f"{where}: this is not a region of VIA: {error}.") from error
         images.append(_Image(name, [region] if shape else []))
-    return _listing(images, path)
+    return _make_listing(images, path)
 
 
 def _items(content: Any) -> list[Any]:
     return list(content.values()) if isinstance(content, dict) else content
 
 
-def _listing(images: Sequence[_Image], path: Path) -> Listing:
+def _make_listing(images: Sequence[_Image], path: Path) -> Listing:
     key = _label_attribute([region for image in images for region in _items(image.regions)], path)
     folders, listing = folders_for(path), Listing([])
     for image in images:
@@ -83,7 +83,7 @@ def _listing(images: Sequence[_Image], path: Path) -> Listing:
         for count, region in enumerate(_items(image.regions), start=1):
             where = f"{path}, {image.filename}, region {count}"
             label = _label(region.region_attributes.get(key)) if key else "object"
-            if mark := _mark(region.shape_attributes, label, where):
+            if mark := _read_shape(region.shape_attributes, label, where):
                 entry.marks.append(mark)
             else:
                 listing.notes.append((NOT_BOXES, where))
@@ -91,7 +91,7 @@ def _listing(images: Sequence[_Image], path: Path) -> Listing:
 
 
 def _label_attribute(regions: Sequence[_Region], path: Path) -> str | None:
-    """Users name their own attributes, and VIA does not say which of them is the label."""
+    """Choose the attribute that holds the label, since users name their own."""
     used = {key: None for r in regions for key, value in r.region_attributes.items() if value}
     by_name = {key.strip().lower(): key for key in used}
     if named := next((by_name[name] for name in _LABEL_NAMES.split() if name in by_name), None):
@@ -110,14 +110,14 @@ def _label(value: object) -> str:
     return label_text(value)
 
 
-def _mark(shape: dict[str, Any], label: str, where: str) -> Mark | None:
+def _read_shape(shape: dict[str, Any], label: str, where: str) -> Mark | None:
     kind = str(shape.get("name")).strip().lower()
     if kind == "rect":
-        return Mark.of_corner(numbers(shape.get, "x y width height", where), label, where)
+        return Mark.from_corner(numbers(shape.get, "x y width height", where), label, where)
     if kind in ("circle", "ellipse"):
         values = numbers(shape.get, "cx cy r r" if kind == "circle" else "cx cy rx ry", where)
         degrees = math.degrees(number(shape.get("theta", 0), "theta", where))
-        return Mark.of_ellipse(values, degrees, label, where)
+        return Mark.from_ellipse(values, degrees, label, where)
     if kind == "point":
         return None
     if kind not in ("polygon", "polyline"):

@@ -21,7 +21,7 @@ TURNED = ("cx", "cy", "w", "h", "angle")
 def _read(document: Document) -> Listing:
     root, where = document.xml, str(document.path)
     items = enumerate(root.iter("object"), start=1)
-    marks = [_mark(item, f"{where}, object {index}") for index, item in items]
+    marks = [_read_shape(item, f"{where}, object {index}") for index, item in items]
     names = document.image_names(path_parts(root.findtext("filename", "").strip())[-1:])
     names.append(root.findtext("path", "").strip())
     folders = [*document.image_folders(), parent_of(document.root)]
@@ -29,23 +29,25 @@ def _read(document: Document) -> Listing:
     return Listing([Entry(names, folders, marks, size)])
 
 
-def _mark(item: Element, where: str) -> Mark:
+def _read_shape(item: Element, where: str) -> Mark:
     def numbers(box: Element, tags: Sequence[str]) -> list[float]:
         return [number(box.findtext(tag), f"<{tag}>", where) for tag in tags]
 
     label, box = label_text(item.findtext("name")), item.find("bndbox")
     difficult = flag(item.findtext("difficult"), "<difficult>", where)
-    if (turned := item.find("robndbox")) is not None:  # roLabelImg's, in radians
-        mark = Mark.of_centre(numbers(turned, TURNED[:4]), label, where)._replace(ignored=difficult)
-        mark = mark.turned(turned.findtext("angle"), math.degrees(1))
-        return mark if box is None else mark.tightened(numbers(box, CORNERS))
+    if (rotated := item.find("robndbox")) is not None:  # roLabelImg's, in radians
+        mark = Mark.from_centre(numbers(rotated, TURNED[:4]), label, where)._replace(
+            ignored=difficult
+        )
+        mark = mark.rotate(rotated.findtext("angle"), math.degrees(1))
+        return mark if box is None else mark.tighten(numbers(box, CORNERS))
     if box is None:
         raise AnnotationError(f"{where}: <bndbox> is missing.")
     attributes = {
         each.findtext("name", "").strip().lower(): each.findtext("value")
         for each in item.findall("attributes/attribute")
     }
-    return Mark(numbers(box, CORNERS), label, where, difficult).turned(attributes.get("rotation"))
+    return Mark(numbers(box, CORNERS), label, where, difficult).rotate(attributes.get("rotation"))
 
 
 FORMAT = Format("Pascal VOC", (".xml",), lambda f: f.xml.tag == "annotation", _read, True)

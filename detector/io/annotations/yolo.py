@@ -11,10 +11,16 @@ from pathlib import Path
 
 from detector.errors import AnnotationError
 from detector.io.annotations import locating
-from detector.io.annotations.entries import NO_LABEL_FILE, Entry, Frame, Listing, joined
+from detector.io.annotations.entries import (
+    NO_LABEL_FILE,
+    Coordinates,
+    Entry,
+    Listing,
+    join_listings,
+)
 from detector.io.annotations.locating import child_named, folded, parent_of, path_parts
 from detector.io.annotations.parsing import read_lines, read_text
-from detector.io.annotations.splits import USUAL_NAMES, WHOLE, Parts, lacks_training, split_in
+from detector.io.annotations.splits import USUAL_NAMES, WHOLE, Parts, lacks_training, parse_split
 from detector.io.annotations.yolo_classes import CLASS_LISTS, YAML_NAMES, Classes, read_settings
 from detector.io.annotations.yolo_rows import Row, drop_extras, read_rows
 from detector.io.folders import IMAGE_SUFFIXES, files_under
@@ -26,8 +32,8 @@ _ROBOFLOW = re.compile(r"\.\./(train|valid|test)/images")  # its `../` is one to
 Labelled = tuple[Entry, Path, list[Row]]  # an image, its label file, and the rows in that
 
 
-def settings_in(folder: Path) -> Path | None:
-    """Its data.yaml, or else its only YAML file that has `names` and `train`."""
+def find_settings(folder: Path) -> Path | None:
+    """Find the folder's data.yaml, or else its only YAML file that has `names` and `train`."""
     if usual := child_named(folder, *YAML_NAMES):
         return usual
     others = []
@@ -37,8 +43,8 @@ def settings_in(folder: Path) -> Path | None:
     return others[0] if len(others) == 1 else None
 
 
-def parts_of(path: Path, images: Path | None, wanted: str | None) -> Parts:
-    """The splits of a data.yaml. It has none if it only names the classes."""
+def find_splits(path: Path, images: Path | None, wanted: str | None) -> Parts:
+    """Return the splits of a data.yaml. It has none if it only names the classes."""
     if any(path.parent.glob("*/labelTxt")):  # Roboflow adds one to DOTA's files
         return {}
     settings = read_settings(path)
@@ -60,29 +66,31 @@ def parts_of(path: Path, images: Path | None, wanted: str | None) -> Parts:
 def _read_split(
     written: Sequence[str], path: Path, root: str, images: Path | None, classes: Classes
 ) -> Listing:
-    """Some of its folders may hold only background, and so have no labels."""
+    """Read a split's folders and lists. Some may hold only background, and have no labels."""
     roots = [path.parent / root, path.parent, *([parent_of(path.parent) / root] if root else [])]
     if _ROBOFLOW.fullmatch("".join(written)) and (roots[0] / written[0][3:]).is_dir():
         written = [written[0][3:]]
     places = dict.fromkeys(resolve(name, path, roots, images) for name in written)
-    found = [_in_folder(p, images) if p.is_dir() else _in_list(p, images) for p in places]
+    found = [_scan_folder(p, images) if p.is_dir() else _scan_list(p, images) for p in places]
     labelled = [each for files, _ in found for each in files]
-    listing = _listing(labelled, joined(rest for _, rest in found), classes, next(iter(places)))
+    listing = _make_listing(
+        labelled, join_listings(rest for _, rest in found), classes, next(iter(places))
+    )
     steps = [step for step in path_parts(written[0])[::-1] if step.lower() not in _IMAGE_FOLDERS]
-    return replace(listing, split=next(filter(split_in, steps), "".join(steps[:1])))
+    return replace(listing, split=next(filter(parse_split, steps), "".join(steps[:1])))
 
 
 def read_folder(folder: Path, images: Path | None, without_splits: bool = False) -> Listing:
-    """A split's folder, or its `images` or `labels` folder, or one that holds both kinds."""
-    labelled, rest = _in_folder(folder, images, without_splits)
+    """Read a split's folder, its `images` or `labels` folder, or one that holds both kinds."""
+    labelled, rest = _scan_folder(folder, images, without_splits)
     if not labelled:
         raise AnnotationError(f"There are no YOLO label files in {folder}. Check the path.")
-    return _listing(labelled, rest, None, _labels_and_images(folder, images)[0])
+    return _make_listing(labelled, rest, None, _labels_and_images(folder, images)[0])
 
 
 def read_list(path: Path, images: Path | None, classes: Classes | None = None) -> Listing:
-    """A text file with the path of an image on each line."""
-    return _listing(*_in_list(path, images), classes, path)
+    """Read a text file with the path of an image on each line."""
+    return _make_listing(*_scan_list(path, images), classes, path)
 
 
 def is_list(path: Path) -> bool:
@@ -91,10 +99,10 @@ def is_list(path: Path) -> bool:
     return False
 
 
-def _listing(
+def _make_listing(
     labelled: Sequence[Labelled], rest: Listing, classes: Classes | None, source: Path
 ) -> Listing:
-    """Only now that all the rows are known can they be understood."""
+    """Interpret the rows of all the label files together."""
     classes = classes or Classes.near(source if source.is_dir() else source.parent)
     in_folder = cache(partial(_classes_in, classes))
     by_source = defaultdict(list)
@@ -107,24 +115,26 @@ def _listing(
         for _, entry, rows in group:
             entry.marks = [row.mark(own.label(row.class_number)) for row in rows]
         ids = own.ids() if len(by_source) == 1 else ids
-    return joined([Listing([entry for entry, _, _ in labelled], ids, name="YOLO"), rest])
+    return join_listings([Listing([entry for entry, _, _ in labelled], ids, name="YOLO"), rest])
 
 
 def _classes_in(classes: Classes, folder: Path) -> Classes:
     return (classes if classes.source else Classes.near(folder)).in_folder(folder)
 
 
-def _in_folder(
+def _scan_folder(
     folder: Path, images: Path | None, without_splits: bool = False
 ) -> tuple[list[Labelled], Listing]:
     def find(root: Path, suffixes: Collection[str]) -> list[Path]:
         steps = {file: file.relative_to(root).parts[:-1] for file in files_under(root, suffixes)}
-        return [file for file in steps if not (without_splits and any(map(split_in, steps[file])))]
+        return [
+            file for file in steps if not (without_splits and any(map(parse_split, steps[file])))
+        ]
 
     labels, images = _labels_and_images(folder, images)
     pictures = find(images, IMAGE_SUFFIXES)
     stems = {folded(name) for picture in pictures for name in (picture.stem, picture.name)}
-    labelled, twin_of = [], cache(partial(_swapped, old=["labels"], new=_IMAGE_FOLDERS))
+    labelled, twin_of = [], cache(partial(_find_twin, old=["labels"], new=_IMAGE_FOLDERS))
     for file in find(labels, {".txt"}):
         if file.name.lower() in CLASS_LISTS:
             continue
@@ -138,10 +148,14 @@ def _in_folder(
             twin = twin_of(file.parent)  # as site1/images is of site1/labels
             home = twin if twin and twin.is_relative_to(labels) else file.parent
             name = (home.relative_to(labels) / file.stem).as_posix()
-            labelled.append((Entry([name], [images], frame=Frame.FRACTIONS, file=file), file, rows))
+            labelled.append(
+                (Entry([name], [images], coordinates=Coordinates.FRACTIONS, file=file), file, rows)
+            )
     if not labelled:  # the pictures that lie merely near it are not its own
         pictures = files_under(folder, IMAGE_SUFFIXES)
-    elif not any(map(split_in, images.parts[-2:])):  # other splits may share this folder of images
+    elif not any(
+        map(parse_split, images.parts[-2:])
+    ):  # other splits may share this folder of images
         others = files_under(folder, {".txt"}) if without_splits else _labels_of_splits(labels)
         taken = {folded(file.stem) for file in others}
         pictures = [picture for picture in pictures if folded(picture.stem) not in taken]
@@ -150,12 +164,12 @@ def _in_folder(
 
 def _labels_of_splits(labels: Path) -> Iterable[Path]:
     """Return the label files of every split, if `labels` is the folder of one."""
-    if split_in(labels.name):
+    if parse_split(labels.name):
         return labels.parent.glob("*/*.txt")
-    return labels.parent.parent.glob("*/labels/*.txt") if split_in(labels.parent.name) else ()
+    return labels.parent.parent.glob("*/labels/*.txt") if parse_split(labels.parent.name) else ()
 
 
-def _in_list(path: Path, images: Path | None) -> tuple[list[Labelled], Listing]:
+def _scan_list(path: Path, images: Path | None) -> tuple[list[Labelled], Listing]:
     labelled, rest = [], Listing([])
     roots, labels_for = [path.parent, parent_of(path.parent)], cache(_labels_for)
     for where, line in read_lines(path):
@@ -168,7 +182,9 @@ def _in_list(path: Path, images: Path | None) -> tuple[list[Labelled], Listing]:
         # The labels may be here without their images.
         tried = [image] if image else places if images else []
         files = (f / f"{p.stem}.txt" for p in tried for f in (labels_for(p.parent), p.parent))
-        entry = Entry([str(image.absolute()) if image else line], [], frame=Frame.FRACTIONS)
+        entry = Entry(
+            [str(image.absolute()) if image else line], [], coordinates=Coordinates.FRACTIONS
+        )
         if file := next(filter(os.path.isfile, files), None):
             labelled.append((entry, file, read_rows(file)))
         else:
@@ -196,16 +212,16 @@ def _labels_and_images(folder: Path, images: Path | None) -> tuple[Path, Path]:
         return labels, images or folder
     if images:
         return labels, images
-    near = [_swapped(labels, ["labels"], _IMAGE_FOLDERS), *locating.folders_near(labels)]
+    near = [_find_twin(labels, ["labels"], _IMAGE_FOLDERS), *locating.folders_near(labels)]
     return labels, next((p for p in near if p and files_under(p, IMAGE_SUFFIXES)), folder)
 
 
 def _labels_for(images: Path) -> Path:
-    return _swapped(images, _IMAGE_FOLDERS, ["labels"]) or images
+    return _find_twin(images, _IMAGE_FOLDERS, ["labels"]) or images
 
 
-def _swapped(folder: Path, old: Sequence[str], new: Sequence[str]) -> Path | None:
-    """`folder` with the last of its parts that is in `old` replaced by one in `new`, if any is."""
+def _find_twin(folder: Path, old: Sequence[str], new: Sequence[str]) -> Path | None:
+    """Find the folder whose path has one of `new` in place of the last part that is in `old`."""
     for parts in (folder.parts, folder.resolve().parts):
         for last in [index for index, part in enumerate(parts) if part.lower() in old][-1:]:
             twin = child_named(Path(*parts[:last]), *new)
@@ -215,7 +231,7 @@ def _swapped(folder: Path, old: Sequence[str], new: Sequence[str]) -> Path | Non
 
 
 def resolve(written: str, path: Path, roots: list[Path], images: Path | None = None) -> Path:
-    """What `path` means, also where it is stale or, as from Roboflow, `../` is too many."""
+    """Find what a settings file means by a path, even if that is stale."""
     places = _places(written, roots)
     if images:  # the labels may be here without their images
         places += _places(re.sub(r"\bimages\b", "labels", written), roots)

@@ -52,10 +52,10 @@ class Classes:
 
     @classmethod
     def from_list(cls, path: Path) -> Self:
-        """A name on each line, unless Label Studio's notes.json gives those names other numbers."""
+        """Read a name from each line. Label Studio's notes.json may give them other numbers."""
         lines = [label_text(line) for line in read_text(path).strip().splitlines()]
         lines = [line for line in lines if not line.startswith("# ")]
-        categories = _noted_categories(path.parent)
+        categories = _read_notes(path.parent)
         ids = [each.id for each in categories]
         if ids == list(range(len(ids))) or len(ids) != len(lines):
             return cls(dict(enumerate(lines)), path)
@@ -68,17 +68,17 @@ class Classes:
 
     @classmethod
     def near(cls, folder: Path) -> Self:
-        """From a data.yaml or a list of classes in this folder or the two above it."""
+        """Read a data.yaml or a list of classes in this folder or the two above it."""
         above = parent_of(folder)
         for place in (folder, above, parent_of(above)):
             if file := child_named(place, *YAML_NAMES):
                 return cls.from_settings(read_settings(file), file)
-            if file := _list_in(place):
+            if file := _find_list(place):
                 return cls.from_list(file)
         return cls(None)
 
     def in_folder(self, folder: Path) -> Self:
-        """labelImg numbers its files by a classes.txt that it writes beside them, in any order."""
+        """Apply the classes.txt that labelImg writes beside its label files, in any order."""
         file = child_named(folder, "classes.txt")
         if not file or not (listed := self.from_list(file)).names or listed.source == self.source:
             return self
@@ -96,7 +96,7 @@ class Classes:
         return chosen
 
     def for_numbers(self, used: Collection[int]) -> Self:
-        """labelImg and darknet count a blank line as a class. If one is in use, it is no class."""
+        """Count blank lines as classes, as labelImg and darknet do, unless a row uses one."""
         if self.names is None:
             where = f"{self.source} has no `names`" if self.source else "There is no classes.txt"
             log.warning("%s, so labels are numbers.", where)
@@ -122,12 +122,12 @@ def read_settings(path: Path) -> dict[str, Any]:
     return {key.strip().lower(): value for key, value in settings.items()}
 
 
-def _noted_categories(folder: Path) -> list[_Category]:
+def _read_notes(folder: Path) -> list[_Category]:
     with suppress(AnnotationError):  # there are none, or they are some other program's notes
         return read_json(folder / "notes.json", _Notes, "Label Studio's notes").categories
     return []
 
 
-def _list_in(folder: Path) -> Path | None:
+def _find_list(folder: Path) -> Path | None:
     others = sorted(folder.glob("*.names"))
     return child_named(folder, *CLASS_LISTS) or (others[0] if len(others) == 1 else None)

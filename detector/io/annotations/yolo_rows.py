@@ -12,7 +12,7 @@ from typing import NamedTuple
 from detector.errors import AnnotationError
 from detector.io.annotations.entries import Mark
 from detector.io.annotations.parsing import read_lines
-from detector.io.annotations.values import fields_of, number
+from detector.io.annotations.values import number, split_fields
 
 log = logging.getLogger(__name__)
 
@@ -34,14 +34,14 @@ class Row(NamedTuple):
             raise AnnotationError(
                 f"{self.where}: these are not fractions from 0 to 1. Divide by the image's size."
             )
-        make = Mark.of_polygon if len(self.values) > 4 else Mark.of_centre
+        make = Mark.of_polygon if len(self.values) > 4 else Mark.from_centre
         return make(self.values, label, self.where)
 
 
 def read_rows(file: Path) -> list[Row]:
     rows = []
     for where, line in read_lines(file):
-        if fields := fields_of(line.partition("#")[0]):
+        if fields := split_fields(line.partition("#")[0]):
             index = number(fields[0], "the class", where)
             if not index.is_integer():
                 raise AnnotationError(f"{where}: the class is {fields[0]}, not a whole number.")
@@ -80,7 +80,7 @@ def drop_extras(rows: Sequence[Row], has_keypoints: bool) -> None:
 
 
 def _show_keypoints(rows: Sequence[Row]) -> bool:
-    """Each keypoint is x, y, and a visibility of 0, 1 or 2."""
+    """Tell whether the rows have keypoints: each is x, y, and a visibility of 0, 1 or 2."""
     if len({len(row.values) for row in rows}) > 1:
         return False
     flags = {value for row in rows for value in row.values[6::3]}
@@ -96,7 +96,7 @@ def _show_keypoints(rows: Sequence[Row]) -> bool:
 
 
 def _end_in_track_ids(rows: Sequence[Row]) -> bool:
-    """An id of 1 could be a point on the image's edge, but not in every row."""
+    """Tell whether rows end in track ids. A 1 may be the image's edge, but not in all."""
     ids = [row for row in rows if _is_id(row.values[-1])]
     has_higher = any(row.values[-1] > 1 and max(row.values[:-1]) < 1.5 for row in ids)
     scored = [row for row in ids if len(row.values) in (6, 10) and row.values[-2] % 1]
