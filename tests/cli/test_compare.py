@@ -13,8 +13,10 @@ def folders(crop_folders):
 def test_every_classifier_gets_a_row_and_a_curve(run, folders):
     rows = run("compare", *folders, "--json").json
     assert tuple(row["classifier"] for row in rows) == CLASSIFIERS
-    assert rows[0]["auc"] > 0.9 and rows[0]["support_vectors"] > 0
-    assert all(row["note"] or row["auc"] > 0.5 for row in rows)
+    for row in rows:
+        assert row["note"] is None and row["auc"] > 0.98, row
+    kernels = [row["classifier"] for row in rows if row["support_vectors"]]
+    assert kernels == ["gaussian", "poly", "sigmoid"]
     assert Image.open("compare.png").format == "PNG"
 
 
