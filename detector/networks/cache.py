@@ -3,7 +3,6 @@
 import hashlib
 import itertools
 import os
-import sys
 from contextlib import suppress
 from pathlib import Path
 
@@ -12,7 +11,7 @@ from platformdirs import user_cache_path
 
 from detector.errors import DetectorError
 from detector.networks.backbone import Backbone
-from detector.runtime.files import write_atomically
+from detector.runtime.files import make_private_folder, write_atomically
 
 MAX_BYTES = 4 << 30
 _WRITES_TO_A_TRIM = 20  # which lists the whole folder
@@ -42,11 +41,7 @@ def cached_run(backbone: Backbone, pixels: np.ndarray) -> np.ndarray:
 def _make_private_folder() -> Path:
     """Maps reveal the images, and planted ones would change the model."""
     maps = Path(os.environ.get("DETECTOR_CACHE_DIR") or user_cache_path("detector")) / "maps"
-    maps.mkdir(0o700, parents=True, exist_ok=True)
-    if sys.platform != "win32" and maps.lstat().st_uid != os.geteuid():
-        raise PermissionError(f"{maps} belongs to another user")
-    maps.chmod(0o700)
-    return maps
+    return make_private_folder(maps)
 
 
 def _trim(maps: Path) -> None:

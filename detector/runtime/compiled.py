@@ -1,4 +1,4 @@
-"""The one way in which hot loops are compiled."""
+"""Decorators that compile hot loops with numba."""
 
 import logging
 from collections.abc import Callable
@@ -9,7 +9,7 @@ import numba
 from numba.core import event
 from numba.core.compiler_lock import global_compiler_lock
 
-from detector.runtime.code_cache import CodeCache
+from detector.runtime.code_cache import enable_cache
 from detector.runtime.forks import hold_during_forks
 
 log = logging.getLogger(__name__)
@@ -28,9 +28,9 @@ def compiled(function: Function, **options: Any) -> Function:
     """
     dispatcher = _njit(function, **{"nogil": True} | options)
     try:
-        dispatcher._cache = CodeCache(function)  # as `enable_caching` does with its own
-    except RuntimeError:
-        _say_once(logging.WARNING, "No folder can keep compiled code. Set NUMBA_CACHE_DIR.")
+        enable_cache(dispatcher)
+    except (OSError, RuntimeError):
+        _log_once(logging.WARNING, "No folder can keep compiled code. Set NUMBA_CACHE_DIR.")
     return cast(Function, dispatcher)
 
 
@@ -45,23 +45,23 @@ def compiled_brief(function: Function) -> Function:
 
 
 def helper(function: Function) -> Function:
-    """For a function that only compiled code calls, and that compiles sooner for it."""
+    """Compile a function that only compiled code calls. It is inlined, and compiles sooner."""
     return cast(Function, _njit(function, no_cpython_wrapper=True, forceinline=True))
 
 
 @cache
-def _say_once(level: int, message: str) -> None:
+def _log_once(level: int, message: str) -> None:
     log.log(level, message)
 
 
-class _Announcer(event.Listener):
+class _CompileListener(event.Listener):
     def on_start(self, started: event.Event) -> None:
         if started.data["dispatcher"].py_func.__module__.startswith("detector."):
-            _say_once(logging.INFO, "Compiling for this processor; later runs will start at once.")
+            _log_once(logging.INFO, "Compiling for this processor; later runs will start at once.")
 
     def on_end(self, ended: event.Event) -> None:
         pass
 
 
-event.register("numba:compile", _Announcer())
+event.register("numba:compile", _CompileListener())
 hold_during_forks(global_compiler_lock)

@@ -1,9 +1,11 @@
 import errno
 import importlib.util
+import os
 import sys
 from pathlib import Path
 from types import SimpleNamespace
 
+import numba
 import pytest
 from numba.core.caching import IndexDataCacheFile
 
@@ -26,8 +28,8 @@ def start(tmp_path, monkeypatch):
 
     def start(step=1):
         (tmp_path / "constants.py").write_text(f"STEP = {step}")
-        code_cache._stamp.cache_clear()
-        code_cache._read.cache_clear()
+        code_cache._hash_sources.cache_clear()
+        code_cache._open_root.cache_clear()
         monkeypatch.setitem(sys.modules, "detector.constants", SimpleNamespace(STEP=step))
         spec = importlib.util.spec_from_file_location("steps", tmp_path / "steps.py")
         spec.loader.exec_module(module := importlib.util.module_from_spec(spec))
@@ -69,4 +71,21 @@ def test_a_full_disk_neither_stops_a_run_nor_revives_old_code(start, monkeypatch
 
 def test_the_dot_product_depends_on_its_intrinsics():
     runtime = Path(compiled.__file__).parent
-    assert runtime / "tiles.py" in code_cache._read(runtime / "products.py")[1]
+    assert runtime / "tiles.py" in code_cache._find_imports(runtime / "products.py")
+
+
+def test_versions_share_a_private_folder_from_which_only_unused_code_goes(start, tmp_path):
+    assert [start(1), start(2), start(1)] == [(11, True), (12, True), (11, False)]
+    root = tmp_path / "cache" / "detector"
+    assert root.stat().st_mode & 0o777 == 0o700
+    assert str(root.parent) == numba.config.CACHE_DIR  # as other users of numba set it
+    for folder in root.iterdir():
+        os.utime(folder, (0, 0))
+    start(3)
+    assert len(list(root.iterdir())) == 1
+
+
+def test_an_edit_of_a_module_that_is_not_imported_compiles_nothing(start, tmp_path):
+    start()
+    (tmp_path / "cli.py").write_text("STEP = 5")
+    assert start() == (11, False)

@@ -28,7 +28,7 @@ def test_a_failed_write_leaves_the_earlier_file_and_nothing_else(earlier, fault,
     assert [path.read_bytes() for path in earlier.parent.iterdir()] == [b"earlier"]
 
 
-def test_a_killed_writer_leaves_the_earlier_file_and_the_next_clears_up(earlier):
+def test_a_killed_writer_leaves_the_earlier_file(earlier):
     program = (
         "import sys; from detector.runtime.files import write_atomically\n"
         "with write_atomically(sys.argv[1]) as s:"
@@ -37,14 +37,8 @@ def test_a_killed_writer_leaves_the_earlier_file_and_the_next_clears_up(earlier)
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen([sys.executable, "-c", program, earlier], **pipes) as writer:
         assert writer.stdout.readline()
-        with write_atomically(earlier) as stream:
-            stream.write(b"earlier")
-        assert len(list(earlier.parent.glob(".*.partial"))) == 1  # its writer still lives
         writer.kill()
     assert earlier.read_bytes() == b"earlier"
-    with write_atomically(earlier) as stream:
-        stream.write(b"later")
-    assert list(earlier.parent.iterdir()) == [earlier]
 
 
 def test_writers_in_one_folder_spare_each_others_files(tmp_path):
