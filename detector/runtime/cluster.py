@@ -1,4 +1,4 @@
-"""Coarse tasks, spread over threads or, inside `with cluster(address)`, over Dask workers."""
+"""Spread coarse tasks over threads or, inside `with cluster(address)`, over Dask workers."""
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -48,18 +48,16 @@ def cluster(address: str | None) -> Iterator[None]:
 def map_on_cluster(
     function: Callable[[Item], Result], items: Iterable[Item], jobs: int | None = None
 ) -> Iterator[Result]:
-    """`map`, in order and lazily. `function` and the items must survive pickling."""
+    """Like `map_in_order`, but on the cluster if there is one. All arguments must pickle."""
     client = _client.get()
     if client is None:
         yield from map_in_order(function, items, jobs)
         return
     from joblib import Parallel, delayed, parallel_config
 
-    remaining = iter(items)
+    task, remaining = delayed(run_single_threaded), iter(items)
     width = _TASKS_PER_THREAD * max(1, sum(client.nthreads().values()))
     while batch := list(islice(remaining, width)):
         with parallel_config(backend="dask", client=client):
-            results = Parallel(n_jobs=-1)(
-                delayed(run_single_threaded)(function, item) for item in batch
-            )
+            results = Parallel(n_jobs=-1)(task(function, item) for item in batch)
         yield from results

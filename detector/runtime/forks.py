@@ -1,4 +1,4 @@
-"""Locks that a forked child can still take."""
+"""Keep locks usable in a forked child."""
 
 import os
 from collections.abc import Callable
@@ -6,7 +6,7 @@ from typing import Any
 
 
 def hold_during_forks(lock: Any, in_child: Callable[[], None] | None = None) -> None:
-    """Or the child could wait for a thread that it does not have. `in_child` must release it."""
+    """Take `lock` around each fork, so that no child inherits it held. `in_child` releases it."""
     if hasattr(os, "register_at_fork"):
         os.register_at_fork(
             before=lock.acquire,

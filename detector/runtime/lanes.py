@@ -38,7 +38,7 @@ def _pointer(context: Any, builder: Any, signature: Any, arguments: Any, count: 
 
 @intrinsic(prefer_literal=True)
 def load(typing: Any, array: Any, offset: Any, count: Any) -> Any:
-    """`count` floats from `offset` on. `count` is a constant."""
+    """Load `count` floats from `offset` on. `count` is a constant."""
     if not isinstance(count, types.IntegerLiteral) or array.dtype != types.float32:
         return None
 
@@ -75,7 +75,7 @@ def _add_halves(builder: Any, vector: ir.Value) -> ir.Value:
 
 @intrinsic
 def fold(typing: Any, lanes: Any) -> Any:
-    """The first half plus the second."""
+    """Add the second half of the lanes to the first."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> ir.Value:
         return _add_halves(builder, arguments[0])
@@ -85,31 +85,31 @@ def fold(typing: Any, lanes: Any) -> Any:
 
 @intrinsic(prefer_literal=True)
 def every_fourth(typing: Any, lanes: Any, first: Any) -> Any:
-    """`lanes[first::4]`. `first` is a constant."""
+    """Take `lanes[first::4]`. `first` is a constant."""
     if not isinstance(first, types.IntegerLiteral):
         return None
-    return _picking(lanes, first, np.arange(first.literal_value, lanes.count, 4))
+    return _shuffle_intrinsic(lanes, first, np.arange(first.literal_value, lanes.count, 4))
 
 
 @intrinsic(prefer_literal=True)
 def repeat(typing: Any, lanes: Any, times: Any) -> Any:
-    """As `np.repeat`. `times` is a constant."""
+    """Repeat each lane, like `np.repeat`. `times` is a constant."""
     if not isinstance(times, types.IntegerLiteral):
         return None
-    return _picking(lanes, times, np.repeat(range(lanes.count), times.literal_value))
+    return _shuffle_intrinsic(lanes, times, np.repeat(range(lanes.count), times.literal_value))
 
 
 @intrinsic(prefer_literal=True)
 def tile(typing: Any, lanes: Any, times: Any) -> Any:
-    """As `np.tile`. `times` is a constant."""
+    """Repeat the vector, like `np.tile`. `times` is a constant."""
     if not isinstance(times, types.IntegerLiteral):
         return None
-    return _picking(lanes, times, np.tile(range(lanes.count), times.literal_value))
+    return _shuffle_intrinsic(lanes, times, np.tile(range(lanes.count), times.literal_value))
 
 
 @intrinsic
 def join(typing: Any, first: Any, second: Any) -> Any:
-    """Two vectors of one length, end to end."""
+    """Concatenate two vectors of one length."""
     both = list(range(2 * first.count))
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> ir.Value:
@@ -118,7 +118,7 @@ def join(typing: Any, first: Any, second: Any) -> Any:
     return Lanes(len(both))(first, first), generate
 
 
-def _picking(lanes: Lanes, constant: Any, picked: np.ndarray) -> Any:
+def _shuffle_intrinsic(lanes: Lanes, constant: Any, picked: np.ndarray) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> ir.Value:
         return _pick(builder, arguments[0], picked.tolist())
 
@@ -127,7 +127,7 @@ def _picking(lanes: Lanes, constant: Any, picked: np.ndarray) -> Any:
 
 @intrinsic
 def total(typing: Any, lanes: Any) -> Any:
-    """The sum of the lanes, in a fixed order."""
+    """Sum the lanes, in a fixed order."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> ir.Value:
         vector = arguments[0]
@@ -149,7 +149,7 @@ def minimum(typing: Any, lanes: Any, most: Any) -> Any:
 
 @intrinsic
 def use_widest_vectors(typing: Any) -> Any:
-    """For the loops of the function that calls this. On Intel, LLVM would stop at 256 bits."""
+    """Let the calling function's loops use 512-bit vectors. On Intel, LLVM would stop at 256."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         set.add(builder.function.attributes, '"prefer-vector-width"="512"')  # unknown to llvmlite
@@ -158,7 +158,7 @@ def use_widest_vectors(typing: Any) -> Any:
 
 
 def _operands(context: Any, builder: Any, signature: Any, arguments: Any) -> list[ir.Value]:
-    """Two vectors: a number on the right fills every lane."""
+    """Return both operands as vectors: a number on the right fills every lane."""
     (left, right), (lanes, other) = arguments, signature.args
     if other != lanes:
         number = context.cast(builder, right, other, types.float32)
@@ -167,7 +167,7 @@ def _operands(context: Any, builder: Any, signature: Any, arguments: Any) -> lis
     return [left, right]
 
 
-def _define(sign: Callable[[Any, Any], Any], instruction: str) -> None:
+def _define_operator(sign: Callable[[Any, Any], Any], instruction: str) -> None:
     @type_callable(sign)
     def typing(context: Any) -> Callable[[Any, Any], Any]:
         return lambda left, right: left if isinstance(left, Lanes) else None
@@ -177,5 +177,5 @@ def _define(sign: Callable[[Any, Any], Any], instruction: str) -> None:
         return getattr(builder, instruction)(*_operands(context, builder, signature, arguments))
 
 
-_define(operator.add, "fadd")
-_define(operator.mul, "fmul")
+_define_operator(operator.add, "fadd")
+_define_operator(operator.mul, "fmul")

@@ -1,4 +1,4 @@
-"""The library's warnings as a list, for output that has a place for them."""
+"""Collect the library's warnings in a list, for output that has a place for them."""
 
 import logging
 from collections.abc import Iterator
@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 @contextmanager
 def collect_warnings(thread: int | None = None) -> Iterator[list[str]]:
-    """Those that are logged inside the block: by any thread, or by the one with this identity."""
+    """Give a list of the warnings logged in the block, by any thread or only by `thread`."""
     messages: list[str] = []
 
     class Collector(logging.Handler):

@@ -7,6 +7,6 @@ _HAS_GLIBC = platform.libc_ver()[0] == "glibc"
 
 
 def trim_heap() -> None:
-    """glibc keeps what many small arrays took, though the large ones that follow cannot use it."""
+    """Release the memory that glibc keeps from small arrays, which large ones cannot reuse."""
     if _HAS_GLIBC:
         ctypes.CDLL(None).malloc_trim(0)

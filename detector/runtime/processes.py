@@ -1,91 +1,78 @@
-"""Forked processes, for many short tasks whose threads would only wait for Python's lock."""
+"""Forked workers, for many short tasks whose threads would only wait for Python's lock."""
 
 import logging
+import multiprocessing
 import os
+import signal
 import sys
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
-from functools import partial
-from logging.handlers import BufferingHandler
-from multiprocessing.connection import Connection, Pipe
-from queue import SimpleQueue
-from traceback import format_exc
-from typing import Any, NoReturn
+from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
+from contextlib import contextmanager
+from typing import Any
 
 from detector.errors import DetectorError
 from detector.runtime.libraries import single_threaded_opencv
+from detector.runtime.logs import collect_warnings
 from detector.runtime.threads import Item, Result, run_single_threaded, thread_count
 
 _log = logging.getLogger("detector")
+_function: Callable[[Any], Any]  # set in each worker
 
 
 def can_fork() -> bool:
-    """Only Linux's libraries bear it, and only while no other thread could hold a lock."""
+    """Return whether a fork is safe: on Linux, while no other thread could hold a lock."""
     return sys.platform == "linux" and threading.active_count() == 1
 
 
 @contextmanager
 def in_processes(function: Callable[[Item], Result]) -> Iterator[Callable[[Item], Result]]:
-    """`function` for threads to call, where each call runs in a copy of this process.
+    """Give a stand-in for `function`, for `map_in_order`, that runs each call in a forked worker.
 
-    The copies share what is loaded by now, and end when this process does, however that is.
+    The workers share what is loaded by now, and end when this process does, however that is.
     """
-    pipes: dict[int, Connection] = {}
-    idle: SimpleQueue[Connection] = SimpleQueue()
-    try:
-        with single_threaded_opencv:  # a copy would wait for ever for OpenCV's threads
-            for _ in range(thread_count()):
-                ours, theirs = Pipe()
-                with theirs:
-                    if not (process := os.fork()):
-                        _serve(function, theirs, [ours, *pipes.values()])
-                pipes[process] = ours
-                idle.put(ours)
-        yield partial(_call, idle, set())
-    finally:
-        for pipe in [idle.get() for _ in pipes]:  # once the calls under way have ended
-            pipe.close()
-            idle.put(pipe)  # a late call must fail, not wait
-        for process in pipes:
-            with suppress(ChildProcessError):  # where SIGCHLD is ignored
-                os.waitpid(process, 0)
+    logged: set[str] = set()
 
+    def call(item: Item) -> Result:
+        result, warnings = pool.submit(_run_task, item).result()
+        for message in warnings:
+            if message not in logged:  # what is said once would come from every worker
+                logged.add(message)
+                _log.warning(message)
+        return result
 
-def _call(idle: SimpleQueue[Connection], said: set[str], item: Any) -> Any:
-    pipe = idle.get()
+    fork = multiprocessing.get_context("fork")
     try:
-        pipe.send(item)
-        result, failure, messages = pipe.recv()
-    except (EOFError, OSError) as error:
+        with ProcessPoolExecutor(thread_count(), fork, _start_worker, (function,)) as pool:
+            with single_threaded_opencv:  # a worker would wait for ever for OpenCV's threads
+                pool.submit(int)  # forks them all, before the caller starts a thread
+            yield call
+    except BrokenProcessPool as error:
         raise DetectorError(
             "A worker process was killed, perhaps for want of memory. Try fewer --jobs."
         ) from error
-    finally:
-        idle.put(pipe)
-    for level, message in messages:
-        if message not in said:  # what is said once would come from every copy
-            said.add(message)
-            _log.log(level, message)
-    if failure:
-        raise failure
-    return result
 
 
-def _serve(function: Callable[[Any], Any], pipe: Connection, others: list[Connection]) -> NoReturn:
+def _start_worker(function: Callable[[Any], Any]) -> None:
+    global _function
+    _function = function
+    _log.handlers, _log.propagate, sys.stderr = [], False, None  # the parent does the talking
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # unwind, to leave no partial file
+    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])  # half a reply would hang the pool
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
+
+
+def _exit_with_parent() -> None:
+    multiprocessing.parent_process().join()  # type: ignore[union-attr]
+    os._exit(1)
+
+
+def _run_task(item: Any) -> tuple[Any, list[str]]:
     try:
-        for other in others:  # or the parent's end would outlive the parent
-            other.close()
-        held = BufferingHandler(sys.maxsize)
-        _log.handlers, _log.propagate = [held], False
-        while True:
-            item, result, failure = pipe.recv(), None, None
-            try:
-                result = run_single_threaded(function, item)
-            except Exception as error:
-                error.add_note(format_exc())  # a traceback is not pickled
-                failure = error
-            pipe.send((result, failure, [(r.levelno, r.getMessage()) for r in held.buffer]))
-            held.flush()
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])
+        with collect_warnings() as warnings:
+            return run_single_threaded(_function, item), warnings
+    except KeyboardInterrupt:
+        os._exit(1)
     finally:
-        os._exit(0)  # on Ctrl-C too. The rest of the stack, and any output, is the parent's
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])

@@ -1,6 +1,6 @@
-"""Exact dot products of byte vectors, for the screen, the rescoring and the solver.
+"""Exact dot products of byte vectors, for the linear stage, the kernel and the solver.
 
-The fastest form that the processor has is used, unless `DETECTOR_DOT` names another.
+The fastest instruction set that the processor has is used, unless `DETECTOR_DOT` names another.
 """
 
 import math
@@ -23,19 +23,19 @@ _BLOCK_BYTES = 192 << 10  # this much of the second operand stays in the level-2
 
 
 def padded(length: int) -> int:
-    """`length`, rounded up to whole vectors."""
+    """Round `length` up to whole vectors."""
     return -(-length // VECTOR) * VECTOR
 
 
 def aligned_zeros(shape: int | tuple[int, ...], dtype: DTypeLike = np.uint8) -> np.ndarray:
-    """Zeros that start on a cache line."""
+    """Return zeros that start on a cache line."""
     size = np.dtype(dtype).itemsize * (math.prod(shape) if isinstance(shape, tuple) else shape)
     memory = np.zeros(size + VECTOR, np.uint8)
     return np.ndarray(shape, dtype, memory, -addressof(c_char.from_buffer(memory.data)) % VECTOR)
 
 
 def aligned(array: np.ndarray) -> np.ndarray:
-    """A copy that starts on a cache line."""
+    """Return a copy that starts on a cache line."""
     copy = aligned_zeros(array.shape, array.dtype)
     copy[...] = array
     return copy
@@ -47,7 +47,7 @@ def _address(array: np.ndarray) -> int:
 
 
 def available_forms() -> list[str]:
-    """The forms that this processor can run, fastest first."""
+    """List the instruction sets that this processor can run, fastest first."""
     listed = codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
     features = {name[1:] for name in listed.split(",") if name.startswith("+")}
     return [name for name, form in FORMS.items() if form.needs <= features]
@@ -55,6 +55,7 @@ def available_forms() -> list[str]:
 
 @cache
 def chosen_form() -> str:
+    """Return the instruction set in use."""
     forms = available_forms()
     form = os.environ.get("DETECTOR_DOT") or forms[0]
     if form not in forms:
@@ -63,15 +64,15 @@ def chosen_form() -> str:
 
 
 def dot_products(a: np.ndarray, b: np.ndarray, form: str | None = None) -> np.ndarray:
-    """`a @ b.T` in int32, for rows of bytes in 0–127. Runs on the calling thread."""
+    """Compute `a @ b.T` in int32, for rows of bytes in 0–127. Runs on the calling thread."""
     if a.shape[1] != b.shape[1] or not a.itemsize == b.itemsize == 1:
         raise ValueError(f"cannot multiply bytes of shapes {a.shape} and {b.shape}")
     out = np.empty((len(a), max(len(b), 4)), np.int32)  # a tile writes four columns
-    _all_pairs(form or chosen_form())(_whole_vectors(a), _whole_vectors(b).view(np.int8), out)
+    _all_pairs(form or chosen_form())(_pad_rows(a), _pad_rows(b).view(np.int8), out)
     return np.ascontiguousarray(out[:, : len(b)])
 
 
-def _whole_vectors(rows: np.ndarray) -> np.ndarray:
+def _pad_rows(rows: np.ndarray) -> np.ndarray:
     width = rows.shape[1]
     if width % VECTOR == 0:
         return np.ascontiguousarray(rows)
@@ -102,14 +103,14 @@ def _all_pairs(form: str) -> Callable[[np.ndarray, np.ndarray, np.ndarray], None
 
 @helper
 def _four(start: int, stride: int, first: int, count: int) -> tuple[int, int, int, int]:
-    """Addresses of four of `count` vectors. Past the end, the last one stands in."""
+    """Return the addresses of four of `count` vectors. Past the end, the last one stands in."""
     last = start + (count - 1) * stride
     at = min(start + first * stride, last)
     return at, min(at + stride, last), min(at + 2 * stride, last), min(at + 3 * stride, last)
 
 
 def paired(weights: np.ndarray) -> np.ndarray:
-    """Weights of (rows, columns, 32) as they are, and one column along.
+    """Stack weights of (rows, columns, 32) with a copy that is shifted by one column.
 
     With both, each load of cells serves two windows.
     """
@@ -122,7 +123,7 @@ def paired(weights: np.ndarray) -> np.ndarray:
 def correlate(
     cells: np.ndarray, both: np.ndarray, shape: tuple[int, int], form: str | None = None
 ) -> np.ndarray:
-    """The dot product of `paired` weights with the first rows and columns of windows in `cells`."""
+    """Slide `paired` weights over `cells`, and return the dot products of `shape` windows."""
     (_, rows, columns, depth), (height, width) = both.shape, shape
     has_room = len(cells) >= height - 1 + rows and cells.shape[1] >= width - 1 + columns
     if not has_room or cells.strides[1:] != (depth, 1) or 2 * depth != VECTOR:

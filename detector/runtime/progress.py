@@ -1,4 +1,4 @@
-"""Progress through long loops. The library only reports it; the command line draws it."""
+"""Report progress through long loops. The command line draws it."""
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -16,13 +16,14 @@ _display: ContextVar[Display | None] = ContextVar("display", default=None)
 
 
 def track(items: Iterable[Item], description: str, total: int) -> Iterable[Item]:
-    """The same items, counted by the display in force, if any."""
+    """Pass the items through the current progress display, if there is one."""
     display = _display.get()
     return items if display is None else display(items, description, total)
 
 
 @contextmanager
 def use_display(display: Display) -> Iterator[None]:
+    """Show the loops that `track` wraps inside the block on `display`."""
     token = _display.set(display)
     try:
         yield
@@ -32,7 +33,7 @@ def use_display(display: Display) -> Iterator[None]:
 
 @contextmanager
 def report_progress(progress: Progress | None, cancel: Event | None) -> Iterator[None]:
-    """A caller's `progress` hears of each item, and `cancel` is looked at after each."""
+    """Call `progress` for each tracked item in the block, and stop once `cancel` is set."""
     can_cancel = cancel is None or hasattr(cancel, "is_set")
     if not (progress is None or callable(progress)) or not can_cancel:
         raise SettingsError("`progress` must be a function, and `cancel` a threading.Event.")

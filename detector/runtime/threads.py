@@ -1,4 +1,4 @@
-"""Threads on this machine. Results come back in order, so they never depend on `jobs`."""
+"""Spread work over threads. Results come back in order, so they never depend on `jobs`."""
 
 import os
 from collections import deque
@@ -27,7 +27,7 @@ def _cores() -> int:
 
 
 def thread_count(jobs: int | None = None) -> int:
-    """How many threads `jobs` stands for. None and -1 are as many as the limit in force allows."""
+    """Return how many threads `jobs` stands for. None and -1 mean as many as the limit allows."""
     if jobs not in (None, -1) and not (isinstance(jobs, Real) and jobs >= 1 and not jobs % 1):
         raise SettingsError(f"jobs is {jobs}; give 1, 2 or more, or leave it out for every core.")
     if jobs == 1:
@@ -38,7 +38,7 @@ def thread_count(jobs: int | None = None) -> int:
 
 @contextmanager
 def limit_threads(jobs: int | None) -> Iterator[None]:
-    """Set once, where a public call begins. An inner limit can only be the narrower."""
+    """Limit the threads used in the block. Public calls set this; inner limits only narrow it."""
     token = _limit.set(thread_count(jobs))
     try:
         yield
@@ -61,7 +61,7 @@ def _pool(threads: int, process: int) -> ThreadPoolExecutor:
 def map_in_order(
     function: Callable[[Item], Result], items: Iterable[Item], jobs: int | None = None
 ) -> Generator[Result, None, None]:
-    """`map` on threads, lazily: only a few items are in flight, so memory stays flat."""
+    """Map lazily on threads. Only a few items are in flight, so memory stays flat."""
     threads = thread_count(jobs)
     if threads == 1:
         yield from (run_single_threaded(function, item) for item in items)
@@ -82,7 +82,7 @@ def map_in_order(
 def map_on_threads(
     function: Callable[[Item], Result], items: Sequence[Item], jobs: int | None = None
 ) -> list[Result]:
-    """`map` on threads for short tasks: the caller works too, and nobody waits between items."""
+    """Map short tasks on threads. The caller works too, which saves a hand-over for each item."""
     function = bind_deadline(function)
     threads = min(thread_count(jobs), len(items))
     if threads <= 1:

@@ -20,13 +20,13 @@ def _call(builder: Any, name: str, result: ir.Type, *arguments: ir.Value) -> ir.
     return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), arguments)
 
 
-def _fused(builder: Any, sums: ir.Value, a: ir.Value, b: ir.Value) -> ir.Value:
+def _accumulate_vnni(builder: Any, sums: ir.Value, a: ir.Value, b: ir.Value) -> ir.Value:
     name = f"llvm.x86.avx512.vpdpbusd.{8 * a.type.count}"
     a, b = builder.bitcast(a, sums.type), builder.bitcast(b, sums.type)
     return _call(builder, name, sums.type, sums, a, b)
 
 
-def _paired(builder: Any, sums: ir.Value, a: ir.Value, b: ir.Value) -> ir.Value:
+def _accumulate_pairs(builder: Any, sums: ir.Value, a: ir.Value, b: ir.Value) -> ir.Value:
     to_words, to_ints = {
         64: ("llvm.x86.avx512.pmaddubs.w.512", "llvm.x86.avx512.pmaddw.d.512"),
         32: ("llvm.x86.avx2.pmadd.ub.sw", "llvm.x86.avx2.pmadd.wd"),
@@ -36,11 +36,11 @@ def _paired(builder: Any, sums: ir.Value, a: ir.Value, b: ir.Value) -> ir.Value:
     return builder.add(sums, _call(builder, to_ints, sums.type, pairs, words([1] * words.count)))
 
 
-def _widened(builder: Any, sums: ir.Value, a: ir.Value, b: ir.Value) -> ir.Value:
-    """Plain arithmetic, which LLVM turns into whatever the processor has."""
+def _accumulate_portable(builder: Any, sums: ir.Value, a: ir.Value, b: ir.Value) -> ir.Value:
+    """Accumulate in plain arithmetic, which LLVM turns into whatever the processor has."""
     wide = ir.VectorType(I32, a.type.count)
     products = builder.mul(builder.zext(a, wide), builder.sext(b, wide))
-    even, odd = (_shuffled(builder, products, products, range(n, wide.count, 2)) for n in (0, 1))
+    even, odd = (_shuffle(builder, products, products, range(n, wide.count, 2)) for n in (0, 1))
     return builder.add(sums, builder.add(even, odd))
 
 
@@ -52,26 +52,26 @@ class InstructionSet(NamedTuple):
 
 
 FORMS = {  # fastest first
-    "avx512vnni": InstructionSet(frozenset({"avx512vnni", "avx512bw"}), 64, 16, _fused),
-    "avx512": InstructionSet(frozenset({"avx512bw"}), 64, 16, _paired),
-    "avxvnni": InstructionSet(frozenset({"avxvnni", "avx2"}), 32, 8, _fused),
-    "avx2": InstructionSet(frozenset({"avx2"}), 32, 8, _paired),
-    "portable": InstructionSet(frozenset(), 16, 8, _widened),
+    "avx512vnni": InstructionSet(frozenset({"avx512vnni", "avx512bw"}), 64, 16, _accumulate_vnni),
+    "avx512": InstructionSet(frozenset({"avx512bw"}), 64, 16, _accumulate_pairs),
+    "avxvnni": InstructionSet(frozenset({"avxvnni", "avx2"}), 32, 8, _accumulate_vnni),
+    "avx2": InstructionSet(frozenset({"avx2"}), 32, 8, _accumulate_pairs),
+    "portable": InstructionSet(frozenset(), 16, 8, _accumulate_portable),
 }
 
 
-def _shuffled(builder: Any, first: ir.Value, second: ir.Value, lanes: Sequence[int]) -> ir.Value:
+def _shuffle(builder: Any, first: ir.Value, second: ir.Value, lanes: Sequence[int]) -> ir.Value:
     return builder.shuffle_vector(first, second, ir.VectorType(I32, len(lanes))(list(lanes)))
 
 
 def _totals(builder: Any, sums: list[ir.Value]) -> ir.Value:
-    """One vector of each one's total. Adding them up together takes a third of the work."""
+    """Sum each vector into one lane of the result. Doing all at once takes a third of the work."""
     count, bit = len(sums), 1
     while len(sums) > 1:
         own = [lane + count * bool(lane & bit) for lane in range(count)]
         other = [lane ^ bit for lane in own]
         sums = [
-            builder.add(_shuffled(builder, *pair, own), _shuffled(builder, *pair, other))
+            builder.add(_shuffle(builder, *pair, own), _shuffle(builder, *pair, other))
             for pair in zip(sums[::2], sums[1::2], strict=True)
         ]
         bit *= 2
@@ -82,7 +82,7 @@ def _totals(builder: Any, sums: list[ir.Value]) -> ir.Value:
 def multiply_tile(
     typing: Any, form: Any, a: Any, b: Any, lines: Any, length: Any, a_stride: Any, out: Any
 ) -> Any:
-    """The dot product of each address in the tuple `a` with each in `b`: as many as it has lanes.
+    """Multiply the vector at each address in the tuple `a` with each in `b`, one pair to a lane.
 
     A vector is `lines` runs of `length` bytes, a multiple of 64. The runs of `a` start `a_stride`
     apart and those of `b` follow each other. Every sum stays in a register. The int32 results are
@@ -114,7 +114,7 @@ def multiply_tile(
                     builder.store(accumulate(builder, builder.load(total), *pair), total)
         totals, each = _totals(builder, [builder.load(total) for total in sums]), lanes // out.count
         for index, target in enumerate(cgutils.unpack_tuple(builder, targets)):
-            part = _shuffled(builder, totals, totals, range(index * each, (index + 1) * each))
+            part = _shuffle(builder, totals, totals, range(index * each, (index + 1) * each))
             builder.store(part, builder.inttoptr(target, part.type.as_pointer()), align=4)
 
     lefts, rights, targets = (types.UniTuple(types.intp, each.count) for each in (a, b, out))

@@ -1,6 +1,8 @@
 import logging
+import multiprocessing
 import os
 import signal
+import subprocess
 import sys
 import threading
 import time
@@ -24,15 +26,19 @@ def three_cores(monkeypatch):
 
 
 def test_each_core_gets_a_process_which_ends_with_the_block():
-    with in_processes(lambda item: (item, os.getpid(), thread_count())) as apart:
-        items, processes, limits = zip(*map_in_order(apart, range(50)), strict=True)
-    assert items == tuple(range(50)) and set(limits) == {1}
+    all_at_once = multiprocessing.Barrier(3, timeout=60)
+
+    def describe(item):
+        all_at_once.wait()
+        return item, os.getpid(), thread_count()
+
+    with in_processes(describe) as apart:
+        items, processes, limits = zip(*map_in_order(apart, range(51)), strict=True)
+    assert items == tuple(range(51)) and set(limits) == {1}
     assert len(set(processes) - {os.getpid()}) == 3
     for process in set(processes):
         with pytest.raises(ProcessLookupError):
             os.kill(process, 0)
-    with pytest.raises(DetectorError):
-        apart(0)
 
 
 def test_a_failure_keeps_its_type_and_place_and_the_processes_go_on():
@@ -45,7 +51,7 @@ def test_a_failure_keeps_its_type_and_place_and_the_processes_go_on():
         for item in range(0, 12, 2):
             with pytest.raises(ImageError, match=f"{item + 1} is odd") as failure:
                 apart(item + 1)
-            assert "in refuse_odd" in failure.value.__notes__[0]
+            assert "in refuse_odd" in str(failure.value.__cause__)
             assert apart(item) == item
 
 
@@ -92,3 +98,30 @@ def test_opencv_works_in_a_copy_though_its_threads_ran_here():
 
 def test_there_is_no_fork_beside_another_thread():
     assert list(map_in_order(lambda _: can_fork(), range(2))) == [False, False]
+
+
+PROGRAM = """
+import sys, time
+from detector.runtime import processes, threads
+threads._cores = lambda: 3
+def wait(_):
+    print(flush=True)
+    time.sleep(600)
+try:
+    with processes.in_processes(wait) as apart:
+        list(threads.map_in_order(apart, [0]))  # so two workers are idle
+except KeyboardInterrupt:
+    sys.exit(130)
+"""
+
+
+@pytest.mark.parametrize(
+    ("send", "number", "status"), [(os.killpg, signal.SIGINT, 130), (os.kill, signal.SIGKILL, -9)]
+)
+def test_workers_end_quietly_with_their_parent(send, number, status):
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, "-c", PROGRAM], start_new_session=True, **pipes) as run:
+        run.stdout.readline()
+        send(run.pid, number)
+        assert run.communicate(timeout=60) == (b"", b"")  # the workers hold these pipes too
+    assert run.returncode == status
