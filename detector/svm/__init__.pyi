@@ -1,0 +1,9 @@
+from .baselines.fisher import Fisher as Fisher
+from .baselines.linear_program import LinearProgram as LinearProgram
+from .baselines.logistic import LogisticRegression as LogisticRegression
+from .baselines.perceptron import Perceptron as Perceptron
+from .checks import ConvergenceWarning as ConvergenceWarning
+from .checks import NotSeparableError as NotSeparableError
+from .expansion import Expansion as Expansion
+from .kernels import Kernel as Kernel
+from .svc import SVC as SVC
