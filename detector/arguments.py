@@ -1,4 +1,4 @@
-"""Python callers get a DetectorError that names the argument, whatever they pass."""
+"""Check Python callers' arguments, and name a bad one in a DetectorError."""
 
 import os
 from typing import Any

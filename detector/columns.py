@@ -11,7 +11,7 @@ class Columns:
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
-        """The rows of one table after those of another. There must be at least one."""
+        """Concatenate the rows of one or more tables."""
         first, *rest = [part for part in parts if len(part)] or parts[-1:]
         if not rest:
             return first

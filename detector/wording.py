@@ -25,7 +25,7 @@ def listed(words: Iterable[str], conjunction: str = "and") -> str:
 
 
 def percent(share: float | None) -> str:
-    """One decimal, or more where that would round an imperfect figure to 0% or 100%."""
+    """Format a share with one decimal, or more where that would round it to 0% or 100%."""
     if share is None:
         return "–"
     decimals = next((n for n in (1, 2, 3) if 0 < round(100 * share, n) < 100), 4)
@@ -33,7 +33,7 @@ def percent(share: float | None) -> str:
 
 
 def rough_percent(share: float | None) -> str:
-    """For a geometric mean, whose smallest values say only that some term was zero."""
+    """Format a share with one decimal, as suits a geometric mean that may be nearly zero."""
     return "–" if share is None else f"{share:.1%}"
 
 
@@ -42,33 +42,33 @@ def decimal(value: float | None, digits: int = 3) -> str:
 
 
 def brief(value: float | None) -> str:
-    """Three significant digits, for rates that span many powers of ten."""
+    """Format to three significant digits, for rates that span many powers of ten."""
     return "–" if value is None else f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
 
 
 def printable(text: object) -> str:
-    """A user's name or label, with control characters and undecodable bytes spelled out."""
+    """Escape the control characters and undecodable bytes in a user's name or label."""
     return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in str(text))
 
 
 def encodable(text: object) -> str:
-    """With a path's undecodable bytes spelled out, so that JSON can hold it."""
+    """Escape a path's undecodable bytes, so that JSON can hold it."""
     return str(text).encode(errors="backslashreplace").decode()
 
 
 def guarded(cell: object, is_path: bool = False) -> object:
-    """A spreadsheet would run some text as a formula. Behind "./", a path still opens its file."""
+    """Keep a spreadsheet from running text as a formula. Behind "./", a path still opens."""
     if isinstance(cell, str) and cell.lstrip(" ").startswith(_FORMULA_STARTS):
         return ("./" if is_path else "'") + cell
     return cell
 
 
 def score_text(score: float) -> str:
-    """Four significant digits, or more where that would round it up to 1."""
+    """Format a score to four significant digits, or more where that would round it up to 1."""
     digits = next((n for n in range(4, 17) if f"{score:.{n}g}" != "1"), 4)
     return f"{score:.{digits}g}"
 
 
 def span(values: Collection[float]) -> str:
-    """One number where all are alike, or else the lowest and the highest."""
+    """Format one number where all are alike, or else the lowest and the highest."""
     return " to ".join(dict.fromkeys(map(score_text, (min(values), max(values)))))

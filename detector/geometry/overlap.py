@@ -1,4 +1,4 @@
-"""Overlaps among many boxes, upright or turned, without a table of every pair."""
+"""Overlaps among many boxes, upright or rotated, without a matrix of every pair."""
 
 from typing import NamedTuple
 
@@ -18,13 +18,14 @@ class Pairs(NamedTuple):
     inside: np.ndarray  # the share of the first that lies inside the second
 
     def largest(self, values: np.ndarray, count: int) -> np.ndarray:
-        """For each of `count` first boxes, the largest of its pairs' values, or 0."""
+        """Return the largest of `values` for each of the `count` first boxes, or 0."""
         most = np.zeros(count)
         np.maximum.at(most, self.first, values)
         return most
 
 
 def find_overlaps(boxes: np.ndarray, others: np.ndarray) -> Pairs:
+    """Find the pairs of a box and another that intersect."""
     exact = None
     if is_rotated(boxes) or is_rotated(others):
         exact = np.concatenate([as_rotated(boxes), as_rotated(others)])
@@ -35,32 +36,32 @@ def find_overlaps(boxes: np.ndarray, others: np.ndarray) -> Pairs:
     both, room = np.concatenate([boxes, others], dtype=float), 2 * len(boxes)
     while True:  # twice at most
         indices, shares = np.empty((room, 2), np.int64), np.empty((room, 2))
-        if (count := _pairs(both, exact, order, starts, indices, shares)) <= room:
+        if (count := _list_pairs(both, exact, order, starts, indices, shares)) <= room:
             return Pairs(*indices[:count].T, *shares[:count].T)
         room = count
 
 
 def iou(boxes: np.ndarray, others: np.ndarray) -> np.ndarray:
-    """Intersection over union of every pair, for when there are few."""
-    pairs, table = find_overlaps(boxes, others), np.zeros((len(boxes), len(others)))
-    table[pairs.first, pairs.second] = pairs.iou
-    return table
+    """Return the matrix of every pair's intersection over union. It suits few boxes."""
+    pairs, matrix = find_overlaps(boxes, others), np.zeros((len(boxes), len(others)))
+    matrix[pairs.first, pairs.second] = pairs.iou
+    return matrix
 
 
 def best_iou(boxes: np.ndarray, others: np.ndarray) -> np.ndarray:
-    """For each box, its largest IoU with any of the others."""
+    """Return each box's largest IoU with any of the others."""
     pairs = find_overlaps(boxes, others)
     return pairs.largest(pairs.iou, len(boxes))
 
 
 def best_ioa(boxes: np.ndarray, others: np.ndarray) -> np.ndarray:
-    """For each box, the largest share of it that lies inside any one of the others."""
+    """Return each box's largest intersection with any of the others, over its own area."""
     pairs = find_overlaps(boxes, others)
     return pairs.largest(pairs.inside, len(boxes))
 
 
 @compiled
-def _pairs(
+def _list_pairs(
     both: np.ndarray,
     exact: np.ndarray | None,
     order: np.ndarray,
@@ -86,9 +87,9 @@ def _pairs(
 def overlap(
     boxes: np.ndarray, exact: np.ndarray | None, a: int, b: int
 ) -> tuple[float, float, float]:
-    """The intersection of two rows over their union, over the first, and over the second.
+    """Return the intersection of two rows over their union, over the first, and over the second.
 
-    `exact` has the turned boxes that `boxes` enclose. Without it, their code is not compiled.
+    `exact` has the rotated boxes that `boxes` enclose. Without it, their code is not compiled.
     """
     width = min(boxes[a, 2], boxes[b, 2]) - max(boxes[a, 0], boxes[b, 0])
     height = min(boxes[a, 3], boxes[b, 3]) - max(boxes[a, 1], boxes[b, 1])
@@ -106,5 +107,5 @@ def overlap(
 
 
 def bounds_and_exact(boxes: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
-    """The first two arguments of `overlap`."""
+    """Return the first two arguments of `overlap`."""
     return enclosing_boxes(boxes), boxes if is_rotated(boxes) else None

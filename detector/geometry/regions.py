@@ -24,7 +24,7 @@ class Region:
 
     @classmethod
     def of(cls, given: Points) -> Self:
-        """From two opposite corners of a rectangle, or the corners of a polygon."""
+        """Make a region from two opposite corners of a rectangle, or the corners of a polygon."""
         form = "X1,Y1,X2,Y2 for a rectangle, or three or more X,Y for a polygon"
         points = _as_points("region", given, form)
         if len(points) == 2:
@@ -41,7 +41,7 @@ class Region:
         return left, top, right, bottom
 
     def contains(self, points: np.ndarray) -> np.ndarray:
-        """For each (x, y), whether a ray to its right meets an odd number of edges."""
+        """Return whether each (x, y) is inside: a ray to its right meets an odd number of edges."""
         x, y = points.T
         is_inside = np.zeros(len(points), bool)
         for edge in zip(self.points.tolist(), np.roll(self.points, 1, 0).tolist(), strict=True):
@@ -73,25 +73,25 @@ class Line:
 
     @property
     def directions(self) -> tuple[str, str]:
-        """What to call a crossing to its positive side, and one to its negative side."""
+        """The names of a crossing to its positive side, and of one to its negative side."""
         return ("down", "up") if np.abs(self.normal).argmax() else ("right", "left")
 
     def spaced(self, count: int) -> np.ndarray:
-        """So many points, from end to end."""
+        """Return `count` evenly spaced points, from end to end."""
         return np.linspace(self.points[0], self.points[1], count)
 
     def across(self, points: np.ndarray) -> np.ndarray:
-        """Signed distances from the line."""
+        """Return the points' signed distances from the line."""
         return (points - self.points[0]) @ self.normal
 
     def along(self, points: np.ndarray) -> np.ndarray:
-        """Places along the line: 0 at its first end, and 1 at its second."""
+        """Return the points' positions along the line: 0 at its first end, 1 at its second."""
         step = self.points[1] - self.points[0]
         return (points - self.points[0]) @ step / (step @ step)
 
 
 def check_meets_image(shape: Region | Line, pixels: np.ndarray) -> None:
-    """One that was laid over a larger image would otherwise give a count of 0, silently."""
+    """Refuse a shape that lies outside the image, where it would silently count nothing."""
     height, width = pixels.shape[:2]
     if (shape.points.max(axis=0) <= 0).any() or (shape.points.min(axis=0) >= (width, height)).any():
         name = type(shape).__name__.lower()

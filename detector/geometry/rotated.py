@@ -1,4 +1,4 @@
-"""Turned boxes: their corners, the upright boxes around them, and their exact overlap."""
+"""Rotated boxes: their corners, the upright boxes around them, and their exact overlap."""
 
 import math
 
@@ -28,12 +28,12 @@ def rotate_boxes(boxes: np.ndarray, degrees: ArrayLike) -> np.ndarray:
 
 
 def from_centres(rows: np.ndarray) -> np.ndarray:
-    """From `cx, cy, width, height, angle`, as users see them."""
+    """Make rotated boxes from rows of `cx, cy, width, height, angle`, as users see them."""
     return rotate_boxes(around(rows[:, :2], rows[:, 2:4]), rows[:, 4])
 
 
 def rotate_box_axes(boxes: np.ndarray, quarters: ArrayLike) -> np.ndarray:
-    """The same rectangles, with their angles measured from another side."""
+    """Describe the same rectangles with their axes rotated by `quarters` × 90°."""
     is_odd = np.reshape(quarters, (-1, 1)) % 2 == 1
     size = np.where(is_odd, sizes(boxes)[:, ::-1], sizes(boxes))
     return rotate_boxes(
@@ -42,31 +42,31 @@ def rotate_box_axes(boxes: np.ndarray, quarters: ArrayLike) -> np.ndarray:
 
 
 def wrap_angles(degrees: np.ndarray, period: np.ndarray | float = 360) -> np.ndarray:
-    """Within half a period of 0."""
+    """Wrap angles to within half a period of 0."""
     return (degrees + period / 2) % period - period / 2
 
 
 def rotation_matrices(degrees: ArrayLike) -> np.ndarray:
-    """(n, 2, 2) matrices, from a box's own axes to the image's."""
+    """Return (n, 2, 2) matrices that map a box's own axes to the image's."""
     cos, sin = np.cos(np.radians(degrees)), np.sin(np.radians(degrees))
     return np.stack([cos, -sin, sin, cos], axis=-1).reshape(-1, 2, 2)
 
 
 def along_axes(boxes: np.ndarray, offsets: np.ndarray, back: bool = False) -> np.ndarray:
-    """An offset along each box's own axes, as one in the image; or the other way `back`."""
+    """Convert an offset from each box's own axes to the image's or, with `back`, the reverse."""
     if not is_rotated(boxes):
         return offsets
     return (rotation_matrices(-boxes[:, 4] if back else boxes[:, 4]) * offsets[:, None]).sum(axis=2)
 
 
 def corners(boxes: np.ndarray) -> np.ndarray:
-    """(n, 4, 2), clockwise from the top left of the box before it is turned."""
+    """Return (n, 4, 2) corners, clockwise from the top left of the box before rotation."""
     offsets = _UNIT_CORNERS * sizes(boxes)[:, None]
     return centres(boxes)[:, None] + offsets @ rotation_matrices(angles(boxes)).swapaxes(1, 2)
 
 
 def enclosing_boxes(boxes: np.ndarray, roundness: float = 1.0) -> np.ndarray:
-    """The upright box around each: around a rectangle at a `roundness` of 1, an ellipse at 2."""
+    """Return the upright box around each rectangle or, at a `roundness` of 2, its ellipse."""
     if not is_rotated(boxes):
         return boxes
     reaches = np.abs(rotation_matrices(boxes[:, 4])) * sizes(boxes)[:, None]
@@ -74,7 +74,7 @@ def enclosing_boxes(boxes: np.ndarray, roundness: float = 1.0) -> np.ndarray:
 
 
 def min_area_box(points: np.ndarray) -> np.ndarray:
-    """The smallest turned box that holds them. Four are corners, and the first edge is its top."""
+    """Return the smallest rotated box around points. Of four corners, the first two are its top."""
     origin = points[0]  # OpenCV works in single precision
     centre, size, angle = cv2.minAreaRect((points - origin).astype(np.float32))
     x, y = points[1] - origin if len(points) == 4 else (1, 0)
@@ -86,7 +86,7 @@ def min_area_box(points: np.ndarray) -> np.ndarray:
 
 @helper
 def intersection_area(boxes: np.ndarray, a: int, b: int) -> float:
-    """Of two rows. By Green's theorem, along the edges of the second as the first sees them."""
+    """Return the area that two rows share, by Green's theorem along the edges of the second."""
     reach_x, reach_y = (boxes[a, 2] - boxes[a, 0]) / 2, (boxes[a, 3] - boxes[a, 1]) / 2
     half_x, half_y = (boxes[b, 2] - boxes[b, 0]) / 2, (boxes[b, 3] - boxes[b, 1]) / 2
     dx = boxes[b, 0] + half_x - boxes[a, 0] - reach_x
@@ -104,7 +104,7 @@ def intersection_area(boxes: np.ndarray, a: int, b: int) -> float:
 
 @helper
 def _under_edge(x: float, y: float, dx: float, dy: float, reach_x: float, reach_y: float) -> float:
-    """The integral of y dx along an edge, with both held within their reach of 0."""
+    """Integrate y dx along an edge, with x and y clamped to ±`reach_x` and ±`reach_y`."""
     start, stop = min(max(x, -reach_x), reach_x), min(max(x + dx, -reach_x), reach_x)
     if start == stop:
         return 0.0

@@ -12,7 +12,7 @@ Restore = Callable[[], Any]
 
 
 class _Limit(ContextDecorator):
-    """The limit is global, so the first to enter sets it and the last to leave lifts it."""
+    """A process-wide thread limit: the first to enter sets it, and the last to leave lifts it."""
 
     def __init__(self, impose: Callable[[], Restore], holders: "_Holders") -> None:
         self._impose, self._holders = impose, holders
@@ -62,7 +62,7 @@ def _limit_opencv() -> Restore:
 
 @cache
 def _blas_libraries() -> Any:
-    """Kept, since finding them takes milliseconds."""
+    """Find the loaded BLAS libraries, which takes milliseconds."""
     import scipy.linalg  # noqa: F401  it brings a BLAS of its own, which must be loaded to be seen
     from threadpoolctl import ThreadpoolController
 
@@ -81,7 +81,7 @@ def _limit_blas(threads: int) -> Restore:
 
 
 def _release_blas() -> None:
-    """Once a thread has set a limit, threadpoolctl ignores all others until it leaves a block."""
+    """Let other threads set a limit, which threadpoolctl ignores until this one leaves a block."""
     with _blas_libraries().limit():
         pass
 

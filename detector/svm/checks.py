@@ -1,4 +1,4 @@
-"""What callers pass, turned into plain arrays or refused.
+"""Convert callers' arguments to plain arrays, or refuse them.
 
 Some messages hold the phrases by which scikit-learn's estimator checks recognise them.
 """
@@ -23,7 +23,7 @@ class NotSeparableError(DetectorError):
 
 
 def scikit_learn_class(name: str, otherwise: type) -> Any:
-    """scikit-learn's exception or warning of this name, if that library is installed."""
+    """Return scikit-learn's exception or warning of this name, if that library is installed."""
     try:
         from sklearn import exceptions
     except ImportError:
@@ -32,7 +32,7 @@ def scikit_learn_class(name: str, otherwise: type) -> Any:
 
 
 def column_names(X: Matrix) -> list[str] | None:
-    """Those of a DataFrame, unless they are mere numbers."""
+    """Return a DataFrame's column names, unless they are mere numbers."""
     names = list(getattr(X, "columns", ()))
     return names if names and all(isinstance(name, str) for name in names) else None
 
@@ -63,7 +63,7 @@ def check_count(name: str, value: object) -> None:
 
 
 def as_matrix(X: Matrix) -> Matrix:
-    """A finite C-ordered array or CSR matrix. Bytes, float32 and float64 are not copied."""
+    """Return a finite C-ordered array or CSR matrix. Bytes, float32 and float64 are not copied."""
     matrix: Matrix = X if is_sparse(X) else _as_numbers(X)
     if matrix.dtype.kind == "c":
         raise DetectorError("Complex data not supported.")
@@ -103,7 +103,7 @@ def _kept(dtype: np.dtype, *kept: type) -> Any:
 
 
 def as_classes(y: ArrayLike | None, count: int) -> tuple[np.ndarray, np.ndarray]:
-    """The distinct labels, sorted, and each row's position among them."""
+    """Return the distinct labels, sorted, and each row's position among them."""
     if y is None:
         raise DetectorError("A classifier requires y to be passed, but the target y is None.")
     labels = np.asarray(y)

@@ -2,7 +2,7 @@
 
     minimise  ½‖w‖² + ½b² + Σ max(0, 1 − y (w·z + b)),   z = (x − mean) / spread
 
-It keeps w itself and needs no kernel rows, so it is the quick way to fit a screen many times.
+It keeps w itself and needs no kernel rows, so it is quick to fit the linear stage many times.
 """
 
 import numpy as np
@@ -14,7 +14,7 @@ _MAX_PASSES = 200
 
 
 def moments(rows: np.ndarray) -> tuple[np.ndarray, float]:
-    """The mean row, and the mean squared distance between rows (at least 1), from a sample."""
+    """Estimate the mean row, and the mean squared distance between rows (at least 1)."""
     sample = rows[:: max(1, len(rows) // 500)].astype(np.float32)
     return sample.mean(axis=0), max(2 * float(sample.var(axis=0).sum()), 1.0)
 
@@ -22,7 +22,7 @@ def moments(rows: np.ndarray) -> tuple[np.ndarray, float]:
 def fit_plane(
     rows: np.ndarray, signs: np.ndarray, tolerance: float = _TOLERANCE
 ) -> tuple[np.ndarray, float]:
-    """Weights and bias for the raw rows. `spread` is the root of their mean squared distance."""
+    """Fit weights and a bias for the raw rows. `spread` is their root mean squared distance."""
     mean, squared_spread = moments(rows)
     scale = 1 / squared_spread
     _squared_distances(rows, mean, distances := np.empty(len(rows)))

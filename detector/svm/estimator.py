@@ -26,7 +26,7 @@ def _not_fitted(message: str) -> NotFittedError:
 
 @cache
 def _not_fitted_class() -> type[NotFittedError]:
-    """It is scikit-learn's too, so that a program may catch either."""
+    """Return an error class that is also scikit-learn's, so that a program may catch either."""
     theirs = scikit_learn_class("NotFittedError", ValueError)
     return type("NotFittedError", (NotFittedError, theirs), {"__module__": __name__})
 
@@ -42,7 +42,7 @@ class Classifier(ABC):
     def predict(self, X: Matrix) -> np.ndarray: ...
 
     def score(self, X: Matrix, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
-        """The share of rows that are predicted correctly."""
+        """Return the share of rows that are predicted correctly."""
         predicted, labels = self.predict(X), np.ravel(y)
         if len(labels) != len(predicted):
             raise DetectorError(f"X has {len(predicted)} rows, but y has {len(labels)}.")
@@ -70,15 +70,15 @@ class Classifier(ABC):
             input_tags=InputTags(sparse=True),
         )
 
-    def _note_columns(self, X: Matrix, width: int) -> None:
-        """The last step of `fit`."""
+    def _record_features(self, X: Matrix, width: int) -> None:
+        """Record the number and names of the features, as the last step of `fit`."""
         self.n_features_in_ = width
         vars(self).pop("feature_names_in_", None)
         if names := column_names(X):
             self.feature_names_in_ = np.array(names, object)
 
     def _as_fitted(self, X: Matrix) -> Matrix:
-        """X, checked against what `fit` saw."""
+        """Return X as a matrix, checked against what `fit` saw."""
         name, width = type(self).__name__, getattr(self, "n_features_in_", None)
         if width is None:
             raise _not_fitted(f"This {name} is not fitted yet. Call fit first.")

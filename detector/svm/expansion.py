@@ -49,7 +49,7 @@ class Expansion:
         return type(self), (self.kernel, self.vectors, self.coefficients, self.bias, self.precision)
 
     def decide(self, rows: Matrix, jobs: int | None = 1) -> np.ndarray:
-        """f for each row: float64 (rows,), or (rows, functions).
+        """Return f for each row: float64 (rows,), or (rows, functions).
 
         A row of bytes gets the same value, to the last bit, in any batch and on any thread.
         """
@@ -116,7 +116,7 @@ class Expansion:
 
 @compiled_sums
 def _add_weighted(values: np.ndarray, weights: np.ndarray, sums: np.ndarray) -> None:
-    """sums += values @ weights.T. Unlike BLAS, it adds up every row in the same order."""
+    """Add `values @ weights.T` to `sums`. Unlike BLAS, it sums every row in the same order."""
     for row in range(len(values)):
         for function in range(len(weights)):
             line, weight, total = values[row], weights[function], 0.0

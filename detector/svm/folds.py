@@ -6,7 +6,7 @@ import numpy as np
 
 
 def assign_folds(labels: np.ndarray, groups: np.ndarray, folds: int, seed: int) -> np.ndarray:
-    """Each row's fold. A group is never split, and every class is spread over the folds.
+    """Return each row's fold. A group is never split, and every class is spread over the folds.
 
     Groups are sorted by their rarest class, shuffled within it, and each is dealt to the fold
     that has the fewest rows so far.

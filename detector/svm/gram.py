@@ -21,13 +21,13 @@ class Gram(Protocol):
     computed: int  # how many rows it has had to compute
 
     def part(self, members: np.ndarray) -> "Gram":
-        """K[members, members], to be used in place of this one for a while."""
+        """Return K[members, members] as a Gram, to be used in place of this one for a while."""
 
     def block(self, members: np.ndarray) -> np.ndarray:
-        """K[members, members], in float32."""
+        """Return K[members, members] as a float32 array."""
 
     def combine(self, members: np.ndarray, weights: np.ndarray, keep: np.ndarray) -> np.ndarray:
-        """weights @ K[members], in float64. `keep` marks the rows likely to be wanted again."""
+        """Return weights @ K[members] in float64. `keep` marks the rows worth caching."""
 
 
 class StoredGram:
@@ -66,9 +66,9 @@ class CachedGram:
         self._kernel, self._points, self._memory, self._jobs = kernel, points, memory, jobs
         self._form = common_form(kernel, points)
         self.computed = 0
-        self._forget()
+        self._clear_cache()
 
-    def _forget(self) -> None:
+    def _clear_cache(self) -> None:
         count = len(self._points)
         slots = min(count, len(self._memory) // count)
         self._rows = self._memory[: slots * count].reshape(slots, count)
@@ -78,7 +78,7 @@ class CachedGram:
         self._clock = 0
 
     def part(self, members: np.ndarray) -> "CachedGram":
-        self._forget()  # the part takes over the memory
+        self._clear_cache()  # the part takes over the memory
         return CachedGram(self._kernel, self._points[members], self._memory, self._jobs)
 
     def block(self, members: np.ndarray) -> np.ndarray:
@@ -96,7 +96,7 @@ class CachedGram:
         def compute(pair: tuple[slice, slice]) -> None:
             rows, columns = pair
             values = tile[rows].kernel(self._kernel, tile[columns], np.float32)
-            _place(values, missing[rows], missing[columns], block)
+            _place_symmetric(values, missing[rows], missing[columns], block)
 
         cuts = spans(len(missing), _BLOCK_TILE)
         map_on_threads(compute, [(a, b) for i, a in enumerate(cuts) for b in cuts[i:]], self._jobs)
@@ -136,7 +136,7 @@ class CachedGram:
         map_on_threads(compute, spans(len(total), max(widest, _TILE_ROWS)), self._jobs)
 
     def _admit(self, members: np.ndarray, keep: np.ndarray) -> np.ndarray:
-        """A slot for each row worth keeping, while there are any not in use; −1 for the rest."""
+        """Return a cache slot for each row worth keeping, while any is free; else −1."""
         oldest = np.argsort(self._last_used, kind="stable")[: keep.sum()]
         vacated = oldest[self._last_used[oldest] < self._clock]
         admitted = np.flatnonzero(keep)[: len(vacated)]
@@ -152,7 +152,7 @@ class CachedGram:
 def _add_rows(
     matrix: np.ndarray, rows: np.ndarray, weights: np.ndarray, start: int, total: np.ndarray
 ) -> None:
-    """total += weights @ matrix[rows, start:]."""
+    """Add `weights @ matrix[rows, start:]` to `total`."""
     for i in range(len(rows)):
         row, weight = matrix[rows[i], start:], weights[i]
         for j in range(len(total)):
@@ -172,7 +172,7 @@ def _store(values: np.ndarray, slots: np.ndarray, start: int, cache: np.ndarray)
 def _copy_entries(
     matrix: np.ndarray, rows: np.ndarray, columns: np.ndarray, places: np.ndarray, out: np.ndarray
 ) -> None:
-    """out[places] = matrix[rows, columns]."""
+    """Set `out[places]` to `matrix[rows, columns]`."""
     for i in range(len(rows)):
         source, target = matrix[rows[i]], out[places[i]]
         for j in range(len(columns)):
@@ -189,7 +189,9 @@ def _mirror(block: np.ndarray, known: np.ndarray, unknown: np.ndarray) -> None:
 
 
 @compiled
-def _place(values: np.ndarray, rows: np.ndarray, columns: np.ndarray, block: np.ndarray) -> None:
+def _place_symmetric(
+    values: np.ndarray, rows: np.ndarray, columns: np.ndarray, block: np.ndarray
+) -> None:
     for i in range(len(rows)):
         for j in range(len(columns)):
             block[rows[i], columns[j]] = values[i, j]

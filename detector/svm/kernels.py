@@ -56,7 +56,7 @@ class Kernel:
     def from_products(
         self, products: np.ndarray, row_norms: np.ndarray, column_norms: np.ndarray, dtype: type
     ) -> np.ndarray:
-        """K for every pair, given their products and squared norms."""
+        """Return K for every pair, given their dot products and squared norms."""
         values: np.ndarray = np.empty(products.shape, dtype)
         if self.name == "gaussian":
             gaussians = _single_gaussians if dtype is np.float32 else _gaussians
@@ -73,7 +73,7 @@ class Kernel:
 
 @compiled_sums
 def _exp(x: float) -> float:
-    """eˣ to 13 digits, as 2ᵏ·eʳ with a short series for r. Unlike `math.exp`, it vectorises."""
+    """Return eˣ to 13 digits, as 2ᵏ·eʳ with a series for eʳ. Unlike `math.exp`, it vectorises."""
     k = np.rint(x / _LN2)
     r, series = x - k * _LN2, 0.0
     for even, odd in _SERIES:
@@ -89,7 +89,7 @@ def _gaussians(
     gamma: float,
     out: np.ndarray,
 ) -> None:
-    """exp(−γ ‖x − z‖²). For bytes the distance is an exact integer."""
+    """Write exp(−γ ‖x − z‖²) to `out`. For bytes the distance is an exact integer."""
     use_widest_vectors()
     for i in range(len(products)):
         row, norm, target = products[i], row_norms[i], out[i]
@@ -106,7 +106,7 @@ def _single_gaussians(
     gamma: float,
     out: np.ndarray,
 ) -> None:
-    """The same to 7 digits, in half the time."""
+    """Like `_gaussians`, but to 7 digits and in half the time."""
     use_widest_vectors()
     scale, lowest = -gamma / _LN2, np.float32(_LOWEST_EXPONENT / _LN2)
     for i in range(len(products)):
@@ -130,7 +130,7 @@ def _powers(
     power: np.ndarray,
     out: np.ndarray,
 ) -> None:
-    """(scale · product + shift) ^ degree, worked out row by row in `power`."""
+    """Write (scale · product + shift) ^ degree to `out`, with `power` as scratch for a row."""
     for i in range(len(products)):
         row = products[i]
         power[:] = 1.0

@@ -38,7 +38,7 @@ class Machine:
         return np.triu_indices(len(self.labels), 1)
 
     def decide(self, rows: Matrix, jobs: int | None) -> np.ndarray:
-        """Every pair's decision value: (rows, pairs)."""
+        """Return every pair's decision value: (rows, pairs)."""
         with np.errstate(over="ignore", invalid="ignore"):
             sums = np.stack([part.decide(rows, jobs).T for part in self._parts])
             decisions = self._by_pair(sums).T + self.biases
@@ -47,7 +47,7 @@ class Machine:
         return decisions
 
     def votes(self, decisions: np.ndarray) -> np.ndarray:
-        """How many of its pairs each class wins: (rows, classes)."""
+        """Count how many of its pairs each class wins: (rows, classes)."""
         return self.tally(decisions > 0, decisions <= 0)
 
     def tally(self, for_first: np.ndarray, for_second: np.ndarray) -> np.ndarray:
@@ -59,7 +59,7 @@ class Machine:
         return totals.T
 
     def predict(self, rows: Matrix, jobs: int | None) -> np.ndarray:
-        """The label with most votes; of several, the earliest."""
+        """Return the label with most votes; of several, the earliest."""
         winners = [self.votes(batch).argmax(axis=1) for batch in self._batches(rows, jobs)]
         return self.labels[np.concatenate(winners)]
 
@@ -70,24 +70,24 @@ class Machine:
         return np.vstack([couple(batch, self.sigmoids, len(self.labels)) for batch in batches])
 
     def planes(self) -> np.ndarray:
-        """Each pair's Σ coefficient · vector, which is w for the linear kernel."""
+        """Return each pair's Σ coefficient · vector, which is w for the linear kernel."""
         return self._by_pair(np.stack([part.coefficients @ part.vectors for part in self._parts]))
 
     def _by_pair(self, sums: np.ndarray) -> np.ndarray:
-        """From (parts, classes − 1, …) to (pairs, …)."""
+        """Combine sums of shape (parts, classes − 1, …) into (pairs, …)."""
         if len(self._parts) == 1:
             return sums[0]
         first, second = self.pairs
         return sums[first, second - 1] + sums[second, first]
 
     def _batches(self, rows: Matrix, jobs: int | None) -> Iterator[np.ndarray]:
-        """Decisions for a few rows at a time, since each row has classes² of them."""
+        """Yield decisions for a few rows at a time, since each row has classes² of them."""
         for span in spans(rows.shape[0], _DECISIONS_AT_ONCE // len(self.labels) ** 2):
             yield self.decide(rows[span], jobs)
 
     @cached_property
     def _parts(self) -> list[Expansion]:
-        """One for each class, so that a kernel value is computed once for all its pairs."""
+        """An expansion for each class, so that its pairs share each kernel value."""
         if len(self.labels) <= 2:
             return [Expansion(self.kernel, self.vectors, self.coefficients, 0.0)]
         return [

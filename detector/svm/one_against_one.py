@@ -50,7 +50,7 @@ class Problem:
         return solve(gram, signs, self.costs[rows], *limits, start, self.shrinking, self.patience)
 
     def sigmoid(self, rows: np.ndarray, signs: np.ndarray, seed: int) -> tuple[float, float]:
-        """Fitted to held-out decisions, since those on the training rows crowd at ±1."""
+        """Fit Platt's sigmoid to held-out decisions, since those on training rows crowd at ±1."""
         folds = assign_folds(signs, np.arange(len(rows)), _SIGMOID_FOLDS, seed)
         decisions = np.empty(len(rows))
         for fold in np.unique(folds):
@@ -73,7 +73,7 @@ def _working_bytes(count: int) -> int:
 def train(
     problem: Problem, labels: np.ndarray, sigmoid_seed: int | None
 ) -> tuple[Machine, np.ndarray, list[Solution]]:
-    """The machine, the rows that are its vectors, and each pair's solution."""
+    """Train every pair. Returns the machine, its support vectors' rows, and the solutions."""
     codes, pairs = problem.codes, list(combinations(range(len(labels)), 2))
     coefficients = np.zeros((len(labels) - 1, len(codes)))
     # Pairs never split one allowance, which would make results depend on the threads.

@@ -36,11 +36,11 @@ def solve_block(
     no_rise = np.where(beta < high, _ZERO, _BARRED)
     no_fall = np.where(beta > low, _ZERO, _BARRED)
     bounds = low, high, no_rise, no_fall
-    return _steps(kernel, diagonal, scaled, gap, beta, *bounds, reduction, max_steps)
+    return _run_steps(kernel, diagonal, scaled, gap, beta, *bounds, reduction, max_steps)
 
 
 @compiled
-def _steps(
+def _run_steps(
     kernel: np.ndarray,
     diagonal: np.ndarray,
     scaled: np.ndarray,
@@ -66,7 +66,7 @@ def _steps(
         for moved in (i, j):
             no_rise[moved] = _ZERO if beta[moved] < high[moved] else _BARRED
             no_fall[moved] = _ZERO if beta[moved] > low[moved] else _BARRED
-        _shift(scaled, np.float32(step / gap), kernel[i], kernel[j])
+        _update_residuals(scaled, np.float32(step / gap), kernel[i], kernel[j])
     return max_steps
 
 
@@ -74,7 +74,7 @@ def _steps(
 def extremes(
     residuals: np.ndarray, beta: np.ndarray, low: np.ndarray, high: np.ndarray
 ) -> tuple[float, float]:
-    """The largest residual that can rise, and the smallest that can fall."""
+    """Return the largest residual whose coefficient can rise, and the smallest that can fall."""
     top, bottom = -np.inf, np.inf
     for i in range(len(beta)):
         top = max(top, residuals[i] if beta[i] < high[i] else -np.inf)
@@ -83,7 +83,7 @@ def extremes(
 
 
 @helper
-def _key(value: np.float32, position: int) -> np.int32:
+def _sort_key(value: np.float32, position: int) -> np.int32:
     bits = np.float32(value).view(np.int32)
     ordered = np.int32(bits ^ 0x7FFFFFFF) if bits < 0 else bits
     return np.int32((ordered & ~_POSITION) | position)
@@ -93,7 +93,7 @@ def _key(value: np.float32, position: int) -> np.int32:
 def _highest(residuals: np.ndarray, barred: np.ndarray) -> int:
     best = np.int32(-(2**31))
     for i in range(len(residuals)):
-        best = max(best, _key(residuals[i] - barred[i], i))
+        best = max(best, _sort_key(residuals[i] - barred[i], i))
     return int(best & _POSITION)
 
 
@@ -106,19 +106,21 @@ def _best_partner(
     diagonal: np.ndarray,
     own: np.float32,
 ) -> tuple[int, float]:
-    """The position with the most to gain, and how far the lowest residual lies below `top`."""
+    """Return the position with the most to gain, and how far the lowest residual is below `top`."""
     best = widest = np.int32(0)
     for j in range(len(residuals)):
         slope = top - residuals[j] - barred[j]
         slope = slope if slope > _ZERO else _ZERO
         curvature = own + diagonal[j] - row[j] - row[j]
         curvature = curvature if curvature > _LEAST_CURVATURE else _LEAST_CURVATURE
-        best = max(best, _key(slope * slope / curvature, j))
+        best = max(best, _sort_key(slope * slope / curvature, j))
         widest = max(widest, np.float32(slope).view(np.int32))
     return int(best & _POSITION), float(np.int32(widest).view(np.float32))
 
 
 @helper
-def _shift(residuals: np.ndarray, step: np.float32, risen: np.ndarray, fallen: np.ndarray) -> None:
+def _update_residuals(
+    residuals: np.ndarray, step: np.float32, risen: np.ndarray, fallen: np.ndarray
+) -> None:
     for i in range(len(residuals)):
         residuals[i] -= step * (risen[i] - fallen[i])

@@ -21,20 +21,20 @@ _RUN = 512  # features summed in one go; a longer sum would lose digits
 
 
 def suits_panels(rows: np.ndarray) -> bool:
-    """Whether this product is faster than BLAS for these left rows."""
+    """Return whether this product is faster than BLAS for these left rows."""
     enough = 2 * len(rows) > _PANEL_ROWS
     return rows.dtype == np.float32 and enough and chosen_form().startswith("avx512")
 
 
 def as_panels(rows: np.ndarray) -> np.ndarray:
-    """(panels, features, 48), filled up with zeros."""
+    """Pack rows as (panels, features, 48), padded with zeros."""
     panels = aligned_zeros((-(-len(rows) // _PANEL_ROWS), rows.shape[1], _PANEL_ROWS), np.float32)
     _transpose(rows, panels)
     return panels
 
 
 def panel_products(panels: np.ndarray, count: int, right: np.ndarray) -> np.ndarray:
-    """`left @ right.T`, given the panels of the `count` left rows."""
+    """Return `left @ right.T`, given the panels of the `count` left rows."""
     if right.dtype != np.float32 or right.shape[1] != panels.shape[1]:
         raise ValueError(f"cannot multiply panels of shape {panels.shape} by {right.shape}")
     out = np.empty((count, len(right)), np.float32)
@@ -76,7 +76,7 @@ def _multiply(panels: np.ndarray, right: np.ndarray, sums: np.ndarray, out: np.n
 def _add_run_in_registers(
     typing: Any, panel: Any, rows: Any, start: Any, stop: Any, sums: Any
 ) -> Any:
-    """sums += rows[:, start:stop] @ panel[start:stop]. The last row stands in for missing ones."""
+    """Add `rows[:, start:stop] @ panel[start:stop]` to `sums`. The last row pads a short tile."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         panel, rows, sums = (

@@ -63,7 +63,7 @@ class Points:
         return Points(self.matrix, self.members[which], self.norms[which], self.small_bytes)
 
     def tile(self, form: Form) -> "Tile":
-        """These rows, ready to multiply."""
+        """Return these rows in the given form, ready to multiply."""
         if form is Form.SPARSE:
             return Tile(self.matrix[self.members], self.norms)
         matrix: Matrix = self.small_bytes if form is Form.BYTES else self.matrix
@@ -87,7 +87,7 @@ class Tile:
         return Tile(self.values[which], self.norms[which])
 
     def products(self, other: "Tile") -> np.ndarray:
-        """x·z for each of these rows and each of the other's."""
+        """Return x·z for each of these rows and each of the other's."""
         if is_sparse(self.values):
             return _sparse_products(self.values, other.values)
         if self.values.dtype == np.uint8:
@@ -113,7 +113,7 @@ def _is_mostly_empty(matrix: Matrix) -> bool:
 
 
 def _as_small_bytes(matrix: Matrix) -> np.ndarray | None:
-    """With rows of whole vectors. Binary features and counts multiply four times as fast so."""
+    """Return padded bytes if all values are whole numbers to 127. Bytes multiply faster."""
     (count, width), values = matrix.shape, matrix.data if is_sparse(matrix) else matrix
     if width > _WIDEST_BYTES or _is_mostly_empty(matrix):
         return None
@@ -131,7 +131,7 @@ def _as_small_bytes(matrix: Matrix) -> np.ndarray | None:
 
 
 def common_form(kernel: Kernel, *sides: Points) -> Form:
-    """The fastest form in which all these points give accurate kernel values."""
+    """Return the fastest form in which all these points give accurate kernel values."""
     matrices = [side.matrix for side in sides]
     if all(side.small_bytes is not None for side in sides):
         return Form.BYTES
@@ -147,7 +147,7 @@ def common_form(kernel: Kernel, *sides: Points) -> Form:
 
 
 def spans(count: int, longest: int) -> list[slice]:
-    """0..count, cut into the fewest equal pieces that are no longer than `longest`."""
+    """Cut 0..count into the fewest equal slices that are no longer than `longest`."""
     pieces = -(-count // longest)
     return [slice(count * i // pieces, count * (i + 1) // pieces) for i in range(pieces)]
 
@@ -158,12 +158,12 @@ def _sparse_products(left: Matrix, right: Matrix) -> np.ndarray:
     owners = np.repeat(np.arange(right.shape[0]), np.diff(right.indptr))
     products = np.zeros((left.shape[0], right.shape[0]))
     listed = right.indices[by_feature], owners[by_feature], right.data[by_feature]
-    _match(left.indptr, left.indices, left.data, *listed, products)
+    _multiply_entries(left.indptr, left.indices, left.data, *listed, products)
     return products
 
 
 @compiled
-def _match(
+def _multiply_entries(
     starts: np.ndarray,
     features: np.ndarray,
     values: np.ndarray,

@@ -10,7 +10,7 @@ _MAX_STEPS = 100
 def fit_sigmoid(
     decisions: np.ndarray, positive: np.ndarray, weights: np.ndarray
 ) -> tuple[float, float]:
-    """A and B in P(positive) = 1 / (1 + exp(A·decision + B)), by maximum likelihood."""
+    """Fit A and B in P(positive) = 1 / (1 + exp(A·decision + B)), by maximum likelihood."""
     positives, negatives = weights[positive].sum(), weights[~positive].sum()
     # Targets short of 0 and 1 keep A finite when the decisions separate the classes.
     targets = np.where(positive, (positives + 1) / (positives + 2), 1 / (negatives + 2))
@@ -27,7 +27,7 @@ def fit_logistic(
     start: np.ndarray,
     stiffness: np.ndarray | float = 1e-12,
 ) -> tuple[float, float]:
-    """The likeliest slope and offset of a logistic curve, with a Gaussian prior around `start`.
+    """Fit the slope and offset of a logistic curve, with a Gaussian prior around `start`.
 
     It is Newton's method, with each step halved until it gains.
     """
@@ -51,7 +51,7 @@ def fit_logistic(
 
 
 def couple(decisions: np.ndarray, sigmoids: np.ndarray, classes: int) -> np.ndarray:
-    """One probability per class from the decisions of all pairs: (rows, classes).
+    """Return one probability per class from the decisions of all pairs: (rows, classes).
 
     With r[i, j] = P(i | i or j), it minimises Σ (r[j, i] p[i] − r[i, j] p[j])² subject to Σp = 1
     (the second method of Wu, Lin and Weng), which is a small linear system for each row.

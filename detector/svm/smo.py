@@ -8,7 +8,7 @@ where [low, high] is [0, C] for a positive and [−C, 0] for a negative. The gra
 residual r = y − Kβ. At the optimum, no β that can rise has a larger residual than one that can
 fall; the gap is the amount by which that fails.
 
-Each round takes a block of the worst offenders, improves it by SMO (`pairs.py`), and then brings
+Each round takes a block of the worst KKT violators, improves it by SMO (`pairs.py`), and brings
 every residual up to date in one matrix product. docs/method.md has the derivation.
 """
 
@@ -71,7 +71,7 @@ def solve(
 
 
 class _Progress:
-    """Counts the steps, tells of a long solution, and notices one that has stalled."""
+    """Counts the steps, logs a long solution, and notices one that has stalled."""
 
     def __init__(self, max_steps: int, patience: float) -> None:
         self.steps, self._max_steps, self._patience = 0, max_steps, patience
@@ -146,13 +146,13 @@ class _Dual:
         self._block = np.empty(0, np.intp)
 
     def part(self, members: np.ndarray) -> "_Dual":
-        """The problem in these members, with the others held where they are."""
+        """Return the subproblem in these members, with the others held where they are."""
         part = _Dual(self.gram.part(members), self.signs[members], self.costs[members])
         part.beta, part.residuals = self.beta[members], self.residuals[members]
         return part
 
     def unsettled(self) -> np.ndarray:
-        """The rows that could take part in a step: the others are pressed against a bound."""
+        """Return the rows that could take part in a step. The others are held at a bound."""
         top, bottom = extremes(self.residuals, self.beta, self.low, self.high)
         rising = (self.beta < self.high) & (self.residuals >= bottom)
         return np.flatnonzero(rising | (self.beta > self.low) & (self.residuals <= top))
@@ -166,7 +166,7 @@ class _Dual:
         return (self.low[members] < beta) & (beta < self.high[members])
 
     def choose_block(self, size: int) -> np.ndarray:
-        """The worst offenders from both ends, and free members of the last block.
+        """Choose the worst KKT violators from both ends, and free members of the last block.
 
         Those that joined last stay first. Without them the next round would undo the last.
         """

@@ -101,12 +101,12 @@ class SVC(Classifier):
         )
         seed = (self.random_state or 0) if self.probability else None
         self.machine_, self.support_, solutions = train(problem, classes[weighed], seed)
-        self._note_columns(X, points.matrix.shape[1])
-        self._describe(solutions)
+        self._record_features(X, points.matrix.shape[1])
+        self._set_attributes(solutions)
         return self
 
     def decision_function(self, X: Matrix) -> np.ndarray:
-        """With two classes, f(x), which is positive for `classes_[1]`."""
+        """Return decision values. With two classes that is f(x), positive for `classes_[1]`."""
         rows = self._as_fitted(X)
         decisions = self.machine_.decide(rows, self.n_jobs)
         if len(self.classes_) == 2:
@@ -144,7 +144,7 @@ class SVC(Classifier):
         # A machine's pairs favour their first class; scikit-learn's lone pair, its second.
         return -1 if len(self.classes_) == 2 else 1
 
-    def _describe(self, solutions: list[Solution]) -> None:
+    def _set_attributes(self, solutions: list[Solution]) -> None:
         machine = self.machine_
         self.classes_, self.kernel_ = machine.labels, machine.kernel
         self.support_vectors_, self.n_support_ = machine.vectors, machine.counts

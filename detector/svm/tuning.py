@@ -104,7 +104,7 @@ def search(
 def _sample(
     codes: np.ndarray, groups: np.ndarray, rows: np.ndarray, folds: int, seed: int
 ) -> np.ndarray:
-    """At most `MAX_ROWS` of `rows`, group by group. The rarer class has up to half the places."""
+    """Sample at most `MAX_ROWS` of `rows`, group by group. The rarer class gets up to half."""
     if len(rows) <= MAX_ROWS:
         return rows
     random = np.random.default_rng(seed)
@@ -113,9 +113,9 @@ def _sample(
     place_in_group = (
         np.argsort(np.argsort(group_of, kind="stable")) - (sizes.cumsum() - sizes)[group_of]
     )
-    # A huge group gives only a helping at a time, so that every fold gets some of each class.
-    helping = place_in_group // max(1, MAX_ROWS // (4 * folds))
-    queue = rows[np.lexsort([random.permutation(len(sizes))[group_of], helping])]
+    # A huge group gives only a chunk at a time, so that every fold gets some of each class.
+    chunk = place_in_group // max(1, MAX_ROWS // (4 * folds))
+    queue = rows[np.lexsort([random.permutation(len(sizes))[group_of], chunk])]
     rare, common = sorted((queue[codes[queue] == code] for code in (0, 1)), key=len)
     rare = rare[: MAX_ROWS // 2]
     return np.sort(np.concatenate([rare, common[: MAX_ROWS - len(rare)]]))
@@ -150,7 +150,7 @@ class _Grid:
         return products, points.norms
 
     def held_out_margins(self, task: tuple[Kernel, int]) -> np.ndarray:
-        """y·f(x) on one fold for every C. Each fit starts from the one before."""
+        """Return y·f(x) on one fold for every C. Each fit starts from the one before."""
         kernel, fold = task
         products, norms = self.products
         matrix = np.empty(products.shape, np.float32)

@@ -39,7 +39,7 @@ class Fisher(PlaneClassifier):
 
 
 def _is_singular(covariance: np.ndarray) -> bool:
-    """Judged on the correlations, so that the features' units do not matter."""
+    """Judge singularity on the correlations, so that the features' units do not matter."""
     deviations = np.sqrt(covariance.diagonal())
     if deviations.min() <= 1e-12 * deviations.max():
         return True

@@ -66,7 +66,7 @@ class LinearProgram(PlaneClassifier):
 
 
 def _shallow_plane(rows: np.ndarray) -> np.ndarray:
-    """When the class means coincide, w = 0 is optimal, but so is any plane that stays within ±1."""
+    """Return a plane that stays within ±1: where the class means coincide, that is optimal."""
     plane, reach = np.zeros(rows.shape[1]), np.abs(rows[:, :-1]).max(axis=0)
     plane[reach.argmax()] = 1 / (reach.max() or 1)
     return plane
@@ -89,7 +89,7 @@ class _CentralPath:
         solve = solver_for(scatter(self.rows, stiffness))
 
         def newton(wanted: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-            """The changes in z, slacks and prices that alter the products by `wanted`."""
+            """Return the changes in z, slacks and prices that alter the products by `wanted`."""
             pull = wanted[0] / prices[0] - wanted[1] / prices[1]
             d_plane = solve((stiffness * pull + prices[0]) @ self.rows)
             d_prices = np.outer([1, -1], stiffness * (pull - self.rows @ d_plane))
@@ -98,17 +98,17 @@ class _CentralPath:
         # A trial step straight at zero shows how far to aim, and the error of linearising.
         products = slacks * prices
         _, d_slacks, d_prices = newton(-products)
-        reached = (slacks + _room(slacks, d_slacks) * d_slacks) * (
-            prices + _room(prices, d_prices) * d_prices
+        reached = (slacks + _step_limit(slacks, d_slacks) * d_slacks) * (
+            prices + _step_limit(prices, d_prices) * d_prices
         )
         aim = reached.mean() ** 3 / products.mean() ** 2
         d_plane, d_slacks, d_prices = newton(aim - products - d_slacks * d_prices)
-        length = _INSIDE * _room(slacks, d_slacks)
+        length = _INSIDE * _step_limit(slacks, d_slacks)
         self.plane = self.plane + length * d_plane
         self.slacks = slacks + length * d_slacks
-        self.prices = prices + _INSIDE * _room(prices, d_prices) * d_prices
+        self.prices = prices + _INSIDE * _step_limit(prices, d_prices) * d_prices
 
 
-def _room(values: np.ndarray, changes: np.ndarray) -> float:
-    """The largest share of `changes`, up to all, that leaves `values` non-negative."""
+def _step_limit(values: np.ndarray, changes: np.ndarray) -> float:
+    """Return the largest share of `changes`, up to all, that leaves `values` non-negative."""
     return 1 / max(1.0, (-changes / values).max())

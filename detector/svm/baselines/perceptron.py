@@ -48,7 +48,7 @@ class Perceptron(PlaneClassifier):
 def _one_pass(
     rows: np.ndarray, signs: np.ndarray, weights: np.ndarray, order: np.ndarray, plane: np.ndarray
 ) -> int:
-    """Corrects `plane` in place, and counts the mistakes."""
+    """Correct `plane` in place, and count the mistakes."""
     mistakes = 0
     for i in order:
         row, score = rows[i], 0.0

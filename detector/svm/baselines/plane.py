@@ -28,7 +28,7 @@ class PlaneClassifier(Classifier):
 
     @abstractmethod
     def _find_plane(self, rows: np.ndarray, signs: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        """w, then b. `rows` are centred, end in a column of ones, and may be overwritten."""
+        """Return w, then b. `rows` are centred, end in a column of ones, and may be overwritten."""
 
     def fit(self, X: Matrix, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Learn from the rows of X, of which it makes one dense float64 copy."""
@@ -55,11 +55,11 @@ class PlaneClassifier(Classifier):
             plane = self._find_plane(rows, 2.0 * codes[used] - 1, weights[used])
         self.coef_, self.intercept_ = plane[None, :-1], plane[-1:] - plane[:-1] @ centre
         self.classes_ = classes
-        self._note_columns(X, width)
+        self._record_features(X, width)
         return self
 
     def decision_function(self, X: Matrix) -> np.ndarray:
-        """w·x + b, which is positive for `classes_[1]`."""
+        """Return w·x + b, which is positive for `classes_[1]`."""
         matrix = self._as_fitted(X)
         with limit_blas_threads(thread_count(self.n_jobs)):
             parts = [matrix[span] @ self.coef_[0] for span in spans(matrix.shape[0], _ROWS_AT_ONCE)]
@@ -71,7 +71,7 @@ class PlaneClassifier(Classifier):
 
 
 def scatter(rows: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Σ weight · row row'."""
+    """Return the scatter matrix, Σ weight · row row'."""
     total = np.zeros((rows.shape[1], rows.shape[1]))
     for span in spans(len(rows), _ROWS_AT_ONCE):
         scaled = rows[span] * np.sqrt(weights[span, None])
@@ -80,7 +80,7 @@ def scatter(rows: np.ndarray, weights: np.ndarray) -> np.ndarray:
 
 
 def solver_for(matrix: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
-    """Solves `matrix @ x = b` for a semidefinite matrix, which it overwrites."""
+    """Return a function that solves `matrix @ x = b`. The semidefinite matrix is overwritten."""
     diagonal = matrix.diagonal()
     # The nudge makes up for constant and repeated features, and is lost in any other.
     np.fill_diagonal(matrix, diagonal * (1 + 1e-11) + 1e-24 * diagonal.max() + 1e-300)

@@ -10,7 +10,7 @@ MAX_LABEL = 2**31 - 1  # LIBSVM's class labels are C ints
 
 
 def read_data(path: FilePath, *, whole_labels: bool = False) -> tuple[csr_array, np.ndarray]:
-    """The rows and their labels. Column i holds index i, so column 0 is usually empty."""
+    """Read the rows and their labels. Column i holds index i, so column 0 is usually empty."""
     rows, labels = SparseRows(), []
     for line in read_lines(path):
         label, *entries = line.words

@@ -25,7 +25,7 @@ _MAX_VECTORS = 2**31 - 1
 
 
 def write_model(machine: Machine, path: FilePath) -> None:
-    """Labels must be whole numbers. Column i of the vectors is written as index i."""
+    """Write a model whose labels are whole numbers. Column i of its vectors becomes index i."""
     kernel, vectors = machine.kernel, csr_array(machine.vectors)
     header = {
         "svm_type": "c_svc",

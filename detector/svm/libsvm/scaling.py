@@ -26,7 +26,7 @@ class Ranges:
 
     @classmethod
     def of(cls, rows: csr_array, lower: float, upper: float) -> Self:
-        """The ranges of the features that vary. Where a row leaves one out, it is zero."""
+        """Measure the ranges of the features that vary. Where a row leaves one out, it is zero."""
         if not -math.inf < lower < upper < math.inf:
             raise SettingsError(f"The lower limit, {lower:g}, must be below the upper, {upper:g}.")
         indices, feature, counts = np.unique(rows.indices, return_inverse=True, return_counts=True)
@@ -70,11 +70,11 @@ class Ranges:
                 stream.write(f"{exact(feature)}\n".encode())
 
     def unlisted(self, rows: csr_array) -> np.ndarray:
-        """The features that these rows have and that scaling drops."""
+        """Return the features that these rows have and that scaling drops."""
         return np.setdiff1d(rows.indices[rows.data != 0], self.indices)
 
     def scaled_lines(self, rows: csr_array, labels: np.ndarray) -> Iterator[str]:
-        """A data file's lines, with six significant digits as in svm-scale."""
+        """Yield a data file's lines, with six significant digits as in svm-scale."""
         listed = np.isin(rows.indices, self.indices)
         places = np.searchsorted(self.indices, rows.indices)
         for row, (start, end) in enumerate(pairwise(rows.indptr)):

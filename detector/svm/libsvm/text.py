@@ -48,7 +48,7 @@ class TextLine:
 
 
 def read_lines(path: FilePath) -> Iterator[TextLine]:
-    """The lines that hold anything but a `#` comment."""
+    """Yield the lines that hold anything but a `#` comment."""
     try:
         with Path(path).open("rb") as raw:
             # PowerShell's > writes UTF-16. Comments may be in any encoding.
@@ -95,13 +95,13 @@ class SparseRows:
 
 
 def widened(matrix: csr_array, width: int) -> csr_array:
-    """The same rows with at least `width` columns: a feature that a file never names is zero."""
+    """Pad the rows to at least `width` columns: a feature that a file never names is zero."""
     shape = matrix.shape[0], max(width, matrix.shape[1])
     return csr_array((matrix.data, matrix.indices, matrix.indptr), shape)
 
 
 def exact(numbers: Iterable[float]) -> str:
-    """The shortest spellings that read back as the same numbers."""
+    """Format numbers in the shortest text that reads back as the same values."""
     return " ".join(repr(float(number)).removesuffix(".0") for number in numbers)
 
 

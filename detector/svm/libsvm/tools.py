@@ -14,7 +14,7 @@ from detector.svm.svc import SVC
 
 
 def train(settings: SVC, rows: Matrix, labels: np.ndarray) -> tuple[Machine, SVC]:
-    """A machine with its classes in LIBSVM's order, and the classifier that found it.
+    """Return a machine with its classes in LIBSVM's order, and the classifier that found it.
 
     That order is as they first appear, but +1 before −1. It fixes the sign of decision values,
     the columns of probabilities, and who wins a tied vote.
@@ -30,7 +30,7 @@ def train(settings: SVC, rows: Matrix, labels: np.ndarray) -> tuple[Machine, SVC
 
 
 def cross_validate(settings: SVC, rows: Matrix, labels: np.ndarray, folds: int) -> float:
-    """The share of rows predicted correctly by a machine that was trained on the other folds."""
+    """Return the share of rows that machines trained on the other folds predict correctly."""
     if folds < 2:
         raise SettingsError(f"Cross-validation needs 2 folds or more, not {folds}.")
     folds, correct = min(folds, len(labels)), 0
@@ -49,7 +49,7 @@ def cross_validate(settings: SVC, rows: Matrix, labels: np.ndarray, folds: int) 
 def predict(
     machine: Machine, rows: Matrix, by_probability: bool, jobs: int | None
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Each row's label, by votes or by probability, and the probabilities if they were used."""
+    """Return each row's label, by votes or by probability, and any probabilities used."""
     width = max(rows.shape[1], machine.vectors.shape[1])
     machine, rows = replace(machine, vectors=widened(machine.vectors, width)), widened(rows, width)
     if not by_probability:
