@@ -91,6 +91,8 @@ def create_app(
                 if not searching.done():
                     raise HTTPException(408, "The client has left.")
                 return Response(searching.result(), media_type="application/json")
+            except asyncio.CancelledError:  # by uvicorn, which would log a traceback
+                raise HTTPException(503, "The server is stopping. Try again.") from None
             finally:
                 for each in (searching, leaving, deadline):
                     each.cancel()
