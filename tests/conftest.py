@@ -10,6 +10,39 @@ from tests.networks.helpers import write_network
 
 SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 
+# A test is slow if it is marked so, needs one of these fixtures, or lies under one of these paths.
+SLOW_FIXTURES = {"browser", "deep_model", "dinov2_files", "shared_data", "turned_model"}
+SLOW_PATHS = (
+    "cli/test_compare.py",
+    "cli/test_demo.py",
+    "cli/test_exits.py",
+    "cli/test_folders.py",
+    "cli/test_live.py",
+    "cli/test_scheduler.py",
+    "cli/test_teach.py",
+    "cli/test_train.py",
+    "runtime/test_cluster.py",
+    "runtime/test_code_cache.py",
+    "runtime/test_compiled.py",
+    "runtime/test_libraries.py",
+    "teaching/test_session.py",
+    "test_accuracy.py",
+    "test_cameras.py",
+    "test_deep.py",
+    "test_demo.py",
+    "test_few_marks.py",
+    "test_manual.py::test_the",
+    "test_rotation.py",
+    "training/",
+    "web/teach/",
+)
+
+
+def pytest_itemcollected(item):
+    is_listed = item.nodeid.removeprefix("tests/").startswith(SLOW_PATHS)
+    if is_listed or SLOW_FIXTURES.intersection(item.fixturenames):
+        item.add_marker("slow")
+
 
 @pytest.fixture(scope="session")
 def shared_data():
