@@ -9,7 +9,7 @@ import numpy as np
 from measuring import heading, in_new_process, row, run_parts, trained
 
 import detector
-from detector.detection import plan
+from detector.features import bands
 from detector.io.images.files import read_image, write_image
 
 
@@ -40,7 +40,7 @@ def pixels(data: Path, work: Path) -> None:
     write_image(work / "huge.jpg", np.dstack([huge] * 3))
     heading("50 megapixels", "Faces", "Seconds", "Peak, MB")
     results = []
-    for name, band_pixels in (("in tiles", plan.BAND_PIXELS), ("whole", 10**12)):
+    for name, band_pixels in (("in tiles", bands.BAND_PIXELS), ("whole", 10**12)):
         found, cost = in_new_process(_detect, work, band_pixels)
         results.append(np.column_stack([found.boxes, found.scores]))
         row(name, len(found), f"{cost.seconds:.1f}", round(cost.megabytes))
@@ -48,7 +48,7 @@ def pixels(data: Path, work: Path) -> None:
 
 
 def _detect(work: Path, band_pixels: int) -> detector.Detections:
-    plan.BAND_PIXELS = band_pixels
+    bands.BAND_PIXELS = band_pixels
     return detector.load(work / "faces.npz").detect(work / "huge.jpg")
 
 

@@ -22,19 +22,19 @@ from msgspec.structs import replace
 import detector
 from detector.datasets.annotations import read_annotations
 from detector.datasets.sample import Sample
-from detector.detection import plan
-from detector.detection.detector import configured
+from detector.detection.detector import configure_templates
 from detector.detection.forward import forward
-from detector.detection.screening import screen, slide
 from detector.evaluation.average_precision import average_precision
 from detector.evaluation.matching import match
+from detector.features import bands as planning
 from detector.features.extractor import CELLS
 from detector.features.hog import border, hog
+from detector.features.level import make_level
 from detector.features.pyramid import Pyramid
 from detector.geometry.boxes import around, as_boxes, centres, sizes
 from detector.io.images.files import read_image, write_image
 from detector.runtime import products
-from detector.runtime.threads import limit_threads, run_single_threaded
+from detector.runtime.threads import run_single_threaded
 
 SMALLEST = 96  # a person in a window of 64×128
 COMMAND = (sys.executable, "-m", "detector")
@@ -161,11 +161,11 @@ def stages(data: Path, work: Path) -> None:
     """Each stage of a frame alone, on one core, beside what the machine can do."""
     cv2.setNumThreads(1)
     model, frames = detector.load(work / "people.npz"), _frames(data)
-    [template] = configured(model.model, False, SMALLEST)
-    bands = plan.plan(640, 480, (template.scales,), plan.BAND_PIXELS)
-    with limit_threads(1):
-        levels = next(screen(Pyramid(frames[0]), [template]))[0].levels
-    vectors = [forward(Pyramid(each), [template], keep=True)[0].vectors for each in frames]
+    [template] = configure_templates(model.model, False, SMALLEST)
+    generator, first = template.generator, Pyramid(frames[0])
+    bands = planning.plan_bands(640, 480, (generator.scan((640, 480)),), planning.BAND_PIXELS)
+    levels = [make_level(first, b.extractors, b.cell, b.stride, b.rows, b.columns) for b in bands]
+    vectors = [forward(Pyramid(each), [template], True)[0].vectors for each in frames]
     maps = [level.maps[CELLS].copy() for level in levels]
 
     def resize(index: int) -> list[np.ndarray]:
@@ -173,26 +173,26 @@ def stages(data: Path, work: Path) -> None:
         return [grey.grid(b.stride / b.cell, 0, 0, *_extent(b)) for b in bands]
 
     resized = resize(0)
-    screens = [(level, band.corners[0]) for level, band in zip(levels, bands, strict=True)]
+    scans = [(level, band.corners[0]) for level, band in zip(levels, bands, strict=True)]
     contenders = {
         "resize": resize,
         "HOG": lambda _: list(map(hog, resized, [template.window.cell] * len(maps), maps)),
-        "screen": lambda _: [slide(template, *each) for each in screens],
-        "rescoring": lambda index: run_single_threaded(template.classifier.decide, vectors[index]),
+        "linear stage": lambda _: [generator.slide(*each) for each in scans],
+        "kernel SVM": lambda index: run_single_threaded(template.classifier.decide, vectors[index]),
         "whole frame": lambda index: model.detect(frames[index], min_size=SMALLEST, jobs=1),
     }
     times = milliseconds(contenders, range(len(frames)))
     pixels, length = sum(each.size for each in resized), template.window.length
     passed, supports = np.mean([len(each) for each in vectors]), template.support_vectors
     scanned, width = (
-        plan.count_windows((640, 480), template.scales),
+        generator.count_windows((640, 480)),
         len(template.classifier.transform),
     )
     amounts = {
         "resize": (pixels, f"{pixels:,} pixels"),
         "HOG": (pixels, f"{pixels:,} pixels"),
-        "screen": (scanned * length, f"{scanned:,} windows × {length:,} bytes"),
-        "rescoring": (
+        "linear stage": (scanned * length, f"{scanned:,} windows × {length:,} bytes"),
+        "kernel SVM": (
             passed * (supports + length) * width,
             f"{passed:.0f} windows × {supports:,} vectors",
         ),
@@ -209,7 +209,7 @@ def stages(data: Path, work: Path) -> None:
     row("limit: bytes from memory", "", "", f"{large.size / times['read'] / 1e6:.0f}")
 
 
-def _extent(band: plan.Band) -> list[int]:
+def _extent(band: planning.Band) -> list[int]:
     return [len(cells) * band.cell + 2 * border(band.cell) for cells in (band.rows, band.columns)]
 
 

@@ -14,8 +14,8 @@ import numpy as np
 from skimage import data
 
 import detector
-from detector.features import scales
 from detector.model import archive, file, migration
+from detector.model.proposals import sliding
 from detector.reporting.description import describe
 
 RELEASED = Path(__file__).parents[1] / "tests/model/released/version-1.npz"
@@ -68,7 +68,7 @@ if __name__ == "__main__":
     random = np.random.default_rng(0)
     crops = list(random.integers(0, 256, (16, 40, 40), np.uint8))
     detector.train(crops[:8], crops[8:], rounds=0).save(PRESENT)
-    scales.MAX_LEVEL_PIXELS = 10**6  # larger levels only slow the search
+    sliding.MAX_LEVEL_PIXELS = 10**6  # larger levels only slow the search
     loader = [
         each for each in vars(file).values() if getattr(each, "__module__", "") == file.__name__
     ]

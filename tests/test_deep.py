@@ -61,8 +61,10 @@ def test_other_weights_are_refused_and_moved_ones_are_found(
     assert len(deep_model.detect(IMAGE)) == 2
 
 
-def test_a_template_without_its_proposer_is_damaged(deep_model, tmp_path):
-    scenes.with_templates(deep_model, proposer=None).save(tmp_path / "model.npz")
+def test_a_template_without_its_network_is_damaged(deep_model, tmp_path):
+    generator = deep_model.model.templates[0].generator
+    generator = replace(generator, window=replace(generator.window, network=None))
+    scenes.with_templates(deep_model, generator=generator).save(tmp_path / "model.npz")
     with pytest.raises(detector.DetectorError, match="damaged"):
         detector.load(tmp_path / "model.npz")
 
@@ -72,8 +74,8 @@ def test_beside_hog_each_label_keeps_what_is_better(box_files, tiny_backbone, ca
         model = detector.train(
             boxes=box_files[0], features="HOG, deep", backbone=Path(tiny_backbone)
         )
-    assert caplog.text.count("Held-out AP50: HOG") == 2
-    assert not any(each.proposer for each in model.model.templates)  # HOG is perfect, and quicker
+    assert caplog.text.count("Held-out mAP: HOG") == 2
+    assert not model.model.has_network  # HOG is perfect, and quicker
     assert detector.evaluate(model, boxes=box_files[1]).ap50 > 0.99
 
 

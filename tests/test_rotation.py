@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import detector
-from detector.detection import plan
+from detector.features import bands
 from detector.geometry.overlap import iou
 from detector.geometry.rotated import enclosing_boxes, wrap_angles
 from tests import parts, scenes
@@ -31,7 +31,10 @@ def spread(turns, period=360):
 
 def test_turned_boxes_teach_the_angle_and_the_head(turned_model, turned_files):
     made = parts.scenes(1, 10, ("key", "plate"))
-    assert [each.scales.poses.period for each in turned_model.model.templates] == [360, 180]
+    assert [each.generator.orientations.period for each in turned_model.model.templates] == [
+        360,
+        180,
+    ]
     assert spread(turns_away(turned_model, made)) < 8
     assert np.abs(wrap_angles(turns_away(turned_model, made, "plate"), 180)).max() < 4
     figures = detector.evaluate(turned_model, boxes=turned_files[1])
@@ -52,7 +55,7 @@ def test_upright_examples_give_the_turn_from_their_pose(tmp_path):
     assert np.abs(wrap_angles(turns_away(model, parts.scenes(1, 10)))).max() < 6
     limited = detector.train(boxes=boxes, rotation=30)
     assert np.abs(turns_away(limited, parts.scenes(1, 8, most_degrees=28))).max() < 6
-    assert max(map(abs, limited.model.templates[0].scales.poses.angles)) < 30
+    assert max(map(abs, limited.model.templates[0].generator.orientations.angles)) < 30
 
 
 def test_crops_are_found_at_any_angle():
@@ -87,7 +90,7 @@ def test_threads_bands_thresholds_and_saving_change_nothing(turned_model, tmp_pa
     image = np.vstack([each[0] for each in parts.scenes(2, 4, ("key", "plate"))])
     expected = turned_model.detect(image, 0, jobs=1)
     turned_model.save(tmp_path / "model.npz")
-    monkeypatch.setattr(plan, "BAND_PIXELS", 3000)
+    monkeypatch.setattr(bands, "BAND_PIXELS", 3000)
     found = detector.load(tmp_path / "model.npz").detect(image, 0, jobs=2)
     scenes.assert_same(found, expected)
     assert np.array_equal(found.turned_boxes, expected.turned_boxes)

@@ -35,8 +35,8 @@ def compare(
 ) -> None:
     """Train every classifier on the same windows, and compare them."""
     from detector.io.folders import find_images
+    from detector.reporting.comparison import compare as compare_classifiers
     from detector.reporting.plots import plot_rocs
-    from detector.training.comparison import compare as compare_classifiers
 
     check_picture_name(plot)
     check_destinations([plot], [config, *find_images([positives, negatives])])

@@ -29,8 +29,8 @@ def report_failures(tally: Tally) -> int:
 
 
 def explain_no_detections(model: Model) -> str:
-    smallest = min(template.scales.min_size for template in model.templates)
-    limits = [template.scales.max_size or 0 for template in model.templates]
+    smallest = min(template.generator.min_size for template in model.templates)
+    limits = [template.generator.max_size or 0 for template in model.templates]
     largest = f"to {max(limits):.0f} pixels high" if all(limits) else "pixels high or more"
     return (
         f"Nothing was found. The model looks for objects {smallest:.0f} {largest}, that score "

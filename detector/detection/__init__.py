@@ -1,1 +1,1 @@
-"""Finding objects: the linear screen, rescoring, suppression, and the public Detector."""
+"""Finding objects: the forward pass, non-maximum suppression, and the public Detector."""

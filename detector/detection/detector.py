@@ -22,7 +22,7 @@ from detector.io.images.files import ImageSource, read_image
 from detector.io.images.pixels import is_grey
 from detector.model.file import read_model, write_model
 from detector.model.model import Model
-from detector.model.template import SCREENED_OUT, Template
+from detector.model.template import PRUNED_SHARE, Template
 from detector.runtime.libraries import single_threaded_opencv
 from detector.runtime.threads import limit_threads, map_in_order
 from detector.wording import span
@@ -40,7 +40,9 @@ class Detector:
             raise TypeError("A Detector comes from `detector.load` or `detector.train`.")
         self.model = model  # the record behind it; not a public interface
         # A network copes with a grey image, but mean colours mislead.
-        self._warns_of_grey = model.needs_colour and not all(t.proposer for t in model.templates)
+        self._warns_of_grey = model.needs_colour and not all(
+            t.window.network for t in model.templates
+        )
 
     def __repr__(self) -> str:
         return f"<Detector of {', '.join(self.labels)}, threshold {span(self.thresholds.values())}>"
@@ -92,9 +94,9 @@ class Detector:
             image: a path, a file's bytes, a grey, RGB or RGBA array, or a Pillow image.
             threshold: the lowest score to report, as in `with_threshold`; by default the model's.
             min_size: the smallest object's height in pixels, met to within a pyramid step.
-            max_size: the largest object's height. Either size sets the size prior aside.
+            max_size: the largest object's height.
             jobs: threads; by default every core. The result does not depend on it.
-            exhaustive: give every window to the classifier: a slow reference for the screen.
+            exhaustive: give every window to the classifier: a slow reference.
             region: scan only this rectangle `x1, y1, x2, y2`, or polygon of `x, y` points, and
                 report the objects whose centres lie in it.
         """
@@ -103,7 +105,9 @@ class Detector:
         min_size, max_size = (
             None if size is None else as_number("A size", size) for size in (min_size, max_size)
         )
-        templates = configured(self.model, lowest <= SCREENED_OUT, min_size, max_size, exhaustive)
+        templates = configure_templates(
+            self.model, lowest <= PRUNED_SHARE, min_size, max_size, exhaustive
+        )
         area = None if region is None else Region.of(region)
         with limit_threads(jobs), single_threaded_opencv:
             pixels = self._read(image)
@@ -113,7 +117,7 @@ class Detector:
                 return Detections.empty(self.model.knows_angles)
             pyramid = Pyramid(pixels)
             candidates = forward(pyramid, templates, within=area.bounds if area else None)
-        found = suppress(candidates, templates, lowest, self.model.rival_iou, pyramid.size)
+        found = suppress(candidates, templates, lowest, self.model.cross_class_iou, pyramid.size)
         found = found[area.contains(centres(found.boxes))] if area else found
         return found[found.scores >= [thresholds[label] for label in found.labels]]
 
@@ -175,20 +179,20 @@ def load(path: str | os.PathLike[str]) -> Detector:
 
 def warm_up(detector: Detector) -> None:
     """Load the compiled code and any network now, so that the first real image is not slow."""
-    smallest = max(each.scales.min_size for each in detector.model.templates)
+    smallest = max(each.generator.min_size for each in detector.model.templates)
     side = round(min(max(4 * smallest, 128), 1024))
     detector.detect(np.random.default_rng(0).integers(0, 256, (side, side, 3), np.uint8), 0)
 
 
 @lru_cache(maxsize=4)
-def configured(
+def configure_templates(
     model: Model,
     low_scores: bool = True,
     min_size: float | None = None,
     max_size: float | None = None,
     exhaustive: bool = False,
 ) -> tuple[Template, ...]:
-    """The templates as one call wants them. Only `low_scores` need what the screen turns away."""
+    """Return the templates as one call wants them. Only `low_scores` need pruned proposals."""
     for name, size in (("min_size", min_size), ("max_size", max_size)):
         if size is not None and not 0 < size < math.inf:
             raise SettingsError(f"{name} is {size}; give an object's height in pixels, above 0.")
@@ -197,11 +201,12 @@ def configured(
     templates = []
     for each in model.templates:
         if min_size or max_size:  # the caller knows better than the training images
-            each = replace(each, scales=each.scales.limited(min_size, max_size), size_prior=None)
+            generator = each.generator.with_sizes(min_size, max_size)
+            each = replace(each, generator=generator, size_prior=None)
         if exhaustive:
-            each = each.unscreened()
+            each = each.exhaustive()
         elif not low_scores:
-            each = replace(each, rescore_threshold=each.screen_threshold)
+            each = each.with_generator(low_threshold=each.generator.threshold)
         templates.append(each)
     return tuple(templates)
 

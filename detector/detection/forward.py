@@ -1,74 +1,81 @@
-"""The forward pass. Detection, mining, validation and the report all go through it."""
+"""The two ways to a score: `forward` on a whole image, and `score_boxes` on given boxes."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
-from detector.detection.plan import count_windows
-from detector.detection.screening import Hits, screen
 from detector.features.pyramid import Pyramid
 from detector.geometry.regions import Bounds
-from detector.model.proposer import Proposals
+from detector.model.proposals.generator import Proposals
 from detector.model.template import Candidates, Template
 from detector.runtime.threads import map_on_threads
 
-_CHUNK = 256  # windows cut and rescored at once, which stay in the cache
+CHUNK = 256  # proposals that are classified at once, whose vectors stay in the processor's cache
 
 
 def forward(
     pyramid: Pyramid,
     templates: Sequence[Template],
-    keep: bool = False,
+    keep_vectors: bool = False,
     within: Bounds | None = None,
 ) -> list[Candidates]:
-    """Each template's candidates, before suppression. `keep` keeps their vectors.
+    """Return each template's candidates, before non-maximum suppression.
 
-    With `within`, only the windows on objects that are centred there are scanned.
+    With `within`, objects whose centres lie outside those bounds may be left out.
     """
-    shortlists = [_Shortlist(template, pyramid.size, keep) for template in templates]
-    for batch in screen(pyramid, templates, within):
-        pairs = zip(shortlists, batch, strict=True)
-        chunks = [(each, chunk) for each, hits in pairs for chunk in each.best(hits)]
+    shortlists = [_Shortlist(template, pyramid.size, keep_vectors) for template in templates]
+    for batch in propose(pyramid, templates, within):
+        chunks = [(k, chunk) for k, found in batch.items() for chunk in shortlists[k].best(found)]
         # A lone chunk has the threads to itself, and they share the support vectors.
-        rescored = map_on_threads(
-            lambda task: rescore(pyramid, task[0].template, task[1], keep), chunks
+        classified = map_on_threads(
+            lambda task: templates[task[0]].classify(task[1], keep_vectors), chunks
         )
-        for (shortlist, _), candidates in zip(chunks, rescored, strict=True):
-            shortlist.parts.append(candidates)
+        for (index, _), candidates in zip(chunks, classified, strict=True):
+            shortlists[index].parts.append(candidates)
     return [shortlist.candidates() for shortlist in shortlists]
 
 
-def rescore(
-    pyramid: Pyramid, template: Template, hits: Hits | Proposals, keep: bool = False
+def score_boxes(
+    pyramid: Pyramid, template: Template, boxes: np.ndarray, is_crop: bool = False
 ) -> Candidates:
-    """An upright window is cut from its level; one that is turned or proposed is placed."""
-    if isinstance(hits, Proposals) or template.scales.poses:
-        vectors, windows = template.align(pyramid, hits.boxes())
-    else:
-        vectors, windows = hits.vectors(), hits.boxes()
-    return template.rescore(vectors, windows, hits.decisions, keep)
+    """Return a candidate on each of the boxes, scored as if the generator had proposed it."""
+    return template.classify(template.generator.describe(pyramid, boxes, is_crop))
+
+
+def propose(
+    pyramid: Pyramid, templates: Sequence[Template], within: Bounds | None = None
+) -> Iterator[dict[int, Proposals]]:
+    """Yield batches of proposals, by the index of their template."""
+    groups: dict[Callable, list[int]] = defaultdict(list)
+    for index, template in enumerate(templates):
+        groups[template.generator.propose].append(index)
+    for method, members in groups.items():
+        for batch in method([templates[index].generator for index in members], pyramid, within):
+            yield dict(zip(members, batch, strict=True))
 
 
 class _Shortlist:
-    """One template's best windows in an image, the same however many batches it comes in."""
+    """One template's top-k proposals in an image, the same however many batches they come in."""
 
-    def __init__(self, template: Template, size: tuple[int, int], keep: bool) -> None:
-        self.template, self._size, self._keep = template, size, keep
+    def __init__(self, template: Template, size: tuple[int, int], keep_vectors: bool) -> None:
+        self._generator, self._size = template.generator, size
+        self._width = template.window.length * keep_vectors
         self._highest, self._cutoff = np.empty(0), -np.inf
         self.parts: list[Candidates] = []
 
-    def best(self, hits: Hits | Proposals) -> list[Hits | Proposals]:
-        """Those that are within the budget so far, in chunks."""
-        if budget := self.template.budget:
-            scanned = count_windows(self._size, self.template.scales)
-            self._highest = np.append(self._highest[self._highest >= self._cutoff], hits.decisions)
-            self._cutoff = budget.cutoff(self._highest, scanned)
-            hits = hits[hits.decisions > self._cutoff]
-        return [hits[start : start + _CHUNK] for start in range(0, len(hits), _CHUNK)]
+    def best(self, found: Proposals) -> list[Proposals]:
+        """Return the proposals that are among the top k so far, in chunks."""
+        if top_k := self._generator.top_k:
+            self._highest = np.append(self._highest[self._highest >= self._cutoff], found.decisions)
+            self._cutoff = top_k.cutoff(self._highest, self._generator.count_windows(self._size))
+            found = found[found.decisions > self._cutoff]
+        return [found[start : start + CHUNK] for start in range(0, len(found), CHUNK)]
 
     def candidates(self) -> Candidates:
+        """Return the parts as one, without those that a later batch pushed out."""
         if not self.parts:
-            return Candidates.none(self.template.window.length * self._keep)
+            return Candidates.none(self._width)
         found, self.parts = Candidates.joined(self.parts), []  # with vectors, they are large
-        is_within = found.screened > self._cutoff
+        is_within = found.proposal_decisions > self._cutoff
         return found if is_within.all() else found[is_within]

@@ -1,4 +1,4 @@
-"""From many overlapping candidates to one detection for each object."""
+"""Non-maximum suppression: from many overlapping candidates to one detection an object."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -8,50 +8,54 @@ import numpy as np
 from detector.datasets.detections import Detections, outlines
 from detector.geometry.boxes import centres, clip_boxes, sizes
 from detector.geometry.overlap import bounds_and_exact, overlap
-from detector.geometry.rotated import angles, rotate_box_axes, wrap_angles
+from detector.geometry.rotated import angles
 from detector.geometry.suppression import Overlap, find_suppressors, order_by_score
+from detector.model.proposals.generator import ProposalGenerator
 from detector.model.template import Candidates, Template
 from detector.runtime.compiled import compiled
 
 VOTE_IOU = 0.5  # a suppressed window this close to the winner has a say in its box,
 VOTE_RANGE = 1.0  # the more so the nearer its decision is; none when it is this far below
-VOTE_DEGREES = 20  # nor when it is turned further from the winner
+VOTE_DEGREES = 20  # nor when it is rotated further from the winner
 
 
 def suppress(
     candidates: Sequence[Candidates],
     templates: Sequence[Template],
     threshold: float,
-    rival_iou: float,
+    cross_class_iou: float,
     size: tuple[int, int],
 ) -> Detections:
-    """One detection for each object in an image of this `size`, from each template's candidates."""
-    parts, are_turned = [], any(each.scales.poses for each in templates)
+    """Return one detection for each object in an image of this `size`, best first."""
+    parts, with_angles = [], any(each.generator.reports_angles for each in templates)
     for label, template in {each.label: each for each in templates}.items():
         own = [c for c, each in zip(candidates, templates, strict=True) if each.label == label]
         if any((each.scores >= threshold).any() for each in own):
-            best = merge(Candidates.joined(own), template.overlap, threshold, size)
-            boxes = clip_boxes(template.upright(best.boxes), size)
-            exact = _centred(best.boxes, template) if are_turned else None
-            found = Detections(boxes, best.scores, np.full(len(best), label), exact)
-            parts.append(found[sizes(boxes).min(axis=1) > 0] if are_turned else found)
+            best = merge_candidates(Candidates.joined(own), template.overlap, threshold, size)
+            found = to_detections(best, label, template.generator, size)
+            parts.append(found if with_angles else replace(found, turned_boxes=None))
     if len(parts) < 2:
-        return parts[0] if parts else Detections.empty(are_turned)
+        return parts[0] if parts else Detections.empty(with_angles)
     found = Detections.joined(parts)
-    return _demote_rivals(found[np.argsort(-found.scores, kind="stable")], threshold, rival_iou)
+    found = found[np.argsort(-found.scores, kind="stable")]
+    return _suppress_across_labels(found, threshold, cross_class_iou)
 
 
-def _centred(boxes: np.ndarray, template: Template) -> np.ndarray:
-    """As `Detections` has them. Of the angles at which it looks the same, the nearest to 0."""
-    period = template.scales.poses.period if template.scales.poses else 360
-    boxes = rotate_box_axes(
-        boxes, np.round((wrap_angles(angles(boxes), period) - angles(boxes)) / 90)
-    )
-    return np.column_stack([centres(boxes), sizes(boxes), angles(boxes)])
+def to_detections(
+    found: Candidates, label: str, generator: ProposalGenerator, size: tuple[int, int]
+) -> Detections:
+    """Give each candidate that lies in the image both an upright and a rotated box."""
+    boxes = clip_boxes(generator.upright_boxes(found.boxes), size)
+    rotated = generator.rotated_boxes(found.boxes)
+    rows = np.column_stack([centres(rotated), sizes(rotated), angles(rotated)])
+    detections = Detections(boxes, found.scores, np.full(len(found), label), rows)
+    return detections[sizes(boxes).min(axis=1) > 0]
 
 
-def merge(found: Candidates, limit: Overlap, threshold: float, size: tuple[int, int]) -> Candidates:
-    """The best of each cluster of one label, with its box averaged and cut to the image."""
+def merge_candidates(
+    found: Candidates, limit: Overlap, threshold: float, size: tuple[int, int]
+) -> Candidates:
+    """Keep the best of each cluster of one label, with its box averaged and cut to the image."""
     boxes = clip_boxes(found.boxes, size)
     order = order_by_score(boxes, found.scores, found.decisions)
     boxes = boxes[order]
@@ -64,12 +68,12 @@ def merge(found: Candidates, limit: Overlap, threshold: float, size: tuple[int, 
     return replace(found[order[is_kept]], boxes=voted[is_kept])
 
 
-def _demote_rivals(found: Detections, threshold: float, rival_iou: float) -> Detections:
-    """Where labels claim one object, a weaker one is right only if the strongest is wrong.
+def _suppress_across_labels(found: Detections, threshold: float, most_iou: float) -> Detections:
+    """Where labels claim one object, multiply each weaker score by one minus the strongest.
 
     That leaves it under a quarter: out of sight by default, but still on a full curve.
     """
-    owners = find_suppressors(outlines(found), Overlap(rival_iou, cover=1.0))
+    owners = find_suppressors(outlines(found), Overlap(most_iou, cover=1.0))
     beaten = found.labels[owners] != found.labels
     scores = found.scores * np.where(beaten, 1 - found.scores[owners], 1)
     order = np.argsort(-scores, kind="stable")
@@ -88,7 +92,7 @@ def _vote(
 ) -> None:
     """Move each winner's box in `voted` to the weighted mean of its voters.
 
-    Only windows that passed the screen vote, since they are there at every threshold.
+    Only windows that reached the generator's threshold vote: they are there at any score.
     """
     for voter in range(len(boxes)):
         winner = owners[voter]

@@ -8,12 +8,12 @@ import numpy as np
 
 from detector.datasets.crops import Crops
 from detector.datasets.sample import Sample
-from detector.detection.windows import score_crops, score_scene
 from detector.errors import ImageError
 from detector.evaluation.figures import Comparable, ratio
 from detector.evaluation.roc import Roc, area_under_roc, detection_rate_at, equal_error_rate
 from detector.evaluation.seen import NONE_SEEN, Seen
 from detector.evaluation.tally import Tally
+from detector.evaluation.window_scores import score_crops, score_scene
 from detector.model.model import Model
 from detector.runtime.cluster import map_on_cluster
 from detector.runtime.progress import track

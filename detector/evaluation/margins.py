@@ -40,4 +40,4 @@ def with_trained_margin(crops: Crops, model: Model) -> Crops:
 
 def _trained_object_size(model: Model) -> np.ndarray:
     template = model.templates[0]
-    return template.window.object_size * template.scales.min_size / template.window.object_height
+    return template.window.object_size * template.generator.min_size / template.window.object_height

@@ -46,6 +46,11 @@ class InputSize(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
         return cached_run(backbone, pixels)
 
+    def __str__(self) -> str:
+        if self.is_relative:
+            return f"{1 / self.stride:.0f} cells across"
+        return f"cells of {self.stride:.1f} pixels"
+
 
 class Network(
     msgspec.Struct, Extractor, frozen=True, eq=False, forbid_unknown_fields=True, dict=True

@@ -7,7 +7,7 @@ import msgspec
 import numpy as np
 from msgspec import Meta
 
-from detector.features import Features
+from detector.features import DEEP, Features
 from detector.features.deep import Network
 from detector.features.extractor import CELLS, Extractor, Map, extractors
 from detector.features.level import Level
@@ -81,19 +81,19 @@ class Window(msgspec.Struct, frozen=True, forbid_unknown_fields=True, dict=True)
         return mask
 
     def grids(self, vector: np.ndarray) -> dict[Map, np.ndarray]:
-        """Each block of a vector, as a view of (rows, columns, depth)."""
+        """Return each block of a vector, as a view of (rows, columns, depth)."""
         return {
             each: vector[span].reshape(self.rows, self.columns, -1) for each, span in self.blocks
         }
 
     @cached_property
     def slides(self) -> bool:
-        """Whether a screen can be correlated with one map, or each window must be cut out."""
+        """Whether linear weights can be correlated with one map, or each window must be cut out."""
         first, *others = (block.map for block in self.blocks)
         return first.depth == CELLS.depth and not (first.normalise or others)
 
     def cut(self, level: Level, corners: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
-        """The vector of the window at each (row, column) of `corners`, which index the maps."""
+        """Return the vector of the window at each (row, column) in the level's maps."""
         if out is None:
             out = aligned_zeros((len(corners), self.length))
         for each, span in self.blocks:
@@ -105,10 +105,16 @@ class Window(msgspec.Struct, frozen=True, forbid_unknown_fields=True, dict=True)
         return out
 
     def object_boxes(self, corners: np.ndarray, strides: np.ndarray) -> np.ndarray:
-        """Where the object is, for windows at these (row, column) from the image's corner."""
+        """Return the object's box, for windows at these (row, column) from the image's corner."""
         x, y = (self.columns - self.object_width) / 2, (self.rows - self.object_height) / 2
         inset = (x, y, self.columns - x, self.rows - y)
         return (corners[:, [1, 0, 1, 0]] + inset) * strides[:, None]
+
+    def check(self) -> None:
+        if (DEEP in self.features) != bool(self.network):
+            raise ValueError("a window's features disagree on whether it has a network")
+        if self.network:
+            self.network.check()
 
 
 @compiled_brief

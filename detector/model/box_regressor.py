@@ -21,7 +21,7 @@ class BoxRegressor(Record, frozen=True):
 
     @staticmethod
     def corrections(found: np.ndarray, truth: np.ndarray) -> np.ndarray:
-        """What `apply` should predict, to turn `found` into `truth`."""
+        """Return what `apply` should predict, to turn `found` into `truth`."""
         shift = along_axes(found, centres(truth) - centres(found), back=True) / sizes(found)
         turn = np.radians(truth[:, 4:] - found[:, 4:])
         return np.hstack([shift, np.log(sizes(truth) / sizes(found)), turn])
@@ -35,5 +35,10 @@ class BoxRegressor(Record, frozen=True):
             boxes[:, 4] += np.degrees(change[:, 4])
         return boxes
 
-    def check(self, length: int) -> None:
+    def check(self, length: int, has_angle: bool) -> None:
         self.expect("weights", np.float32, len(self.biases), length)
+        if len(self.biases) != 4 + has_angle:
+            raise ValueError("a box regressor disagrees on whether boxes have angles")
+
+
+Cascade = Annotated[tuple[BoxRegressor, ...], Meta(max_length=4)]  # applied one after another

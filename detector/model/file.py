@@ -12,11 +12,11 @@ from detector.arguments import check_path
 from detector.errors import ModelError
 from detector.io.destinations import MODEL, check_replaceable
 from detector.model.archive import Archive
-from detector.model.migration import from_version_1
+from detector.model.migration import from_version_1, from_version_2
 from detector.model.model import Model
 from detector.runtime.files import write_atomically
 
-VERSION = 2
+VERSION = 3
 MAX_HEADER_BYTES = 4 << 20
 
 
@@ -71,7 +71,7 @@ def read_model(path: str | os.PathLike[str]) -> Model:
 
 
 def _entry(arrays: Archive, path: str | os.PathLike[str]) -> Any:
-    """The model as the present version has it."""
+    """Return the model as the present version has it."""
     if arrays.size("header") > MAX_HEADER_BYTES:
         raise ValueError(f"its header is past the limit of {MAX_HEADER_BYTES >> 20} MB")
     header = msgspec.json.decode(arrays["header"].tobytes())
@@ -83,4 +83,5 @@ def _entry(arrays: Archive, path: str | os.PathLike[str]) -> Any:
         )
     if version < 1:
         raise ValueError(f"there is no format version {version}")
-    return from_version_1(header, arrays) if version == 1 else header["model"]
+    model = from_version_1(header, arrays) if version == 1 else header["model"]
+    return from_version_2(model) if version <= 2 else model

@@ -11,8 +11,38 @@ from detector.model.archive import Archive
 Json = dict[str, Any]
 
 
+def from_version_2(old: Json) -> Json:
+    """Return version 3's model. In version 2, optional fields implied a template's kind."""
+    model = {key.replace("rival_iou", "cross_class_iou"): value for key, value in old.items()}
+    return model | {"templates": [_with_generator(dict(each)) for each in old["templates"]]}
+
+
+def _with_generator(template: Json) -> Json:
+    """Move the fields that belong to the proposal generator into one."""
+    scales, linear = template.pop("scales"), template.pop("screen")
+    head, cascade = template.pop("proposer", None), template.pop("aligners", [])
+    generator = _picked(scales, "window", "min_size", "max_size") | {
+        "threshold": template.pop("screen_threshold"),
+        "low_threshold": template.pop("rescore_threshold"),
+        "peak_tolerance": template.pop("peak_tolerance"),
+        "top_k": template.pop("budget", None),
+        "weight": template.pop("proposer_weight", 0.0),
+    }
+    if head:
+        generator |= {"type": "dense", "output": head.pop("row"), "head": head}
+    else:
+        generator |= {
+            "type": "sliding",
+            "linear": linear,
+            "levels_per_octave": scales["per_octave"],
+        }
+    if scales.get("poses"):
+        generator |= {"type": "rotated", "orientations": scales["poses"]}
+    return template | {"generator": generator | ({"regressors": cascade} if cascade else {})}
+
+
 def from_version_1(header: Json, arrays: Archive) -> Json:
-    """It had one threshold and no budget, and named its arrays by their place."""
+    """Return version 2's model. Version 1 had one threshold, and named arrays by their place."""
     settings, templates = header["settings"], header["templates"]
     curves = ("hits", "alarms", "window_alarms")
     return _picked(
@@ -64,7 +94,7 @@ def _template(old: Json, settings: Json, n: int, arrays: Archive) -> Json:
 
 
 def _regroup_patch(window: Window, vectors: np.ndarray) -> None:
-    """A normalised block ran line by line, and now runs cell by cell, in squares of 2×2."""
+    """Reorder a normalised block from line by line to cell by cell, in squares of 2×2."""
     for each, span in window.blocks:
         if each.normalise:
             lines = vectors[..., span].reshape(-1, window.rows, 2, window.columns, 2)

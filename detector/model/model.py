@@ -44,7 +44,7 @@ class Model(Record, frozen=True, kw_only=True):
     templates: Annotated[tuple[Template, ...], Meta(min_length=1, max_length=MAX_TEMPLATES)]
     thresholds: dict[str, Share]  # for each label
     from_crops: bool
-    rival_iou: Share = 0.6  # boxes of two labels that overlap more than this are one object
+    cross_class_iou: Share = 0.6  # boxes of two labels that overlap by more are one object
     needs_colour: bool = False  # whether it learned from hues; if not, images are read as grey
     held_out: Annotated[tuple[HeldOut, ...], Meta(max_length=MAX_TEMPLATES)] = ()
     category_ids: dict[str, int] = field(default_factory=dict)  # of the training annotations
@@ -61,7 +61,11 @@ class Model(Record, frozen=True, kw_only=True):
 
     @property
     def knows_angles(self) -> bool:
-        return any(template.scales.poses for template in self.templates)
+        return any(template.generator.reports_angles for template in self.templates)
+
+    @property
+    def has_network(self) -> bool:
+        return any(template.window.network for template in self.templates)
 
     def check_labels(self, labels: Iterable[str]) -> None:
         if unknown := [label for label in labels if label not in self.labels]:
@@ -70,7 +74,7 @@ class Model(Record, frozen=True, kw_only=True):
             )
 
     def renamed(self, names: Mapping[str, str]) -> Self:
-        """`names` has a new one for every label."""
+        """Return a copy in which every label has its new name."""
         return replace(
             self,
             templates=tuple(replace(each, label=names[each.label]) for each in self.templates),
@@ -79,7 +83,7 @@ class Model(Record, frozen=True, kw_only=True):
         )
 
     def updated(self, new: "Model") -> "Model":
-        """With the labels of `new`, added or in place of its own."""
+        """Return a copy with the labels of `new`, added or in place of its own."""
         taken = {*self.category_ids, *self.category_ids.values()}
         ids = {name: id for name, id in new.category_ids.items() if taken.isdisjoint((name, id))}
         kept = [each for each in self.templates if each.label not in new.labels]
@@ -90,7 +94,7 @@ class Model(Record, frozen=True, kw_only=True):
             held_out=(*(h for h in self.held_out if h.label not in new.labels), *new.held_out),
             thresholds=self.thresholds | new.thresholds,
             from_crops=self.from_crops and new.from_crops,
-            rival_iou=max(self.rival_iou, new.rival_iou),
+            cross_class_iou=max(self.cross_class_iou, new.cross_class_iou),
             needs_colour=keeps_colour or new.needs_colour,
             category_ids=self.category_ids | ids,
             fingerprints=np.union1d(self.fingerprints, new.fingerprints),

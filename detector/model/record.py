@@ -8,6 +8,7 @@ from msgspec import Meta
 from numpy.typing import DTypeLike
 
 Number = Annotated[float, Meta(ge=-1e30, le=1e30)]
+Size = Annotated[float, Meta(ge=0.01, le=1e9)]  # in pixels
 Count = Annotated[int, Meta(ge=0, le=2**62)]
 
 

@@ -1,17 +1,15 @@
-"""Windows look alike at any scale, but with a fixed camera objects do not come at any scale."""
+"""A stage that only models of formats 1 and 2 have. It biases sizes, so none is trained now."""
 
-from typing import Annotated, Self
+from typing import Annotated
 
 import numpy as np
 from msgspec import Meta
 
 from detector.config import Share
-from detector.features.scales import Size
 from detector.geometry.boxes import centres, move_boxes, sizes
 from detector.model.calibration import Calibration
-from detector.model.record import Record
+from detector.model.record import Record, Size
 
-_LEAST_SPREAD = 0.03  # boxes that are drawn all alike are still not found all alike
 _MOST_DEVIATIONS = 3.0  # a stranger size counts as no stranger, so a clear object still shows
 
 
@@ -24,11 +22,6 @@ class SizePrior(Record, frozen=True):
     pull: Share = 0.0  # the share of the way to the usual size that a box goes
     penalty: Share = 0.0  # taken from a decision, per squared deviation
     calibration: Calibration = Calibration()  # of the decisions that it has lowered
-
-    @classmethod
-    def of(cls, extents: np.ndarray) -> Self:
-        width, height = np.median(extents, axis=0).tolist()
-        return cls(width, height, float(np.log(extents).mean(axis=1).std()) + _LEAST_SPREAD)
 
     def apply(self, boxes: np.ndarray, decisions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         reach = _MOST_DEVIATIONS * self.spread

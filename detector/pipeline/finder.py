@@ -8,8 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from detector.datasets.detections import Detections
-from detector.detection.detector import Detector, configured, is_blank
-from detector.detection.plan import count_windows
+from detector.detection.detector import Detector, configure_templates, is_blank
 from detector.errors import ImageError
 from detector.geometry.regions import Line, Region, check_meets_image
 from detector.io.images.files import read_array, read_image
@@ -39,7 +38,7 @@ class Finder:
 
     def __post_init__(self) -> None:
         """Refuse bad settings before anything is printed or written."""
-        configured(self.detector.model, False, self.min_size, self.max_size)
+        configure_templates(self.detector.model, False, self.min_size, self.max_size)
         self.detector.model.check_labels(self.required_labels)
 
     def examine_images(self, tasks: Sequence[ImageTask]) -> list[Finding]:
@@ -75,8 +74,10 @@ class Finder:
         if is_blank(pixels):
             return "The image is blank. Check the camera and the light."
         height, width = pixels.shape[:2]
-        templates = configured(self.detector.model, False, self.min_size, self.max_size)
-        scanned = {each.label for each in templates if count_windows((width, height), each.scales)}
+        templates = configure_templates(self.detector.model, False, self.min_size, self.max_size)
+        scanned = {
+            each.label for each in templates if each.generator.count_windows((width, height))
+        }
         if label := next((each for each in self.required_labels if each not in scanned), None):
             return (
                 f"At {width}×{height}, the image is too small to hold a {label}. "

@@ -25,14 +25,14 @@ def describe(model: Model) -> dict[str, Any]:
 
 
 def _describe_template(template: Template) -> dict[str, Any]:
-    window, poses = template.window, template.scales.poses
+    window, generator = template.window, template.generator
     return {
         "label": template.label,
         "window": [window.columns * window.cell, window.rows * window.cell],
         "object": (window.object_size * window.cell).tolist(),
         "cell": window.cell,
-        "min_size": template.scales.min_size,
-        "max_size": template.scales.max_size,
+        "min_size": generator.min_size,
+        "max_size": generator.max_size,
         "features": list(window.features),
         "classifier": template.classifier_name,
         "support_vectors": template.support_vectors,
@@ -40,8 +40,7 @@ def _describe_template(template: Template) -> dict[str, Any]:
         "fits_boxes": template.box_regressor is not None,
         "cost": template.cost,
         "gamma": template.gamma,
-        "budget": template.budget and template.budget.windows,
-        "angles": poses and list(poses.angles),
-        "same_after_degrees": poses and poses.period,
-        "backbone": window.network and window.network.backbone,
+        "budget": generator.top_k and generator.top_k.windows,
+        **dict.fromkeys(("angles", "same_after_degrees", "backbone")),
+        **generator.summary(),
     }

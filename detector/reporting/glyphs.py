@@ -8,7 +8,9 @@ import numpy as np
 from detector.features.window import Window
 from detector.model.kernel_machine import KernelMachine
 from detector.model.model import Model
+from detector.model.plane import Plane
 from detector.model.template import Template
+from detector.runtime.libraries import single_threaded_blas
 from detector.visualisation.figures import picture, write_plainly
 
 MOST_TEMPLATES = 24
@@ -17,8 +19,9 @@ _CELL = 20  # pixels of the picture
 _COLUMN_INCHES, _TITLE_INCHES, _GAP_INCHES = 1.6, 0.55, 0.08
 
 
+@single_threaded_blas  # on a busy machine, BLAS's threads take minutes to wait for each other
 def draw_model(model: Model, path: str | os.PathLike[str]) -> None:
-    """A row for each template: the screen's weights, then the weightiest support vectors."""
+    """Draw a row for each template: its linear weights, then the weightiest support vectors."""
     templates = model.templates[:MOST_TEMPLATES]
     rows = [list(_tiles(template)) for template in templates]
     shapes = [row[0][1].shape[0] / row[0][1].shape[1] for row in rows]
@@ -52,8 +55,10 @@ def draw_vector(window: Window, vector: np.ndarray, are_weights: bool = False) -
 
 def _tiles(template: Template) -> Iterator[tuple[str, np.ndarray]]:
     window, classifier = template.window, template.classifier
-    yield "linear screen: for", draw_vector(window, template.screen.weights, are_weights=True)
-    yield "linear screen: against", draw_vector(window, -template.screen.weights, are_weights=True)
+    linear = template.generator.linear_weights
+    if (weights := classifier.weights if isinstance(classifier, Plane) else linear) is not None:
+        yield "linear weights: for", draw_vector(window, weights, are_weights=True)
+        yield "linear weights: against", draw_vector(window, -weights, are_weights=True)
     if isinstance(classifier, KernelMachine):
         for kind, (sign, count) in _VECTORS.items():
             weights = sign * classifier.coefficients

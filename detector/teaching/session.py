@@ -28,7 +28,7 @@ from detector.teaching.marks import Edit, Marks
 from detector.teaching.proposals import LOWEST_SCORE, Proposal, propose, uncertainty
 from detector.teaching.store import Store
 from detector.teaching.suggestions import Suggestions
-from detector.training.deep import check_deep
+from detector.training.deep.network import check_deep
 
 MARKS_NAME, MODEL_NAME = "detector-marks.json", "detector-model.npz"
 _REMEMBERED = 32  # images, whose detections are kept

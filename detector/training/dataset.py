@@ -11,14 +11,16 @@ from typing import Self
 import numpy as np
 
 from detector.datasets.fingerprints import fingerprint
+from detector.datasets.mosaics import make_mosaics
 from detector.datasets.near_copies import group_near_copies
 from detector.datasets.sample import Sample
+from detector.datasets.skipping import report_skipped
+from detector.errors import ImageError
 from detector.features.pyramid import Pyramid
 from detector.features.window import Window
 from detector.io.images.pixels import is_grey
 from detector.svm.folds import assign_folds
-from detector.training.mosaics import make_mosaics
-from detector.training.template_spec import TemplateSpec
+from detector.training.spec import TemplateSpec
 
 log = logging.getLogger(__name__)
 
@@ -27,7 +29,7 @@ FOLDS = 4
 _SCENES_IN_FOLD = 150  # large sets get more folds, so that holding one out takes bounded time
 
 
-class Kind(Enum):
+class Role(Enum):
     SCENE = auto()  # scanned; whatever has no box is background
     CROP = auto()  # one window, placed on its box
     MOSAIC = auto()  # crops side by side: mined like a scene, but no evidence of accuracy
@@ -38,7 +40,7 @@ class Source:
     """Every window of a source, mirrored or shifted, stays in its fold."""
 
     sample: Sample
-    kind: Kind
+    role: Role
     index: int
     fold: int
     group: int = -1  # of near-copies
@@ -48,23 +50,24 @@ class Source:
         return Pyramid(self.sample.pixels(colour), is_reused=True)
 
     def random(self, seed: int) -> np.random.Generator:
-        """Its own stream, so that results do not depend on which thread takes it."""
+        """Return its own stream, so that results do not depend on which thread takes it."""
         return np.random.default_rng([seed, self.index])
 
 
 @dataclass(frozen=True, eq=False)
 class TrainingSet:
     labels: list[str]
-    specs: list[TemplateSpec]
     sources: list[Source]
-    from_crops: bool
-    rival_iou: float = 1.0
+    from_crops: bool = False
+    specs: list[TemplateSpec] = field(default_factory=list)
+    cross_class_iou: float = 1.0
     category_ids: dict[str, int] = field(default_factory=dict)
     pasted: Sequence[Sample] = ()  # the crops, if its scenes are collages of them
 
     @property
     def real(self) -> list[Source]:
-        return [source for source in self.sources if source.kind is not Kind.MOSAIC]
+        """All the sources but the mosaics."""
+        return [source for source in self.sources if source.role is not Role.MOSAIC]
 
     @property
     def samples(self) -> Sequence[Sample]:
@@ -77,20 +80,35 @@ class TrainingSet:
     def has_colour(self) -> bool:
         return any(in_colour([each.sample for each in self.sources if len(each.sample.boxes)]))
 
+    def without_unscannable(self, strict: bool) -> Self:
+        """Leave out, and name, the scenes that are too large for some generator."""
+        kept, reasons = [], []
+        for source in self.sources:
+            try:
+                for spec in self.specs if source.role is Role.SCENE else ():
+                    spec.generator.count_windows(source.sample.size)
+                kept.append(source)
+            except ImageError as error:
+                reasons.append(f"{source.sample.name}: {error}")
+        report_skipped(reasons, len(kept), strict)
+        return replace(self, sources=kept)
+
     def with_mosaics(self, seed: int) -> Self:
-        tiles = [(each.fold, each.sample) for each in self.sources if each.kind is Kind.CROP]
-        mosaics = enumerate(make_mosaics(tiles, self.specs[0].scales, seed), len(self.sources))
-        more = [Source(mosaic, Kind.MOSAIC, index, fold) for index, (fold, mosaic) in mosaics]
+        """Add scenes that are tiled from the crops."""
+        tiles = [(each.fold, each.sample) for each in self.sources if each.role is Role.CROP]
+        generator, first = self.specs[0].generator, self.sources[-1].index + 1
+        mosaics = enumerate(make_mosaics(tiles, generator.window, generator.min_size, seed), first)
+        more = [Source(mosaic, Role.MOSAIC, index, fold) for index, (fold, mosaic) in mosaics]
         return replace(self, sources=self.sources + more)
 
 
 def in_colour(samples: Sequence[Sample]) -> list[bool]:
-    """For about fifty of the images."""
+    """Return whether each of about fifty of the images has colour."""
     return [not is_grey(s.pixels(True)) for s in samples[:: len(samples) // 50 + 1]]
 
 
-def in_folds(scenes: Sequence[Sample], crops: Sequence[Sample], seed: int) -> list[Source]:
-    """Near-copies share a fold, and each fold gets its share of every label, rare ones too."""
+def split_into_folds(scenes: Sequence[Sample], crops: Sequence[Sample], seed: int) -> list[Source]:
+    """Give each fold its share of every label, rare ones too. Near-copies share a fold."""
     samples, folds = [*scenes, *crops], max(FOLDS, math.ceil(len(scenes) / _SCENES_IN_FOLD))
     groups = group_near_copies(
         samples, largest=max(len(samples) // folds, min(len(samples) // 2, 8))
@@ -102,5 +120,13 @@ def in_folds(scenes: Sequence[Sample], crops: Sequence[Sample], seed: int) -> li
     counts = Counter(label for sample in samples for label in sample.labels)
     rarest = [min(sample.labels, key=counts.__getitem__, default="") for sample in samples]
     fold_of = assign_folds(np.array(rarest), groups, folds, seed).tolist()
-    kinds = [Kind.SCENE] * len(scenes) + [Kind.CROP] * len(crops)
-    return list(map(Source, samples, kinds, range(len(samples)), fold_of, groups.tolist()))
+    roles = [Role.SCENE] * len(scenes) + [Role.CROP] * len(crops)
+    return list(map(Source, samples, roles, range(len(samples)), fold_of, groups.tolist()))
+
+
+def count_distinct_objects(sources: Iterable[Source], label: str) -> int:
+    """Count a label's objects, taking only the fullest image of each group of near-copies."""
+    most = Counter[int]()
+    for source in sources:
+        most[source.group] = max(most[source.group], source.sample.labels.count(label))
+    return most.total()

@@ -2,66 +2,50 @@
 
 from collections import ChainMap, defaultdict
 from collections.abc import Sequence
+from functools import cache as memoise
 from typing import NamedTuple, Self
 
 import numpy as np
 from msgspec.structs import replace
 
-from detector import svm
-from detector.config import ClassifierName, Settings
-from detector.features import Features
-from detector.features.window import Window
+from detector.config import ClassifierName
 from detector.model.box_regressor import BoxRegressor
 from detector.model.kernel_machine import KernelMachine, Transform
+from detector.model.linear_stage import LinearStage
 from detector.model.plane import Plane
-from detector.model.screen import Screen
 from detector.model.template import Template
 from detector.runtime.memory import trim_heap
-from detector.runtime.products import aligned, aligned_zeros
+from detector.runtime.products import aligned_zeros
 from detector.runtime.threads import map_on_threads
-from detector.svm.coordinate import fit_plane, moments
-from detector.svm.kernels import Kernel
 from detector.svm.points import spans
+from detector.training.classifiers import fit_baseline, fit_kernel_machine, fit_linear_stage
 from detector.training.examples import ExampleCache, Examples
 from detector.training.regression import fit_regressor
-from detector.training.transforms import PROJECTION_ROWS, fit_transform, map_gains
+from detector.training.transforms import PROJECTION_ROWS, fit_transform, regression_gains
 
-MARGIN = -1.0  # a negative above this would be a support vector
-_ALIGNMENTS = 2  # one loses 0.02 to 0.04 of AP50, and a third gains nothing
-_EDGE_COMPONENTS = 32  # of a network's map: the rest do not help to place a box
-_TOLERANCE = 0.15  # of the margin: stopping early saves time and support vectors
-_SLIGHT = 0.05  # of the multipliers' sum: so many vectors are pruned, for a quicker model
-_FEW_VECTORS = 1000  # not worth pruning
 _MANY_EXAMPLES = 16_000  # each such fit fills a kernel cache, so they take turns with the threads
-_MOST_SHARING = 16  # of one projection: each screen takes up a component
-_BASELINE_ROWS = 8000  # these classifiers work on a dense float copy
+_MOST_SHARING = 16  # of one projection: each linear stage takes up a component
 
 
 class Recipe(NamedTuple):
     """One answer to each choice that held-out images can make."""
 
-    features: Features
     mirror: bool
     classifier: ClassifierName
     fit_boxes: bool
     cost: float
     gamma: float
-    quarter_turns: bool = False
 
     @classmethod
     def default(cls, cache: ExampleCache) -> Self:
         settings = cache.settings
         return cls(
-            cache.spec.window.features,
             settings.mirror is not False,
             settings.classifier or "gaussian",
-            settings.fit_boxes is not False and len(cache.loose) > 0,
+            settings.fit_boxes is not False and len(cache.jittered) > 0,
             settings.cost,
             settings.gamma,
         )
-
-    def window(self, cache: ExampleCache) -> Window:
-        return replace(cache.spec.window, features=self.features)
 
     @property
     def has_kernel(self) -> bool:
@@ -69,11 +53,10 @@ class Recipe(NamedTuple):
 
     def __str__(self) -> str:
         mirror, fit = "mirrored" if self.mirror else "unmirrored", "" if self.fit_boxes else "no "
-        mirror += " and turned by quarters" * self.quarter_turns
-        return f"{' + '.join(self.features)}, {self.classifier}, {mirror}, {fit}box fit"
+        return f"{self.classifier}, {mirror}, {fit}box fit"
 
 
-class Table(NamedTuple):
+class LabelledVectors(NamedTuple):
     """What a classifier is fitted to."""
 
     vectors: np.ndarray
@@ -84,185 +67,97 @@ class Table(NamedTuple):
 Task = tuple[ExampleCache, Recipe]
 
 
-def fit_template(cache: ExampleCache, recipe: Recipe, without: int | None = None) -> Template:
-    return fit_templates([(cache, recipe)], without)[0]
-
-
 def fit_templates(tasks: Sequence[Task], without: int | None = None) -> list[Template]:
-    """From every fold but one. Their limits and calibration are left for validation to set."""
+    """Fit each recipe to every fold but `without`. Pruning and calibration come after."""
     trim_heap()  # a scan comes before, and memory peaks here
-    screens = map_on_threads(lambda task: fit_screen(*table(*task, without)[:2]), tasks)
+    linears = map_on_threads(lambda t: fit_linear_stage(*gather_examples(*t, without)[:2]), tasks)
 
-    def transform(members: list[int]) -> dict[int, Transform]:
-        (cache, recipe), rows = tasks[members[0]], -(-PROJECTION_ROWS // len(members))
-        vectors = np.concatenate([table(*tasks[k], without, rows).vectors for k in members])
-        window, own = recipe.window(cache), [screens[k] for k in members]
-        return dict.fromkeys(members, fit_transform(window, own, vectors, cache.components))
+    def fit_shared_transform(members: list[int]) -> dict[int, Transform]:
+        cache, rows = tasks[members[0]][0], -(-PROJECTION_ROWS // len(members))
+        vectors = np.concatenate([gather_examples(*tasks[k], without, rows)[0] for k in members])
+        own = [linears[k] for k in members]
+        return dict.fromkeys(
+            members, fit_transform(cache.spec.window, own, vectors, cache.components)
+        )
 
-    transforms = ChainMap(*map_on_threads(transform, _sharing(tasks)))
+    transforms = ChainMap(*map_on_threads(fit_shared_transform, _group_by_layout(tasks)))
     examples = max((len(cache.positives) + len(cache.negatives) for cache, _ in tasks), default=0)
     return map_on_threads(
-        lambda k: _with_stages(*tasks[k], without, screens[k], transforms.get(k)),
+        lambda k: _fit_template(*tasks[k], without, linears[k], transforms.get(k)),
         range(len(tasks)),
         jobs=1 if examples > _MANY_EXAMPLES else None,
     )
 
 
-def _sharing(tasks: Sequence[Task]) -> list[list[int]]:
-    """The kernels whose windows have one layout, and so can share a transform."""
-    groups = defaultdict(list)
-    for index, (cache, recipe) in enumerate(tasks):
-        if recipe.has_kernel:
-            groups[recipe.window(cache).layout].append(index)
-    return [
-        members[span] for members in groups.values() for span in spans(len(members), _MOST_SHARING)
-    ]
-
-
-def _with_stages(
-    cache: ExampleCache,
-    recipe: Recipe,
-    without: int | None,
-    screen: Screen,
-    transform: Transform | None,
-) -> Template:
-    spec, window = cache.spec, recipe.window(cache)
-    classifier: KernelMachine | Plane
-    if transform is not None:
-        vectors, signs, _ = table(cache, recipe, without)
-        vectors, prune = transform.apply(vectors), without is None
-        classifier = fit_kernel_machine(transform, vectors, signs, recipe, cache.settings, prune)
-    elif recipe.classifier == "linear":
-        classifier = Plane((screen.weights * screen.scale).astype(np.float32), screen.bias)
-    else:
-        classifier = fit_baseline(recipe.classifier, *table(cache, recipe, without)[:2])
-
-    def regressor(examples: Examples) -> BoxRegressor | None:
-        rows = _rows(examples, without, recipe.mirror)
-        corrections = examples.corrections[rows, : 5 if spec.poses else 4]
-        gains = _regression_gains(window)
-        return fit_regressor(examples.vectors[rows], corrections, gains) if len(rows) else None
-
-    aligner, box_regressor = regressor(cache.loose) if spec.aligns else None, None
-    if recipe.fit_boxes and spec.poses:  # once aligned, a window is about as near as the positives
-        box_regressor = regressor(cache.positives)
-    elif recipe.fit_boxes:
-        box_regressor = aligner or regressor(cache.loose)
-    return Template(
-        label=spec.label,
-        scales=replace(spec.scales, window=window),
-        screen=screen,
-        screen_threshold=MARGIN,
-        rescore_threshold=MARGIN,
-        peak_tolerance=spec.peak_tolerance,
-        aligners=(aligner,) * _ALIGNMENTS if aligner else (),
-        proposer=spec.proposers.get(without, spec.proposers.get(None)),
-        proposer_weight=spec.kind.proposer_weight,
-        classifier_name=recipe.classifier,
-        classifier=classifier,
-        box_regressor=box_regressor,
-        overlap=spec.overlap,
-        mirrored=recipe.mirror,
-        cost=recipe.cost if recipe.has_kernel else None,
-        gamma=recipe.gamma if recipe.has_kernel else None,
-    )
-
-
-def _regression_gains(window: Window) -> np.ndarray:
-    gains = map_gains(window) * (window.mask > 0)
-    if window.network:
-        window.grids(gains)[window.network.map][..., _EDGE_COMPONENTS:] = 0
-    return gains
-
-
-def table(
+def gather_examples(
     cache: ExampleCache, recipe: Recipe, without: int | None = None, about: int | None = None
-) -> Table:
-    """The examples that `recipe` learns from, less those of one fold; or `about` so many."""
-    window, turned = cache.spec.window, [cache.turned] * recipe.quarter_turns
-    parts = [cache.positives, cache.realigned, *turned, cache.negatives]
+) -> LabelledVectors:
+    """Return the examples that `recipe` learns from, less one fold's; or `about` so many."""
+    parts = [cache.positives, cache.latent, cache.negatives]
     kept = [_rows(part, without, recipe.mirror or part is cache.negatives) for part in parts]
     if about:
         random, share = np.random.default_rng(0), about / sum(map(len, kept))
         kept = [rows[random.random(len(rows)) < share] for rows in kept]
     ends = np.cumsum([len(rows) for rows in kept])
-    vectors = aligned_zeros((int(ends[-1]), window.length))
+    vectors = aligned_zeros((int(ends[-1]), cache.spec.window.length))
     for part, rows, end in zip(parts, kept, ends, strict=True):
         part.vectors.take(rows, axis=0, out=vectors[end - len(rows) : end], mode="clip")
-    if recipe.features != window.features:
-        vectors &= recipe.window(cache).mask
-    groups = [part.groups[rows] for part, rows in zip(parts, kept, strict=True)]
-    return Table(
-        vectors, np.where(np.arange(ends[-1]) < ends[-2], 1.0, -1.0), np.concatenate(groups)
-    )
+    groups = np.concatenate([part.groups[rows] for part, rows in zip(parts, kept, strict=True)])
+    return LabelledVectors(vectors, np.where(np.arange(ends[-1]) < ends[-2], 1.0, -1.0), groups)
 
 
 def _rows(examples: Examples, without: int | None, mirror: bool) -> np.ndarray:
     return np.flatnonzero((examples.folds != without) & (mirror | ~examples.mirrored))
 
 
-def fit_screen(vectors: np.ndarray, signs: np.ndarray) -> Screen:
-    weights, bias = fit_plane(vectors, signs)
-    return Screen.rounded(weights, bias, moments(vectors)[0])
+def _group_by_layout(tasks: Sequence[Task]) -> list[list[int]]:
+    """Return the indices of the kernel machines that can share a transform."""
+    groups = defaultdict(list)
+    for index, (cache, recipe) in enumerate(tasks):
+        if recipe.has_kernel:
+            groups[cache.spec.window.layout].append(index)
+    return [
+        members[span] for members in groups.values() for span in spans(len(members), _MOST_SHARING)
+    ]
 
 
-def kernel_for(vectors: np.ndarray, recipe: Recipe, degree: int) -> Kernel:
-    """A kernel scaled to the data, so that one `gamma` suits any window."""
-    mean, squared_distance = moments(vectors)
-    name, gamma, usual = recipe.classifier, recipe.gamma / squared_distance, float(mean @ mean)
-    if name == "gaussian":
-        return Kernel(name, gamma)
-    if name == "poly":  # γ x·z + coef0 is about 1 for unrelated windows
-        return Kernel(name, gamma / 2, degree, 1 - gamma / 2 * usual)
-    return Kernel(name, gamma / 8, coef0=-1 - gamma / 8 * usual)  # where tanh curves upwards
-
-
-def fit_kernel_machine(
-    transform: Transform,
-    vectors: np.ndarray,
-    signs: np.ndarray,
+def _fit_template(
+    cache: ExampleCache,
     recipe: Recipe,
-    settings: Settings,
-    prune: bool,
-) -> KernelMachine:
-    """`vectors` have been through the transform."""
-    kernel = kernel_for(vectors, recipe, settings.degree)
-    machine = svm.SVC(
-        C=recipe.cost,
-        kernel=kernel.name,
-        gamma=kernel.gamma,
-        degree=kernel.degree,
-        coef0=kernel.coef0,
-        tol=_TOLERANCE,
-        cache_size=settings.cache_mb,
-    ).fit(vectors, signs)
-    if prune and len(machine.support_) > _FEW_VECTORS:
-        kept = machine.support_[_weighty(machine.dual_coef_[0])]
-        machine.fit(vectors[kept], signs[kept])
-    support, coefficients = aligned(machine.support_vectors_), machine.dual_coef_[0].copy()
-    return KernelMachine(transform, kernel, support, coefficients, float(machine.intercept_[0]))
+    without: int | None,
+    linear: LinearStage,
+    transform: Transform | None,
+) -> Template:
+    spec = cache.spec
+    classifier: KernelMachine | Plane
+    if transform is not None:
+        vectors, signs, _ = gather_examples(cache, recipe, without)
+        vectors = transform.apply(vectors)  # which frees the larger array
+        own = {name: getattr(recipe, name) for name in ("classifier", "cost", "gamma")}
+        settings, prune = replace(cache.settings, **own), without is None
+        classifier = fit_kernel_machine(transform, vectors, signs, settings, prune)
+    elif recipe.classifier == "linear":
+        classifier = Plane((linear.weights * linear.scale).astype(np.float32), linear.bias)
+    else:
+        classifier = fit_baseline(recipe.classifier, *gather_examples(cache, recipe, without)[:2])
 
+    @memoise
+    def regress(part: str) -> BoxRegressor | None:
+        examples = getattr(cache, part)
+        if not len(rows := _rows(examples, without, recipe.mirror)):
+            return None
+        corrections = examples.corrections[rows, : 4 + spec.generator.reports_angles]
+        return fit_regressor(examples.vectors[rows], corrections, regression_gains(spec.window))
 
-def _weighty(coefficients: np.ndarray) -> np.ndarray:
-    order = np.argsort(np.abs(coefficients), kind="stable")
-    running = np.abs(coefficients[order]).cumsum()
-    return np.sort(order[running > _SLIGHT * running[-1]])
-
-
-def fit_baseline(name: str, vectors: np.ndarray, signs: np.ndarray) -> Plane:
-    if len(signs) > _BASELINE_ROWS:
-        some = np.linspace(0, len(signs) - 1, _BASELINE_ROWS).astype(int)
-        vectors, signs = vectors[some], signs[some]
-    cost = 10 / moments(vectors)[1]
-    estimator = {
-        "fisher": svm.Fisher(),
-        "perceptron": svm.Perceptron(),
-        "logistic": svm.LogisticRegression(C=cost, solver="gradient", tol=1e-3, max_iter=10_000),
-        "lp": svm.LinearProgram(soft=True),
-    }[name].fit(vectors, signs)
-    # Their scales are arbitrary. Calibration expects an SVM's, with the classes around ±1.5.
-    decisions = estimator.decision_function(vectors)
-    scale = 3 / max(decisions[signs > 0].mean() - decisions[signs < 0].mean(), 1e-12)
-    return Plane(
-        (estimator.coef_[0] * scale).astype(np.float32), float(estimator.intercept_[0] * scale)
+    generator = spec.fit_generator(linear, regress, without)
+    return Template(
+        label=spec.label,
+        generator=replace(generator, peak_tolerance=spec.peak_tolerance),
+        classifier_name=recipe.classifier,
+        classifier=classifier,
+        box_regressor=spec.fit_box_regressor(regress) if recipe.fit_boxes else None,
+        overlap=spec.overlap,
+        mirrored=recipe.mirror,
+        cost=recipe.cost if recipe.has_kernel else None,
+        gamma=recipe.gamma if recipe.has_kernel else None,
     )

@@ -1,4 +1,4 @@
-"""How the finished model fares on the held-out images: the scores that its file keeps."""
+"""How the whole model fares on the held-out images, with all its templates competing."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -6,92 +6,86 @@ from typing import NamedTuple
 
 import numpy as np
 
-from detector.datasets.detections import Detections, outlines
-from detector.detection.plan import count_windows
+from detector.datasets.detections import Detections
 from detector.detection.suppression import suppress
-from detector.evaluation.matching import FALSE_ALARM, IGNORED, match
 from detector.model.model import HeldOut
 from detector.model.template import Candidates, Template
-from detector.training.dataset import Kind, Source, TrainingSet
-from detector.training.template_spec import TemplateSpec
-from detector.training.validation import ValidationResult
+from detector.training.dataset import Role, Source, TrainingSet, count_distinct_objects
+from detector.training.examples import ExampleCache
+from detector.training.matches import Matches
+from detector.training.validation import Validation
 
 _MOST_ALARMS = 5000  # kept for each label
 
 
-class _ImageScores(NamedTuple):
-    """Of one label in one image, as `HeldOut` has them."""
+class Trained(NamedTuple):
+    """A finished template, with its held-out candidates and what is kept of its examples."""
 
-    source: Source
-    windows: int
-    hits: np.ndarray
-    alarms: np.ndarray
-    window_alarms: np.ndarray
+    template: Template
+    validation: Validation
+    cache: ExampleCache
 
-
-def held_out_scores(
-    templates: Sequence[Template], results: Sequence[ValidationResult], data: TrainingSet
-) -> tuple[HeldOut, ...]:
-    """Of the whole model: all its templates at once, limited and competing as in `detect`."""
-    images: dict[Source, list[tuple[Template, Candidates]]] = defaultdict(list)
-    for template, result in zip(templates, results, strict=True):
-        for source, found in zip(result.sources, result.found, strict=True):
-            if source.kind is Kind.SCENE and template.budget:
-                scanned = count_windows(source.sample.size, template.scales)
-                found = found[found.screened > template.budget.cutoff(found.screened, scanned)]
-            images[source].append((template, template.scored(found)))
-    specs, rows = {result.spec.label: result.spec for result in results}, defaultdict(list)
-    for source, pairs in images.items():
-        present, candidates = zip(*pairs, strict=True)
-        detections = suppress(candidates, present, 0, data.rival_iou, source.sample.size)
-        for label in {template.label for template in present}:
-            own = [pair for pair in pairs if pair[0].label == label]
-            if len(own) < sum(each.label == label for each in templates):
-                continue  # one in another batch could not do without this fold
-            shown = detections[detections.labels == label]
-            rows[label].append(_judged(specs[label], source, own, shown))
-    return tuple(_summed(label, rows[label], data) for label in specs if rows[label])
+    def candidates(self, source: Source) -> Candidates:
+        """Return those of a held-out image, pruned and scored as `detect` would."""
+        found, generator = self.validation.found[source], self.template.generator
+        if source.role is Role.SCENE and generator.top_k:
+            scanned = generator.count_windows(source.sample.size)
+            cutoff = generator.top_k.cutoff(found.proposal_decisions, scanned)
+            found = found[found.proposal_decisions > cutoff]
+        return self.template.score(found)
 
 
-def _judged(
-    spec: TemplateSpec, source: Source, pairs: list[tuple[Template, Candidates]], shown: Detections
-) -> _ImageScores:
-    sample, are_turned = source.sample, spec.orientation.is_annotated
-    truth = sample.boxes_of(spec.label, are_turned)
-    boxes = outlines(shown) if are_turned else shown.boxes
-    claims = match(boxes, truth, sample.ignored_for(spec.label), 0.5)
-    claims[(claims == FALSE_ALARM) & ~spec.is_known(boxes, sample)] = IGNORED
-    found = Candidates.joined([each for _, each in pairs])
-    windows = sum(count_windows(sample.size, template.scales) for template, _ in pairs)
-    return _ImageScores(
-        source,
-        windows if source.kind is Kind.SCENE else not len(truth),
-        hits=shown.scores[claims >= 0],
-        alarms=shown.scores[claims == FALSE_ALARM],
-        window_alarms=found.scores[spec.is_background(found.windows, sample)],
-    )
+def common_sources(trained: Sequence[Trained], label: str) -> list[Source]:
+    """Return the images that every template of the label held out. Batches may differ in that."""
+    first, *others = (each.validation.found for each in trained if each.template.label == label)
+    return [source for source in first if all(source in other for other in others)]
 
 
-def _summed(label: str, rows: list[_ImageScores], data: TrainingSet) -> HeldOut:
-    sources, windows, *scores = zip(*rows, strict=True)
-    hits, alarms, window_alarms = (np.sort(np.concatenate(each))[::-1] for each in scores)
-    return HeldOut(
-        label=label,
-        objects=sum(source.sample.labels.count(label) for source in sources),
-        images=sum(source.kind is Kind.SCENE for source in sources),
-        windows=sum(windows),
-        hits=hits.copy(),
-        alarms=alarms[:_MOST_ALARMS].copy(),
-        window_alarms=window_alarms[:_MOST_ALARMS].copy(),
-        distinct_objects=distinct_objects(sources, label),
-        training_objects=sum(source.sample.labels.count(label) for source in data.real),
-        chose_recipe=not data.from_crops,
-    )
+def detect_held_out(trained: Sequence[Trained], data: TrainingSet) -> dict[Source, Detections]:
+    """Return the detections at any score in each held-out image."""
+    scanners, found = defaultdict(list), {}
+    for each in trained:
+        for source in each.validation.found:
+            scanners[source].append(each)
+    for source, own in scanners.items():
+        candidates, templates = [t.candidates(source) for t in own], [t.template for t in own]
+        found[source] = suppress(candidates, templates, 0, data.cross_class_iou, source.sample.size)
+    return found
 
 
-def distinct_objects(sources: Sequence[Source], label: str) -> int:
-    """A group of near-copies counts as its fullest image."""
-    most: dict[int, int] = defaultdict(int)
-    for source in sources:
-        most[source.group] = max(most[source.group], source.sample.labels.count(label))
-    return sum(most.values())
+def match_label(trained: Sequence[Trained], found: dict[Source, Detections], label: str) -> Matches:
+    """Match one label's detections in its `common_sources`."""
+    spec = next(each.validation.spec for each in trained if each.template.label == label)
+    own = {s: found[s][found[s].labels == label] for s in common_sources(trained, label)}
+    return Matches.of(spec, own, only_own=False)
+
+
+def score_held_out(trained: Sequence[Trained], data: TrainingSet) -> dict[str, HeldOut]:
+    """Return the scores that the model's file keeps, for each label that has held-out images."""
+    found, results = detect_held_out(trained, data), {}
+    for label in dict.fromkeys(each.template.label for each in trained):
+        if not (sources := common_sources(trained, label)):
+            continue
+        hits, _, alarms = match_label(trained, found, label)
+        windows, window_alarms = 0, []
+        for each in (each for each in trained if each.template.label == label):
+            for source in sources:
+                own, spec = each.candidates(source), each.validation.spec
+                window_alarms.append(own.scores[spec.is_background(own.windows, source.sample)])
+                if source.role is Role.SCENE:
+                    windows += spec.generator.count_windows(source.sample.size)
+                else:
+                    windows += label not in source.sample.labels
+        results[label] = HeldOut(
+            label=label,
+            objects=len(hits),
+            images=sum(source.role is Role.SCENE for source in sources),
+            windows=windows,
+            hits=-np.sort(-hits[np.isfinite(hits)]),
+            alarms=-np.sort(-alarms)[:_MOST_ALARMS],
+            window_alarms=-np.sort(-np.concatenate(window_alarms))[:_MOST_ALARMS],
+            distinct_objects=count_distinct_objects(sources, label),
+            training_objects=sum(source.sample.labels.count(label) for source in data.real),
+            chose_recipe=not data.from_crops,
+        )
+    return results

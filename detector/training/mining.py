@@ -1,4 +1,4 @@
-"""Scan the training images, and keep the windows that teach the most."""
+"""Hard-negative mining: scan the training images, and keep the windows that teach the most."""
 
 import math
 from collections.abc import Sequence
@@ -9,23 +9,23 @@ from typing import NamedTuple
 import numpy as np
 from msgspec import structs
 
+from detector.config import Settings
 from detector.datasets.sample import Sample
 from detector.detection.forward import forward
-from detector.detection.plan import count_windows
 from detector.geometry.overlap import best_iou, find_overlaps
 from detector.geometry.rotated import angles, wrap_angles
 from detector.geometry.suppression import Overlap, non_max_suppression, order_by_score
-from detector.model.screen import Budget
+from detector.model.proposals.generator import MARGIN
+from detector.model.proposals.top_k import TopK
 from detector.model.template import Candidates, Template
 from detector.runtime.cluster import map_on_cluster
 from detector.runtime.progress import track
-from detector.training.dataset import Kind, Source
-from detector.training.effort import Effort
-from detector.training.examples import ExampleCache, Examples, Quota
-from detector.training.fit import MARGIN, Recipe, fit_templates
-from detector.training.template_spec import ON_A_BOX, TemplateSpec
+from detector.training.dataset import Role, Source, TrainingSet
+from detector.training.examples import ExampleCache, Examples, Quota, extract_examples
+from detector.training.fit import Recipe, fit_templates
+from detector.training.hyperparameters import EFFORTS, LATENT_IOU
+from detector.training.spec import ON_A_BOX, TemplateSpec, is_annotated
 
-WELL_PLACED = 0.7  # IoU with an object's ideal window, for a scanned window to be a positive
 _DISTINCT = Overlap(iou=0.6, cover=1.0)  # negatives closer than this teach the same thing
 _LIKELY, _SPARED = -0.4, 30  # in a partly marked image: above this decision, and the best so many
 _FEWEST = 5  # negatives that an image may give in a round, however many images there are
@@ -66,12 +66,22 @@ class MiningResult(NamedTuple):
     positives: Examples
 
 
+def collect_examples(
+    data: TrainingSet, settings: Settings, batch: Sequence[TemplateSpec] = ()
+) -> list[ExampleCache]:
+    """Cut the objects and some background, then mine what the linear stages get wrong."""
+    caches = extract_examples(data, settings, batch)
+    # A generator that does not change has little new to offer in another round.
+    first = settings.rounds if all(cache.spec.is_pretrained for cache in caches) else 1
+    for number in range(max(first, 1), settings.rounds + 1) if caches else ():
+        mine(caches, data.sources, number)
+    return caches
+
+
 def mine(caches: list[ExampleCache], sources: Sequence[Source], number: int) -> None:
-    """One round: replace each cache by one with more hard negatives, and realigned positives."""
+    """Run one round: replace each cache by one with more hard negatives, and latent positives."""
     settings = caches[0].settings
-    if number < settings.rounds and all(cache.spec.proposers for cache in caches):
-        return  # a proposer does not change, and so has little new to offer in another round
-    if not (scenes := scenes_of_round(caches, sources, number)):
+    if not (scenes := choose_scenes(caches, sources, number)):
         return
     recipes = (Recipe.default(c)._replace(classifier="linear", fit_boxes=False) for c in caches)
     templates = fit_templates(list(zip(caches, recipes, strict=True)))
@@ -84,18 +94,18 @@ def mine(caches: list[ExampleCache], sources: Sequence[Source], number: int) -> 
             negatives[which].add(result.negatives, result.decisions)
             positives[which].append(result.positives)
     for which, template in enumerate(templates):  # in place, so that no pool is held twice
-        cache = caches[which].with_negatives(negatives.pop(0).examples(), template.screen)
-        caches[which] = replace(cache, realigned=Examples.joined(positives.pop(0)))
+        cache = caches[which].with_negatives(negatives.pop(0).examples(), template.classifier)
+        caches[which] = replace(cache, latent=Examples.joined(positives.pop(0)))
 
 
-def scenes_of_round(
+def choose_scenes(
     caches: Sequence[ExampleCache], sources: Sequence[Source], number: int
 ) -> list[Source]:
-    """An early screen errs everywhere, so a few images will do. Rounds take turns with them."""
-    scenes = [source for source in sources if source.kind is not Kind.CROP]
-    effort, still_to_come = Effort.of(caches[0].settings), caches[0].settings.rounds - number
-    windows = sum(count_windows(s.sample.size, c.spec.scales) for s in scenes for c in caches)
-    windows *= caches[0].spec.kind.window_cost
+    """Choose a round's images. An early linear stage errs everywhere, so a few will do."""
+    scenes = [source for source in sources if source.role is not Role.CROP]
+    effort, still_to_come = EFFORTS[caches[0].settings.effort], caches[0].settings.rounds - number
+    windows = sum(c.spec.generator.count_windows(s.sample.size) for s in scenes for c in caches)
+    windows *= caches[0].spec.parameters.window_cost
     share = max(effort.mined_share / 2**still_to_come, effort.mined_windows / max(windows, 1))
     order = np.random.default_rng(0).permutation(len(scenes))[:: (-1) ** still_to_come]
     return [scenes[index] for index in np.sort(order[: math.ceil(share * len(scenes))])]
@@ -110,52 +120,50 @@ def _mine_image(
     # Windows come in clusters: about five on a mistake and thirty on an object.
     templates = [
         structs.replace(
-            template,
-            budget=Budget((5 * count + 30 * len(boxes)) // spec.kind.mining_divisor),
-            proposer=spec.proposers.get(source.fold),  # one that has not seen this image
-        )
-        for (spec, _, template), count, boxes in zip(tasks, most, objects, strict=True)
+            template, generator=spec.mining_generator(template.generator, source.fold)
+        ).with_generator(top_k=TopK((5 * count + 30 * len(own)) // spec.parameters.mining_divisor))
+        for (spec, _, template), count, own in zip(tasks, most, objects, strict=True)
     ]
-    found = forward(source.pyramid(each.window for each in templates), templates, keep=True)
+    found = forward(source.pyramid(each.window for each in templates), templates, True)
     random, results = source.random(seed), []
     for (spec, quota, _), count, boxes, each in zip(tasks, most, objects, found, strict=True):
-        wanted = random.random(len(boxes)) < quota.positives / 2 * (source.kind is Kind.SCENE)
-        positives = Examples.of(source, each.vectors[_realigned(spec, each, boxes[wanted])])
-        results.append(MiningResult(*hard_negatives(spec, source, each, count), positives))
+        wanted = random.random(len(boxes)) < quota.positives / 2 * (source.role is Role.SCENE)
+        positives = Examples.of(source, each.vectors[_find_latent(spec, each, boxes[wanted])])
+        results.append(MiningResult(*find_hard_negatives(spec, source, each, count), positives))
     return results
 
 
-def hard_negatives(
+def find_hard_negatives(
     spec: TemplateSpec,
     source: Source,
     found: Candidates,
     count: int,
     most_iou: float | None = None,
 ) -> tuple[Examples, np.ndarray]:
-    """The worst mistakes and their decisions: background, other labels and badly placed windows."""
+    """Return the worst mistakes and their decisions: background, other labels and near misses."""
     rows = order_by_score(found.windows, found.decisions)
     rows = rows[found.decisions[rows] > MARGIN]
     rows = rows[spec.is_background(found.windows[rows], source.sample, most_iou)]
     if source.sample.is_partial:
-        rows = rows[~may_be_unmarked(spec, source.sample, found[rows])]
+        rows = rows[~_may_be_unmarked(spec, source.sample, found[rows])]
     rows = rows[non_max_suppression(found.windows[rows], _DISTINCT)[:count]]
     return Examples.of(source, found.vectors[rows]), found.decisions[rows]
 
 
-def may_be_unmarked(spec: TemplateSpec, sample: Sample, found: Candidates) -> np.ndarray:
-    """Whether each window of a partly marked image is, or lies beside, one that looks right."""
-    is_open = ~spec.is_known(found.windows, sample)
+def _may_be_unmarked(spec: TemplateSpec, sample: Sample, found: Candidates) -> np.ndarray:
+    """Return whether each window of a partly marked image lies on one that looks right."""
+    is_open = ~is_annotated(found.windows, sample)
     rows = np.flatnonzero(is_open)
     rows = rows[non_max_suppression(found.windows[rows], Overlap())]
     likely = rows[(found.decisions[rows] > _LIKELY) | (np.arange(len(rows)) < _SPARED)]
     return is_open & (best_iou(found.windows, found.windows[likely]) > ON_A_BOX)
 
 
-def _realigned(spec: TemplateSpec, found: Candidates, objects: np.ndarray) -> np.ndarray:
-    """For each object, the row of the favourite among the scanner's own windows on it."""
+def _find_latent(spec: TemplateSpec, found: Candidates, objects: np.ndarray) -> np.ndarray:
+    """Return, for each object, the row of the best proposal that lies well on it."""
     rows = order_by_score(found.windows, found.decisions)
-    pairs = find_overlaps(found.windows[rows], spec.windows_on(objects))
+    pairs = find_overlaps(found.windows[rows], spec.fit_windows(objects))
     turns = angles(found.windows[rows])[pairs.first] - angles(objects)[pairs.second]
-    is_level = np.abs(wrap_angles(turns, spec.orientation.period)) < 45
-    placed = np.flatnonzero((pairs.iou >= WELL_PLACED) & is_level)
+    is_level = np.abs(wrap_angles(turns, spec.period)) < 45
+    placed = np.flatnonzero((pairs.iou >= LATENT_IOU) & is_level)
     return rows[pairs.first[placed[np.unique(pairs.second[placed], return_index=True)[1]]]]

@@ -13,8 +13,8 @@ from detector.svm.coordinate import moments
 RIDGE = 0.5  # times the mean squared distance between windows
 
 
-def jittered(boxes: np.ndarray, cells: np.ndarray, off: np.ndarray) -> np.ndarray:
-    """Boxes of so many `cells`, moved by five numbers each. A screen is off by about 1."""
+def jitter_boxes(boxes: np.ndarray, cells: np.ndarray, off: np.ndarray) -> np.ndarray:
+    """Move boxes of so many `cells` by five numbers each. A proposal is off by about 1."""
     size = sizes(boxes) * np.exp(0.17 * off[:, 2:4])
     shift = off[:, :2] * size * np.maximum(0.08, 0.56 / cells)  # about half a cell
     boxes = move_boxes(boxes, centres(boxes) + along_axes(boxes, shift), size)
@@ -22,7 +22,7 @@ def jittered(boxes: np.ndarray, cells: np.ndarray, off: np.ndarray) -> np.ndarra
 
 
 def fit_regressor(vectors: np.ndarray, corrections: np.ndarray, gains: np.ndarray) -> BoxRegressor:
-    """Ridge regression on bytes with gains of 0 to 1, through the smaller of its two systems."""
+    """Fit ridge regression on bytes with gains of 0 to 1, by the smaller of its two systems."""
     used, usual = np.flatnonzero(gains), corrections.mean(axis=0)
     weighted = FeatureWeights.rounded(gains).apply(vectors).take(used, axis=1)
     mean, wanted = weighted.mean(axis=0), (corrections - usual).astype(np.float32)
@@ -38,7 +38,7 @@ def fit_regressor(vectors: np.ndarray, corrections: np.ndarray, gains: np.ndarra
 
 
 def _centred_gram(rows: np.ndarray) -> np.ndarray:
-    """Products of bytes are exact, and four times as quick, so they are centred afterwards."""
+    """Return the centred rows' products. Bytes multiply exactly and quickly, so centre after."""
     gram = dot_products(rows, rows).astype(float)  # float32 would lose nearly equal rows' spread
     gram -= gram.mean(axis=1, keepdims=True)
     gram -= gram.mean(axis=0)

@@ -1,4 +1,4 @@
-"""Fit the way in which a kernel sees a window: weighted by the screen, and projected."""
+"""Fit the way in which a kernel sees a window: weighted by the linear stage, and projected."""
 
 from collections.abc import Sequence
 from functools import cache
@@ -8,30 +8,39 @@ import scipy.linalg
 
 from detector.features.window import Window
 from detector.model.kernel_machine import FeatureWeights, Projection, Transform
-from detector.model.screen import Screen
+from detector.model.linear_stage import LinearStage
 from detector.runtime.products import aligned, dot_products
 
 _SPREAD = 14  # bytes to a component's standard deviation, so that few are clipped
+_EDGE_COMPONENTS = 32  # of a network's map: the rest do not help to place a box
 PROJECTION_ROWS = 2000  # enough to find the components
 
 
-def map_gains(window: Window) -> np.ndarray:
-    """A gain on each byte. HOG varies more than a network's map, and says less."""
+def _map_gains(window: Window) -> np.ndarray:
+    """Return a gain on each byte. HOG varies more than a network's map, and says less."""
     gains = np.ones(window.length, np.float32)
     for each, grid in window.grids(gains).items():
         grid *= 0.25 if window.network and each != window.network.map else 1
     return gains
 
 
-def feature_weights(window: Window, screen: Screen) -> np.ndarray:
-    """From 0 to 1, and high in the cells and channels that the screen relies on.
+def regression_gains(window: Window) -> np.ndarray:
+    """Return a gain on each byte, for box regression."""
+    gains = _map_gains(window) * (window.mask > 0)
+    if window.network:
+        window.grids(gains)[window.network.map][..., _EDGE_COMPONENTS:] = 0
+    return gains
+
+
+def feature_weights(window: Window, linear: LinearStage) -> np.ndarray:
+    """Return gains from 0 to 1, high in the cells and channels that a linear stage relies on.
 
     A kernel's distance treats all bytes alike, so the clutter around an object would count as much
     as its outline. Single weights are noisy, and are pooled over each cell and each channel.
     """
     gains = np.zeros(window.length)
     grids = window.grids(gains)
-    for each, weights in window.grids(screen.weights.astype(float)).items():
+    for each, weights in window.grids(linear.weights.astype(float)).items():
         cells, channels = np.linalg.norm(weights, axis=2), np.linalg.norm(weights, axis=(0, 1))
         pooled = cells[..., None] * channels**0.5
         if each.normalise or not weights.any():  # a normalised patch means something only whole
@@ -41,15 +50,15 @@ def feature_weights(window: Window, screen: Screen) -> np.ndarray:
 
 
 def fit_transform(
-    window: Window, screens: Sequence[Screen], vectors: np.ndarray, components: int
+    window: Window, linears: Sequence[LinearStage], vectors: np.ndarray, components: int
 ) -> Transform:
-    """The weighted windows' principal subspace, with the direction of each screen."""
-    each = np.array([feature_weights(window, screen) for screen in screens])
+    """Project onto the weighted windows' principal subspace, and each linear stage's axis."""
+    each = np.array([feature_weights(window, linear) for linear in linears])
     gains = (each / each.mean(axis=1, keepdims=True)).mean(axis=0)
-    gains = gains / gains.max() * map_gains(window)
+    gains = gains / gains.max() * _map_gains(window)
     if window.length <= 2 * components:
         return FeatureWeights.rounded(gains)
-    weights = np.array([screen.weights for screen in screens])
+    weights = np.array([linear.weights for linear in linears])
     directions = np.divide(weights, gains, out=np.zeros(weights.shape), where=gains > 0)
     return fit_projection(vectors, gains, components, directions.T)
 
@@ -57,7 +66,7 @@ def fit_transform(
 def fit_projection(
     vectors: np.ndarray, gains: np.ndarray, components: int, directions: np.ndarray
 ) -> Projection:
-    """Onto the columns of `directions`, and principal components for the rest."""
+    """Project onto the columns of `directions`, and principal components for the rest."""
     random = np.random.default_rng(0)
     sample = vectors[random.permutation(len(vectors))[:PROJECTION_ROWS]]
     mean = sample.mean(axis=0).round().astype(np.uint8)
@@ -84,12 +93,12 @@ def fit_projection(
 
 @cache
 def _rotation(components: int) -> np.ndarray:
-    """Turned at random, the components have about the same spread, and fill their bytes alike."""
+    """Return a random rotation, after which the components fill their bytes alike."""
     return np.linalg.qr(np.random.default_rng(0).standard_normal((components,) * 2, np.float32))[0]
 
 
 def _product(rows: np.ndarray, matrix: np.ndarray, means: np.ndarray | None = None) -> np.ndarray:
-    """`(rows - means[:, None]) @ matrix`, to two digits. Bytes are five times as quick as BLAS."""
+    """Return `(rows - means[:, None]) @ matrix` to two digits, five times as fast as BLAS."""
     columns, units = _signed_bytes(matrix)
     sums = dot_products(rows, columns)
     if means is not None:
@@ -98,6 +107,6 @@ def _product(rows: np.ndarray, matrix: np.ndarray, means: np.ndarray | None = No
 
 
 def _signed_bytes(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each column as a row of int8, and the worth of its unit."""
+    """Return each column as a row of int8, and the worth of its unit."""
     units = np.abs(matrix).max(axis=0).clip(1e-12) / 127
     return aligned(np.round(matrix / units).astype(np.int8).T), units

@@ -154,7 +154,7 @@ def _search(
 ) -> dict[str, Any]:
     width, height = image_size(image)
     # Looking for smaller objects than the model does enlarges the image.
-    smallest = min(each.scales.min_size for each in detector.model.templates)
+    smallest = min(each.generator.min_size for each in detector.model.templates)
     asked = [size for size in (options.min_size, options.max_size) if size and size > 0]
     zoom = smallest / min([smallest, *asked])
     if width * zoom * height * zoom > limits.megapixels * 1e6:

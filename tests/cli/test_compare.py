@@ -2,7 +2,7 @@ import pytest
 from PIL import Image
 
 from detector.config import CLASSIFIERS
-from detector.training.comparison import ClassifierResult
+from detector.reporting.comparison import ClassifierResult
 
 
 @pytest.fixture
@@ -25,7 +25,7 @@ def test_a_classifier_that_failed_is_explained_in_the_table(run, folders, monkey
         ClassifierResult("gaussian", 0.5, 0.001, 0.75, 40, 1.5),
         ClassifierResult("lp", note="Not separable."),
     ]
-    monkeypatch.setattr("detector.training.comparison.compare", lambda **_: rows)
+    monkeypatch.setattr("detector.reporting.comparison.compare", lambda **_: rows)
     _, fitted, failed = run("compare", *folders).out.splitlines()
     assert fitted.split() == ["gaussian", "50.0%", "0.001", "0.75000", "40", "1.50"]
     assert failed.split() == ["lp", *"–" * 5, "Not", "separable."]

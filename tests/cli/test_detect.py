@@ -197,7 +197,7 @@ def test_a_run_ends_with_what_it_found_and_wrote(run, box_model, box_model_file,
 
 def test_finding_nothing_is_explained(run, box_model, box_model_file, picture):
     detect = ("detect", box_model_file, save(picture[::12, ::12], "small.png"))
-    smallest = min(each.scales.min_size for each in box_model.model.templates)
+    smallest = min(each.generator.min_size for each in box_model.model.templates)
     err = run(*detect).err
     assert f"objects {smallest:.0f} " in err and "--min-size" in err and "--threshold" in err
     assert run(*detect, "--min-size", 30).err == "0 objects in 1 image\n"

@@ -7,8 +7,8 @@ import pytest
 from PIL import Image
 
 import detector
-from detector.detection import plan
 from detector.errors import SettingsError
+from detector.features import bands
 from detector.geometry.overlap import iou
 from detector.model.calibration import Calibration
 from detector.model.size_prior import SizePrior
@@ -49,8 +49,8 @@ def test_jobs_and_callers_change_nothing(box_model):
 
 def test_tiles_change_nothing(box_model, monkeypatch):
     expected = box_model.detect(IMAGE, 0, 20, jobs=1)
-    monkeypatch.setattr(plan, "BAND_PIXELS", 1000)
-    monkeypatch.setattr(plan, "BATCH_BANDS", 1)
+    monkeypatch.setattr(bands, "BAND_PIXELS", 1000)
+    monkeypatch.setattr(bands, "BATCH_BANDS", 1)
     assert_same(box_model.detect(IMAGE, 0, 20), expected)
 
 

@@ -7,6 +7,7 @@ from detector.detection.suppression import suppress
 from detector.geometry.boxes import as_boxes
 from detector.geometry.suppression import Overlap
 from detector.model.template import Candidates
+from tests.model.proposals.helpers import TALL
 
 
 def suppressed(rows, threshold=0.5):
@@ -15,8 +16,7 @@ def suppressed(rows, threshold=0.5):
     boxes, vectors = as_boxes(boxes), np.empty((len(rows), 0))
     found = Candidates(boxes, boxes, scores, scores, scores, scores > 0, vectors)
     candidates = [found[which == index] for index in range(3)]
-    shared = {"overlap": Overlap(), "scales": SimpleNamespace(poses=None), "upright": np.array}
-    templates = [SimpleNamespace(label=label, **shared) for label in "aab"]
+    templates = [SimpleNamespace(label=each, overlap=Overlap(), generator=TALL) for each in "aab"]
     return suppress(candidates, templates, threshold, 0.6, (100, 100))
 
 
@@ -35,7 +35,7 @@ def test_boxes_are_cut_to_the_image():
     assert suppressed([(0, (-5, 90, 20, 110), 0.9)]).boxes.tolist() == [[0, 90, 20, 100]]
 
 
-def test_a_rival_label_on_the_same_object_shows_only_on_the_full_curve():
+def test_another_label_on_the_same_object_shows_only_on_the_full_curve():
     rows = [(0, (10, 10, 30, 30), 0.8), (2, (10, 11, 30, 31), 0.9), (0, (60, 60, 80, 80), 0.6)]
     assert suppressed(rows).labels.tolist() == ["b", "a"]
     assert suppressed(rows, 0).scores == pytest.approx([0.9, 0.6, 0.08])

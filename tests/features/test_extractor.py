@@ -6,11 +6,11 @@ import pytest
 
 from detector.features import DEEP, FEATURES, extractor
 from detector.features.extractor import Extractor, Map, extractors
-from detector.features.placed import place
 from detector.features.pyramid import Pyramid
+from detector.features.warping import warp_windows
 from detector.features.window import Window
 from detector.reporting.glyphs import draw_vector
-from tests.detection.test_screening import hits_of
+from tests.model.proposals.test_sliding import propose
 
 NOISE = Pyramid(np.random.default_rng(0).choice(np.uint8([0, 255]), (60, 60, 3)))
 BOX = np.array([[20.0, 20, 36, 36]])
@@ -28,7 +28,7 @@ class Brightest(Extractor):
 @pytest.mark.parametrize("name", [name for name in FEATURES if name != DEEP])
 def test_each_feature_gives_bytes_up_to_127_and_can_be_drawn(name):
     window = Window((name,), 4, 4, 4, 4, 4)
-    [vector] = place(NOISE, window, BOX)
+    [vector] = warp_windows(NOISE, window, BOX)
     assert 0 < vector.max() <= 127
     assert draw_vector(window, vector).any()
 
@@ -43,7 +43,7 @@ def test_a_new_feature_needs_only_a_module_and_a_name(monkeypatch, depth, beside
     module = SimpleNamespace(EXTRACTOR=Brightest(depth))
     monkeypatch.setitem(sys.modules, "detector.features.brightest", module)
     monkeypatch.setattr(extractor, "FEATURES", (*FEATURES, "brightest"))
-    template, hits = hits_of((*beside, "brightest"), columns=depth % 5 + 4, largest=20)
-    assert hits.decisions.std() > 0
-    assert np.array_equal(template.screen.decide(hits.vectors()), hits.decisions)
-    assert draw_vector(template.window, hits.vectors()[0]).any()
+    generator, found = propose((*beside, "brightest"), columns=depth % 5 + 4, largest=20)
+    assert found.decisions.std() > 0
+    assert np.array_equal(generator.linear.decide(found.extract()[0]), found.decisions)
+    assert draw_vector(generator.window, found.extract()[0][0]).any()

@@ -3,8 +3,8 @@ import pytest
 
 from detector.features.extractor import CELLS, extractors
 from detector.features.level import make_level
-from detector.features.placed import fitted_boxes, place
 from detector.features.pyramid import Pyramid, ladder
+from detector.features.warping import fit_boxes, warp_windows
 from detector.features.window import Window
 from tests import scenes
 
@@ -40,7 +40,7 @@ def test_a_placed_window_matches_the_scanned_one(step):
     level = make_level(noise, window.extractors, 4, stride, range(14), range(14))
     scanned, boxes = window.cut(level, CORNERS), window.object_boxes(CORNERS, np.full(3, stride))
     exact, half_a_pixel_off = (
-        np.abs(place(noise, window, boxes + shift) - scanned.astype(int)).mean()
+        np.abs(warp_windows(noise, window, boxes + shift) - scanned.astype(int)).mean()
         for shift in (0, stride / 8)
     )
     assert exact < half_a_pixel_off / 3
@@ -48,11 +48,11 @@ def test_a_placed_window_matches_the_scanned_one(step):
 
 def test_a_mirrored_window_is_the_window_of_the_mirrored_image():
     window, box = Window(("hog",), 4, 6, 6, 4, 4), np.array([[40.0, 40, 56, 56]])
-    mirrored = place(Pyramid(IMAGE), window, box, np.diag([-1.0, 1])[None])
+    mirrored = warp_windows(Pyramid(IMAGE), window, box, np.diag([-1.0, 1])[None])
     flipped = Pyramid(IMAGE[:, ::-1].copy())
-    assert np.array_equal(mirrored, place(flipped, window, np.array([[104.0, 40, 120, 56]])))
+    assert np.array_equal(mirrored, warp_windows(flipped, window, np.array([[104.0, 40, 120, 56]])))
 
 
 def test_fitted_boxes_keep_centre_and_area():
-    fitted = fitted_boxes(Window(("hog",), 4, 4, 10, 2, 8), np.array([[0.0, 0, 20, 20]]))
+    fitted = fit_boxes(Window(("hog",), 4, 4, 10, 2, 8), np.array([[0.0, 0, 20, 20]]))
     assert fitted == pytest.approx(np.array([[5, -10, 15, 30]]))

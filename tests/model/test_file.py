@@ -49,16 +49,12 @@ def first(header):
     return header["model"]["templates"][0]
 
 
-def template(**changes):
-    return lambda header, arrays: first(header).update(changes)
-
-
-def scales(**changes):
-    return lambda header, arrays: first(header)["scales"].update(changes)
+def generator(**changes):
+    return lambda header, arrays: first(header)["generator"].update(changes)
 
 
 def window(**changes):
-    return lambda header, arrays: first(header)["scales"]["window"].update(changes)
+    return lambda header, arrays: first(header)["generator"]["window"].update(changes)
 
 
 def array(place, change):
@@ -74,16 +70,18 @@ def array(place, change):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda header, _: header.update(version=3, novelty=1), "version 3, newer"),
+        (lambda header, _: header.update(version=4, novelty=1), "version 4, newer"),
         (lambda header, _: header.update(format="other"), "not a detector model"),
         (lambda header, _: header["model"].update(templates=[]), "templates"),
         (lambda header, _: header["model"].update(thresholds={"cat": 0.5}), "other labels"),
         (lambda _, arrays: arrays.pop("0"), "0 is missing"),
-        (window(rows=3), "Screen.weights is int8"),
+        (window(rows=3), "LinearStage.weights is int8"),
         (window(cell=5), "cell"),
-        (scales(min_size=0), "min_size"),
-        (template(rescore_threshold=9), "out of range"),
-        (template(budget={"windows": -1}), "windows"),
+        (window(features=["deep", "hog"]), "whether it has a network"),
+        (generator(type="dense"), "unknown field"),
+        (generator(min_size=0), "min_size"),
+        (generator(low_threshold=9), "out of range"),
+        (generator(top_k={"windows": -1}), "windows"),
         (array("classifier.vectors", lambda a: a | 128), "out of range"),
         (array("classifier.vectors", lambda a: a[1:]), "coefficients is float64"),
         (array("classifier.transform.mean", lambda a: a | 128), "out of range"),

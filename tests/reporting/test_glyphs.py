@@ -2,15 +2,17 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 
-from detector.features.placed import fitted_boxes, place
 from detector.features.pyramid import Pyramid
+from detector.features.warping import fit_boxes, warp_windows
 from detector.reporting.glyphs import draw_vector
 
 
 def glyphs_of(image, model, features):
     window = replace(model.model.templates[0].window, features=features)
-    boxes = fitted_boxes(window, np.array([[32.0, 32, 96, 96]]))
-    return draw_vector(window, place(Pyramid(image), window, boxes, crop=True)[0]).astype(int)
+    boxes = fit_boxes(window, np.array([[32.0, 32, 96, 96]]))
+    return draw_vector(window, warp_windows(Pyramid(image), window, boxes, is_crop=True)[0]).astype(
+        int
+    )
 
 
 @pytest.mark.parametrize("along", [0, 1])

@@ -2,12 +2,12 @@ import pytest
 
 from detector.config import Settings
 from detector.training.examples import extract_examples
-from detector.training.inputs import from_boxes
+from tests.training.helpers import planned
 
 
 @pytest.fixture(scope="session")
 def flags(box_files):
-    return from_boxes(box_files[0], None, None, None, ["flag"], Settings(), False)
+    return planned(box_files[0], ["flag"])
 
 
 @pytest.fixture(scope="session")

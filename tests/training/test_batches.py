@@ -6,8 +6,8 @@ import pytest
 
 import detector
 from detector.config import Settings
-from detector.training import batches, train
-from detector.training.batches import in_batches
+from detector.training import batches, recipe
+from detector.training.batches import split_into_batches
 from tests import scenes
 
 
@@ -16,7 +16,7 @@ def test_batches_are_as_few_and_as_even_as_the_limit_allows(flags, monkeypatch, 
     each = batches._example_bytes(flags.specs[0], flags, Settings())
     monkeypatch.setattr(batches, "BATCH_BYTES", 3.5 * each)
     specs = [replace(flags.specs[0]) for _ in range(count)]
-    found = in_batches(replace(flags, specs=specs), Settings())
+    found = split_into_batches(replace(flags, specs=specs), Settings())
     assert [len(batch) for batch in found] == sizes
     assert [spec for batch in found for spec in batch] == specs
 
@@ -25,11 +25,11 @@ def test_windows_of_one_layout_stay_together(flags, monkeypatch):
     each = batches._example_bytes(flags.specs[0], flags, Settings())
     monkeypatch.setattr(batches, "BATCH_BYTES", 2.5 * each)
     specs = [flags.specs[0].with_window(cell=cell) for cell in (4, 6, 4, 6)]
-    assert in_batches(replace(flags, specs=specs), Settings()) == [specs[::2], specs[1::2]]
+    assert split_into_batches(replace(flags, specs=specs), Settings()) == [specs[::2], specs[1::2]]
 
 
 def test_a_batch_lets_go_of_its_negatives_before_the_next(box_files, box_model, monkeypatch):
-    fit, pools = train.fit_templates, []
+    fit, pools = recipe.fit_templates, []
 
     def watched(tasks):
         assert not any(pool() for pool in pools)
@@ -37,7 +37,7 @@ def test_a_batch_lets_go_of_its_negatives_before_the_next(box_files, box_model, 
         assert len(tasks) == 1
         return fit(tasks)
 
-    monkeypatch.setattr(train, "fit_templates", watched)
+    monkeypatch.setattr(recipe, "fit_templates", watched)
     monkeypatch.setattr(batches, "BATCH_BYTES", 1000)
     model = detector.train(boxes=box_files[0])
     assert len(pools) == 2
@@ -70,3 +70,14 @@ def test_an_image_is_held_out_only_if_every_shape_of_the_label_scanned_it(monkey
     [held_out] = model.held_out
     assert len(model.templates) == 2
     assert (held_out.hits >= 0.5).sum() == held_out.objects == 30
+
+
+@pytest.mark.parametrize(
+    ("elapsed", "said"),
+    [(1, []), (14, ["About 40 seconds left."]), (100, ["About 5 minutes left."])],
+)
+def test_the_time_left_is_said_in_round_figures(monkeypatch, caplog, elapsed, said):
+    monkeypatch.setattr(batches, "monotonic", lambda: elapsed)
+    with caplog.at_level("INFO", "detector"):
+        batches.Stopwatch(0, batch=1, batches=6).say_time_left(done=0.5)
+    assert caplog.messages == said

@@ -4,25 +4,25 @@ from msgspec.structs import astuple
 
 from detector.model.calibration import Calibration
 from detector.model.model import HeldOut
-from detector.training.calibration import best_threshold, calibrate
+from detector.training.calibration import choose_default_threshold, fit_calibration
 
 
 def test_no_evidence_leaves_the_prior():
-    assert astuple(calibrate(np.empty(0), np.empty(0, bool))) == astuple(Calibration())
+    assert astuple(fit_calibration(np.empty(0), np.empty(0, bool))) == astuple(Calibration())
 
 
 def test_much_evidence_gives_the_true_curve():
     random = np.random.default_rng(0)
     decisions = random.normal(size=20_000)
-    fitted = calibrate(decisions, random.random(20_000) < Calibration(2, -1).score(decisions))
+    fitted = fit_calibration(decisions, random.random(20_000) < Calibration(2, -1).score(decisions))
     assert (fitted.slope, fitted.offset) == pytest.approx((2, -1), abs=0.1)
 
 
 def test_scores_rise_even_when_the_evidence_is_backwards():
     decisions = np.linspace(-1, 1, 500)
-    assert calibrate(decisions, decisions < 0).slope > 0
+    assert fit_calibration(decisions, decisions < 0).slope > 0
 
 
 def test_the_threshold_falls_between_hits_and_alarms():
     held_out = HeldOut("a", 20, 5, 0, np.full(20, 0.69), np.full(20, 0.55), np.empty(0))
-    assert best_threshold(held_out) == pytest.approx(0.62, abs=0.011)
+    assert choose_default_threshold(held_out) == pytest.approx(0.62, abs=0.011)

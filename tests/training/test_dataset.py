@@ -6,8 +6,8 @@ import pytest
 
 from detector.datasets.sample import Sample
 from detector.errors import ImageError
-from detector.features import scales
-from detector.training.dataset import in_folds
+from detector.model.proposals import sliding
+from detector.training.dataset import split_into_folds
 from tests import scenes
 
 
@@ -19,13 +19,13 @@ def test_a_rare_label_is_spread_over_the_folds():
         )
         for each in labels
     ]
-    sources = in_folds(samples, [], seed=0)
+    sources = split_into_folds(samples, [], seed=0)
     assert sorted(source.fold for source in sources[36:]) == [0, 1, 2, 3]
     assert set(Counter(source.fold for source in sources).values()) == {10}
 
 
 def test_an_image_too_large_to_scan_is_named_and_skipped(tmp_path, monkeypatch, caplog):
-    monkeypatch.setattr(scales, "MAX_LEVEL_PIXELS", 500_000)
+    monkeypatch.setattr(sliding, "MAX_LEVEL_PIXELS", 500_000)
     drawn = scenes.targets(6) + scenes.targets(1, width=900, height=700)
     assert scenes.trained_on(tmp_path, drawn, rounds=0).labels == ("target",)
     assert "7.png: Finding objects" in caplog.text

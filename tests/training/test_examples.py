@@ -3,25 +3,34 @@ from dataclasses import replace
 import numpy as np
 
 from detector.config import Settings
-from detector.training.examples import Examples
-from detector.training.fit import Recipe, fit_screen, table
+from detector.training.examples import Examples, Quota
+from detector.training.fit import Recipe, fit_templates, gather_examples
 
 
 def test_no_window_of_a_held_out_image_is_learned_from(cache):
     held, recipe = set(cache.positives.groups[cache.positives.folds == 0]), Recipe.default(cache)
     assert held
-    assert held <= set(table(cache, recipe).groups)
-    assert not held & set(table(cache, recipe, without=0).groups)
+    assert held <= set(gather_examples(cache, recipe).groups)
+    assert not held & set(gather_examples(cache, recipe, without=0).groups)
 
 
 def test_a_full_pool_drops_easy_negatives_but_no_support_vector(cache):
     before, limit = cache.negatives, len(cache.negatives) // 2
-    screen = fit_screen(*table(cache, Recipe.default(cache))[:2])
-    supports = {row.tobytes() for row in before.vectors[screen.decide(before.vectors) > -1]}
+    [template] = fit_templates([(cache, Recipe.default(cache)._replace(classifier="linear"))])
+    linear = template.classifier
+    supports = {row.tobytes() for row in before.vectors[linear.decide(before.vectors) > -1]}
     harder_than_any = Examples.joined([cache.positives] * 9)
     after = replace(cache, settings=Settings(max_negatives=limit)).with_negatives(
-        harder_than_any, screen
+        harder_than_any, linear
     )
     assert supports
     assert supports <= {row.tobytes() for row in after.negatives.vectors}
     assert len(np.unique(after.negatives.vectors, axis=0)) == len(after.negatives) == limit
+
+
+def test_more_effort_copies_more(flags):
+    quick, normal, thorough = (
+        Quota.of(flags.specs[0], flags.sources * 40, Settings(effort=name)).positives
+        for name in ("quick", "normal", "thorough")
+    )
+    assert quick < normal < thorough

@@ -5,19 +5,25 @@ import numpy as np
 from detector.config import Settings
 from detector.detection.forward import forward
 from detector.geometry.overlap import iou
+from detector.model.proposals.generator import MARGIN
 from detector.model.template import Candidates
-from detector.training import effort
 from detector.training.examples import Examples
-from detector.training.fit import MARGIN, Recipe, fit_template
-from detector.training.inputs import from_boxes
-from detector.training.mining import Hardest, hard_negatives, mine, scenes_of_round
-from detector.training.train import collect_examples
+from detector.training.fit import Recipe, fit_templates
+from detector.training.hyperparameters import EFFORTS
+from detector.training.mining import (
+    Hardest,
+    choose_scenes,
+    collect_examples,
+    find_hard_negatives,
+    mine,
+)
 from tests import scenes
+from tests.training.helpers import planned
 
 
 def false_alarms(cache, sources):
-    """Windows of background inside the margin of a screen that is fitted to `cache`."""
-    template = fit_template(cache, Recipe.default(cache)._replace(classifier="linear"))
+    """Windows of background inside the margin of a linear SVM that is fitted to `cache`."""
+    [template] = fit_templates([(cache, Recipe.default(cache)._replace(classifier="linear"))])
     return sum(
         cache.spec.is_background(found.windows, source.sample).sum()
         for source in sources
@@ -29,7 +35,7 @@ def test_mining_removes_most_false_alarms(flags, cache):
     caches = [cache]
     for number in (1, 2):
         mine(caches, flags.sources, number)
-    assert len(caches[0].realigned)
+    assert len(caches[0].latent)
     assert false_alarms(caches[0], flags.sources) < false_alarms(cache, flags.sources) / 3
 
 
@@ -42,8 +48,8 @@ def test_hard_negatives_are_distinct_mistakes_and_never_objects(flags):
     rows = np.arange(6, dtype=np.uint8)[:, None]
     found = Candidates(windows, windows, decisions, decisions, decisions, decisions > 0, rows)
     assert iou(part[None], flag[None]) < 0.3
-    assert hard_negatives(spec, source, found, 9)[0].vectors.ravel().tolist() == [4, 2]
-    assert hard_negatives(spec, source, found, 1)[1].tolist() == [0.7]
+    assert find_hard_negatives(spec, source, found, 9)[0].vectors.ravel().tolist() == [4, 2]
+    assert find_hard_negatives(spec, source, found, 1)[1].tolist() == [0.7]
 
 
 def test_the_hardest_are_kept_however_they_arrive(flags):
@@ -54,10 +60,10 @@ def test_the_hardest_are_kept_however_they_arrive(flags):
 
 
 def test_on_a_large_set_rounds_take_turns_with_the_images(flags, cache, monkeypatch):
-    assert len(scenes_of_round([cache], flags.sources, 1)) == len(flags.sources)
-    lean = effort.Effort.of(Settings())._replace(mined_share=0.5, mined_windows=0)
-    monkeypatch.setitem(effort._EFFORTS, "normal", lean)
-    first, second = (set(scenes_of_round([cache], flags.sources, number)) for number in (1, 2))
+    assert len(choose_scenes([cache], flags.sources, 1)) == len(flags.sources)
+    lean = EFFORTS["normal"]._replace(mined_share=0.5, mined_windows=0)
+    monkeypatch.setitem(EFFORTS, "normal", lean)
+    first, second = (set(choose_scenes([cache], flags.sources, number)) for number in (1, 2))
     assert (len(first), len(second), first & second) == (4, 8, set())
 
 
@@ -67,7 +73,7 @@ def peak_memory(folder, side):
     boxes = box + 32 * np.mgrid[:side, :side].reshape(2, -1).T[:, [0, 1, 0, 1]]
     drawn = [(np.tile(tile, (side, side, 1)), boxes, ["target"] * len(boxes))]
     settings = Settings(rounds=1, max_positives=100, max_negatives=400)
-    data = from_boxes(scenes.write_coco(folder, drawn), None, None, None, [], settings, False)
+    data = planned(scenes.write_coco(folder, drawn))
     tracemalloc.start()
     collect_examples(data, settings)
     peak = tracemalloc.get_traced_memory()[1]

@@ -3,13 +3,7 @@ import numpy as np
 import pytest
 
 import detector
-from detector.features.placed import place
-from detector.features.pyramid import Pyramid
-from detector.training.examples import extract_examples
-from detector.training.fit import Recipe, fit_template
-from detector.training.inputs import from_boxes
-from detector.training.selection import _attempts
-from detector.training.train import collect_examples
+from detector.training.selection import is_better
 from tests import scenes
 
 
@@ -32,23 +26,22 @@ def test_mirror_images_of_each_other_are_learned_unmirrored(tmp_path, classifier
     assert not model.model.templates[0].mirrored
 
 
-def test_a_size_prior_tells_apart_what_only_size_can(tmp_path):
-    random, drawn = np.random.default_rng(0), []
-    for _ in range(24):
-        (usual, box), (other, _) = (
-            scenes.scene(random, width=80, height=80, sizes=sizes) for sizes in ((40, 43), (53, 56))
-        )
-        drawn.append((np.hstack([usual, other]), box, ["target"]))
-    model = scenes.trained_on(tmp_path, drawn, rounds=0)
-    model.save(tmp_path / "model.npz")
-    prior = detector.load(tmp_path / "model.npz").model.templates[0].size_prior
-    assert prior.width == pytest.approx(41, abs=1)
-    image = drawn[0][0]
-    scores = [
-        found.scores[found.boxes[:, 0] > 70][0]
-        for found in (model.detect(image, 0), model.detect(image, 0, 30))
-    ]
-    assert scores[0] < scores[1]  # a given size sets the prior aside
+@pytest.mark.parametrize("objects", [5, 30, 300])
+def test_chance_alone_seldom_makes_a_recipe_better(objects):
+    random = np.random.default_rng(0)
+    assert np.mean([is_better(*random.random((2, objects))) for _ in range(1000)]) < 0.08
+
+
+@pytest.mark.parametrize(("gain", "expected"), [(-0.1, False), (0.005, False), (0.05, True)])
+def test_a_steady_gain_must_also_be_worth_having(gain, expected):
+    merits = np.random.default_rng(0).random(100) * 0.9
+    assert is_better(merits + gain, merits) is expected
+
+
+def test_objects_of_an_unusual_size_are_found_at_their_own_size(tmp_path):
+    model = scenes.trained_on(tmp_path, scenes.targets(24, sizes=(40, 42)))
+    for image, [box], _ in scenes.targets(4, seed=1, sizes=(50, 51)):
+        assert model.detect(image).boxes[0] == pytest.approx(box, abs=2)
 
 
 def test_the_default_recipe_stays_where_no_other_gains(box_files):
@@ -94,33 +87,3 @@ def test_crops_never_choose_colour_that_only_one_side_has(crop_model):
     red, grey = ([hued(random, hue) for _ in range(40)] for hue in (160, 128))
     assert not detector.train(red, grey, rounds=0).model.needs_colour
     assert not crop_model.model.needs_colour  # nor where shape is enough
-
-
-def test_quarter_turns_are_tried_only_where_they_look_like_objects(box_files):
-    settings = detector.Settings(rounds=0)
-    data = from_boxes(box_files[0], None, None, None, [], settings, False)
-    tried = {
-        cache.spec.label: [
-            each.result.recipe for each in _attempts(cache, Recipe.default(cache), data)
-        ]
-        for cache in collect_examples(data, settings)
-    }
-    assert [each.quarter_turns for each in tried["target"]].count(True) == 1
-    assert not any(each.quarter_turns for each in tried["flag"])
-
-
-def test_a_recipe_with_quarter_turns_finds_a_way_round_that_it_never_saw(box_files):
-    settings = detector.Settings()
-    data = from_boxes(box_files[0], None, None, None, ["flag"], settings, False)
-    [cache] = extract_examples(data, settings)
-    image, [box] = scenes.scene(np.random.default_rng(9), ["flag"], 80, 80)
-    downwards = place(
-        Pyramid(image.swapaxes(0, 1).copy()), cache.spec.window, box[None, [1, 0, 3, 2]]
-    )
-    without, with_them = (
-        fit_template(cache, Recipe.default(cache)._replace(quarter_turns=each)).classifier.decide(
-            downwards
-        )
-        for each in (False, True)
-    )
-    assert with_them > max(0.5, without + 0.3)

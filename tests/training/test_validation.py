@@ -5,17 +5,19 @@ import numpy as np
 import detector
 from detector.detection.forward import forward
 from detector.training import dataset, fit
-from detector.training.fit import Recipe
-from detector.training.validation import Attempt, ValidationResult, validate
+from detector.training.fit import Recipe, fit_templates
+from detector.training.validation import LOWEST_CLASSIFIED, cross_validate
 from tests import scenes
 
 
 def test_validation_finds_in_its_fold_what_the_forward_pass_finds(flags, cache):
-    attempt = Attempt(cache, ValidationResult(cache.spec, Recipe.default(cache)), None)
-    [(_, result, _, template)] = validate([attempt], flags.sources, fold=2)
-    assert result.sources == tuple(source for source in flags.sources if source.fold == 2)
-    for source, found in zip(result.sources, result.found, strict=True):
+    task = cache, Recipe.default(cache)
+    [result], [template] = cross_validate([task], flags.sources), fit_templates([task], without=2)
+    template = template.with_generator(low_threshold=LOWEST_CLASSIFIED)
+    assert set(result.found) == set(flags.sources)
+    for source in (source for source in flags.sources if source.fold == 2):
         [direct] = forward(source.pyramid([template.window]), [template])
+        found = result.found[source]
         assert found.decisions.max() == direct.decisions.max()
         assert set(found.decisions) <= set(direct.decisions)
 

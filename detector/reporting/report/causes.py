@@ -6,20 +6,18 @@ from collections.abc import Sequence
 import numpy as np
 
 from detector.datasets.sample import Sample
-from detector.detection.detector import configured
-from detector.detection.forward import forward
+from detector.detection.detector import configure_templates
+from detector.detection.forward import forward, score_boxes
 from detector.evaluation.judging import NEVER_FOUND, Judged
 from detector.evaluation.matching import FALSE_ALARM
 from detector.evaluation.whole_images import Evaluator
-from detector.features.placed import fitted_boxes, place
 from detector.features.pyramid import Pyramid
-from detector.geometry.boxes import sizes
 from detector.geometry.overlap import find_overlaps
 from detector.model.template import Candidates, Template
 from detector.reporting.report.cards import Card, Outline, Reason
 
 NEAR_IOU = 0.1  # from here up, a box is on an object rather than on background
-_FAIR_IOU = 0.5  # a window so close shows that the screen saw the object, whatever IoU is asked
+_FAIR_IOU = 0.5  # a window so close shows that the generator saw the object, whatever IoU is asked
 _MOST_PLACED = 256  # windows on the objects of one label in one image
 
 TOO_SMALL, TOO_LARGE = "too small", "too large"
@@ -118,35 +116,33 @@ class JudgedImage:
     @property
     def _templates(self) -> tuple[Template, ...]:
         each = self._evaluator
-        return configured(each.detector.model, True, each.min_size, each.max_size, each.exhaustive)
+        return configure_templates(
+            each.detector.model, True, each.min_size, each.max_size, each.exhaustive
+        )
 
     def _label(self, row: int) -> str:
         return self._evaluator.labels[self._judged.labels[row]]
 
     def _size_cause(self, row: int) -> str | None:
         label, box = self._sample.labels[row], self._truth[[row]]
-        ranges = [each.scales for each in self._templates if each.label == label]
-        if ranges[0].poses:  # whichever way it lies
-            box = fitted_boxes(ranges[0].window, box)
-        height, half_step = sizes(box)[0, 1], 2 ** (0.5 / ranges[0].per_octave)
-        if all(height * half_step < each.min_size for each in ranges):
-            return TOO_SMALL
-        if all(each.max_size and height > each.max_size * half_step for each in ranges):
-            return TOO_LARGE
-        return None
+        own = [each.generator for each in self._templates if each.label == label]
+        if any(each.reaches(box, each.size_tolerance)[0] for each in own):
+            return None
+        are_smaller = {bool(each.heights(box)[0] < each.min_size) for each in own}
+        return None if len(are_smaller) > 1 else TOO_SMALL if are_smaller.pop() else TOO_LARGE
 
     def _best_on(
         self, rows: Sequence[int], template: Template, found: Candidates, least_iou: float
     ) -> np.ndarray:
-        boxes = found.boxes if self._evaluator.oriented else template.upright(found.boxes)
+        boxes = (
+            found.boxes
+            if self._evaluator.oriented
+            else template.generator.upright_boxes(found.boxes)
+        )
         pairs = find_overlaps(self._truth[rows], boxes)
         return pairs.largest(found.scores[pairs.second] * (pairs.iou >= least_iou), len(rows))
 
     def _placed(self, pyramid: Pyramid, template: Template, rows: np.ndarray) -> np.ndarray:
-        """The classifier's scores of windows laid on the objects, as if the screen passed them."""
-        boxes = self._sample.outlines[rows] if template.scales.poses else self._sample.boxes[rows]
-        windows = boxes if template.proposer else fitted_boxes(template.window, boxes)
-        vectors = place(pyramid, template.window, windows)
-        return template.rescore(
-            vectors, windows, np.full(len(rows), template.screen_threshold)
-        ).scores
+        """Return the scores of windows laid on the objects, as if none were pruned."""
+        boxes = self._sample.outlines if template.generator.reports_angles else self._sample.boxes
+        return score_boxes(pyramid, template.exhaustive(), boxes[rows]).scores

@@ -10,8 +10,8 @@ from msgspec import structs
 from detector.datasets.detections import outlines
 from detector.datasets.sample import Sample
 from detector.detection.detector import Detector
-from detector.detection.windows import score_crops
 from detector.evaluation.folders import ScoredFolders
+from detector.evaluation.window_scores import score_crops
 from detector.reporting.report.cards import Card, Outline, Photograph, Reason, data_url
 from detector.reporting.report.causes import LOW_SCORE, SCREENED_OUT
 from detector.reporting.report.galleries import (
@@ -60,8 +60,8 @@ def _cards(detector: Detector, task: tuple[Sample, Callable[..., ImageCards]]) -
 
 def _positive(score: float, detector: Detector, crop: Sample) -> ImageCards:
     model, label = detector.model, detector.labels[0]
-    unscreened = structs.replace(model, templates=tuple(t.unscreened() for t in model.templates))
-    [accepted] = score_crops(unscreened, [crop], beside_scenes=False)
+    exhaustive = structs.replace(model, templates=tuple(t.exhaustive() for t in model.templates))
+    [accepted] = score_crops(exhaustive, [crop], beside_scenes=False)
     reasons = [Reason(SCREENED_OUT, label, accepted), Reason(LOW_SCORE, label)]
     drawn = [Outline(crop.boxes[0], label)]
     card = Card(crop, label, score, drawn, reasons)

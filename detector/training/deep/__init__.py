@@ -1,0 +1,1 @@
+"""Training of the dense kind of proposal generator, on a pretrained network."""

@@ -1,0 +1,90 @@
+"""The numbers that set the accuracy and the cost of training, with what each buys.
+
+`scripts/benchmark_accuracy.py --quick` measures a change. A number that only one algorithm
+understands, such as the dense head's ridge, stands beside that algorithm.
+"""
+
+from typing import NamedTuple
+
+
+class Effort(NamedTuple):
+    """How much work the `effort` setting asks for."""
+
+    positive_bytes: int  # for each template: few objects, and small windows, are copied more often
+    jittered_windows: int  # for its box regressor
+    components: int  # of a projected window; a model of few templates takes twice as many
+    mined_share: float  # of the scenes, in the last round; each earlier round takes half as many
+    mined_windows: int  # a round takes more than its share, up to this many windows
+    held_out_objects: int  # further folds are held out until they have this many of a label
+
+
+EFFORTS = {
+    "quick": Effort(1_500_000, 600, 128, 0.15, 3_000_000, 20),
+    "normal": Effort(6_000_000, 2000, 256, 0.5, 20_000_000, 80),
+    "thorough": Effort(18_000_000, 3000, 256, 1.0, 10**9, 1000),
+}
+
+
+class KindParameters(NamedTuple):
+    """What differs between the kinds of proposal generator. The defaults are the sliding kind's."""
+
+    peak_tolerance: float = 0.3  # halves the classifier's work
+    crowded_peak_tolerance: float = 0.6  # the usual one would lose 1% of a crowd
+    negative_iou: float = 0.3  # a window under this is a negative; more costs AP50
+    positive_factor: int = 1  # on the effort's bytes of positives
+    jittered_factor: int = 1  # on the effort's windows for the box regressor
+    most_jittered_copies: int = 16  # of one object
+    window_cost: int = 1  # about what scanning a window costs, in upright ones
+    mining_divisor: int = 1  # of the proposals that are classified, where each is warped
+    validation_divisor: int = 1
+    least_top_k: int = 100  # these cost less than the scan, and gain 0.005 of AP50
+    crowd_percentile: int = 25  # of the objects' decisions; more for a rough generator
+
+
+SLIDING = KindParameters()
+ROTATED = KindParameters(
+    peak_tolerance=0.15,  # regression brings neighbours to the same place
+    crowded_peak_tolerance=0.15,
+    jittered_factor=2,
+    most_jittered_copies=32,
+    window_cost=4,
+    mining_divisor=3,
+    validation_divisor=2,
+    crowd_percentile=50,
+)
+DENSE = KindParameters(
+    peak_tolerance=0.5,
+    crowded_peak_tolerance=0.5,
+    negative_iou=0.45,  # a proposed box takes its object's shape, so more may be asked of it
+    positive_factor=5,
+    jittered_factor=2,
+    most_jittered_copies=100,  # its regressor does all the placing
+    mining_divisor=3,
+    validation_divisor=5,
+    least_top_k=300,  # half as many lose 0.03 of AP50
+    crowd_percentile=50,
+)
+CASCADE_STAGES = 2  # of box regression: one loses 0.02 to 0.04 of AP50, and a third gains nothing
+HEAD_WEIGHT = 0.5  # of a dense head's decision: it or the SVM alone is 0.02 to 0.04 of AP50 behind
+
+# Examples
+MOST_COPIES = 16  # of one object, so that a small set trains quickly
+FEWEST_NEGATIVES = 600  # in a round, so that a handful of objects still meets varied background
+BLUR = 2.0  # copies lose up to this factor of resolution, as small objects do
+TILT = 3.0  # degrees of standard deviation
+JITTER = 0.3  # of a cell, and of a pyramid step; but at least a pixel
+LATENT_IOU = 0.7  # with an object's ideal window, for a scanned window to be a positive
+
+# The kernel SVM
+SVM_TOLERANCE = 0.15  # of the margin: stopping early saves time and support vectors
+PRUNED_WEIGHT = 0.05  # of the multipliers' sum: so many vectors are dropped, for a quicker model
+
+# Choices between recipes: see `selection.is_better`
+LEAST_GAIN = 0.01  # of average precision
+STANDARD_ERRORS = 2.0
+
+# Pruning
+MISSED_PERCENT = 1.0  # of held-out objects, at the generator's threshold; with less, a few decide
+THRESHOLD_ROOM = 0.2  # below that, since the final generator is not the one that was validated
+TOP_K_LOSS = 0.005  # of average precision
+TOP_K_ROOM = 1.5  # times the rank that keeps the rest

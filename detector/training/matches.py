@@ -1,0 +1,45 @@
+"""Held-out detections of one label, matched to the true boxes as `evaluate` matches them."""
+
+from collections.abc import Mapping
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from detector.datasets.detections import Detections
+from detector.evaluation.judging import CORRECT, judge
+from detector.evaluation.matching import FALSE_ALARM
+from detector.training.dataset import Source
+from detector.training.spec import TemplateSpec, is_annotated
+
+
+class Matches(NamedTuple):
+    hits: np.ndarray  # for each object: the score of the detection that found it, or −inf
+    tightness: np.ndarray  # and the share of COCO's IoU thresholds at which that one is right
+    false_alarms: np.ndarray  # their scores
+
+    @classmethod
+    def of(cls, spec: TemplateSpec, found: Mapping[Source, Detections], only_own: bool) -> Self:
+        """With `only_own`, the label's objects of other shapes or sizes do not count."""
+        parts = [np.empty((3, 0)), *(_match(spec, *each, only_own) for each in found.items())]
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def precisions(self) -> np.ndarray:
+        """Return the precision at each object's rank, or 0. Their mean is the average precision."""
+        hits, alarms = (len(s) - np.sort(s).searchsorted(self.hits) for s in self[::2])
+        return np.isfinite(self.hits) * hits / (hits + alarms)
+
+    def merits(self) -> np.ndarray:
+        """Return what each object adds to the mean of average precision over COCO's thresholds."""
+        return self.precisions() * self.tightness
+
+
+def _match(spec: TemplateSpec, source: Source, found: Detections, only_own: bool) -> Matches:
+    sample = source.sample
+    judged = judge(found, sample, [spec.label], 0.5, spec.has_true_angles)
+    hits, tightness = np.full(len(sample.boxes), -np.inf), np.zeros(len(sample.boxes))
+    right, wrong = judged[judged.claims >= 0], judged[judged.claims == FALSE_ALARM]
+    outcomes = right.coco_outcomes if right.oriented_outcomes is None else right.oriented_outcomes
+    hits[right.claims], tightness[right.claims] = right.scores, (outcomes == CORRECT).mean(axis=1)
+    rows = np.flatnonzero([label == spec.label for label in sample.labels])
+    rows = rows[spec.owns(spec.boxes(sample))] if only_own else rows
+    return Matches(hits[rows], tightness[rows], wrong.scores[is_annotated(wrong.boxes, sample)])

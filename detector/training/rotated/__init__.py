@@ -1,0 +1,1 @@
+"""Training of the rotated kind of proposal generator."""
