@@ -2,7 +2,9 @@ import math
 
 import numpy as np
 import pytest
+from msgspec import structs
 
+import detector
 from detector.datasets.detections import Detections
 from detector.datasets.sample import Sample
 from detector.evaluation.sets import EvaluationSet
@@ -16,8 +18,9 @@ TARGET = [20, 40, 62, 82]  # the only thing that is painted
 
 
 def blocked(model):
-    """With screens that pass nothing."""
-    return scenes.with_templates(model, screen_threshold=math.inf)
+    """With generators that prune every proposal."""
+    templates = tuple(each.with_generator(threshold=math.inf) for each in model.model.templates)
+    return detector.Detector(structs.replace(model.model, templates=templates))
 
 
 def causes(cards, threshold=0.5, are_alarms=False):
