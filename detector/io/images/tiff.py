@@ -1,9 +1,14 @@
-"""Read the images in a TIFF file at their full depth, with tifffile and imagecodecs."""
+"""Read the images in a TIFF file at their full depth, with tifffile and imagecodecs.
+
+Palettes and other colour spaces go to Pillow: tifffile neither converts them to RGB, nor decodes
+subsampled YCbCr.
+"""
 
 import logging
 import math
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import cached_property
 from typing import IO, Any
 
 import numpy as np
@@ -19,7 +24,7 @@ from detector.io.images.pixels import MAX_PIXELS, check_size, from_pillow
 Page = Any  # a tifffile.TiffPage
 
 _ALPHA = {EXTRASAMPLE.ASSOCALPHA, EXTRASAMPLE.UNASSALPHA}
-_PILLOW_MODES = {PHOTOMETRIC.SEPARATED: "CMYK", PHOTOMETRIC.CIELAB: "LAB"}
+_GREY_OR_RGB = (PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.MINISWHITE, PHOTOMETRIC.RGB)
 _READ_BYTES = 1 << 20  # of compressed data at a time
 
 # It remarks on every odd tag. Damage that matters is raised here.
@@ -66,18 +71,27 @@ class Tiff:
 
     def decode(self, pages: list[Page]) -> np.ndarray:
         """Return one of `images`, upright: grey or RGB, and then alpha if it has that."""
+        for page in pages[:3]:
+            self._check_complete(page)
         first = pages[0]
         turn = self.read_header(first).turn
-        if len(pages) == 1:
-            return turn.pixels(_mask_nodata(first, _to_grey_or_rgb(first, self._read_bands(first))))
-        colours = np.zeros((first.imagelength, first.imagewidth, 3), first.dtype)
-        for channel, page in enumerate(pages[:3]):
-            self.read_header(page)
-            colours[..., channel] = self._read_bands(page)[..., 0]
-        return turn.pixels(colours)
+        if len(pages) > 1:
+            colours = np.zeros((first.imagelength, first.imagewidth, 3), first.dtype)
+            for channel, page in enumerate(pages[:3]):
+                colours[..., channel] = _read_bands(page)[..., 0]
+            return turn.pixels(colours)
+        if first.photometric in _GREY_OR_RGB and first.compression != COMPRESSION.OJPEG:
+            return turn.pixels(_mask_nodata(first, _to_grey_or_rgb(first, _read_bands(first))))
+        self._pillow_image.seek(first.index)
+        return from_pillow(self._pillow_image)  # which turns it upright
 
-    def _read_bands(self, page: Page) -> np.ndarray:
-        """Return (height, width, bands), whatever the layout. Of a volume, the first slice."""
+    @cached_property
+    def _pillow_image(self) -> Image.Image:
+        return Image.open(self._stream, formats=["TIFF"])
+
+    def _check_complete(self, page: Page) -> None:
+        """Raise if a page lacks data that the decoders would fill in."""
+        self.read_header(page)
         segments = list(zip(page.dataoffsets, page.databytecounts, strict=False))
         may_be_sparse = page.is_tiled or page.is_geotiff or "GDAL_NODATA" in page.tags
         is_short = len(segments) < math.prod(page.chunked) or not all(map(all, segments))
@@ -86,11 +100,15 @@ class Tiff:
         is_jpeg = page.compression == COMPRESSION.JPEG and not page.jpegheader
         if is_jpeg and page.bitspersample == 8 and page.samplesperpixel != 2:
             tables = (page.jpegtables or b"\xff\xd8").removesuffix(b"\xff\xd9")
-            for offset, size in filter(all, segments):  # imagecodecs would fill in lost data
+            for offset, size in filter(all, segments):
                 self._stream.seek(offset)
                 decode_jpeg(tables + self._stream.read(size)[2:], thumbnail=True)
-        array = page.asarray(squeeze=False, maxworkers=1, buffersize=_READ_BYTES)[:, 0]
-        return array[0] if len(array) == 1 else np.moveaxis(array[..., 0], 0, -1)
+
+
+def _read_bands(page: Page) -> np.ndarray:
+    """Return (height, width, bands), whatever the layout. Of a volume, the first slice."""
+    array = page.asarray(squeeze=False, maxworkers=1, buffersize=_READ_BYTES)[:, 0]
+    return array[0] if len(array) == 1 else np.moveaxis(array[..., 0], 0, -1)
 
 
 def _has_channel_pages(series: Any) -> bool:
@@ -114,21 +132,12 @@ def _group_channels(series: Any) -> Iterator[list[Page]]:
 
 def _to_grey_or_rgb(page: Page, bands: np.ndarray) -> np.ndarray:
     """Return the colours that a viewer shows, and then alpha if the page has that."""
-    kind, bits, count = page.photometric, page.bitspersample, bands.shape[2]
-    if kind == PHOTOMETRIC.PALETTE and bits <= 8:
-        return (page.colormap.T >> 8).astype(np.uint8)[bands[..., 0].view(np.uint8)]
-    mode = _PILLOW_MODES.get(kind)
-    if kind == PHOTOMETRIC.YCBCR and page.compression not in tifffile.TIFF.IMAGE_COMPRESSIONS:
-        mode = "YCbCr"
-    if mode:
-        channels = bands[..., : Image.getmodebands(mode)]
-        top_bytes = (channels >> bits - 8).astype(np.uint8, order="C")
-        return from_pillow(Image.frombytes(mode, bands.shape[1::-1], top_bytes.data))
+    bits, count = page.bitspersample, bands.shape[2]
     if bits < 8:
         bands = bands.view(np.uint8) * np.uint8(255 // (2**bits - 1))
     has_alpha = count in (2, 4) and _ALPHA.intersection(page.extrasamples[-1:])
     bands = bands if has_alpha else bands[..., : 3 if count >= 3 else 1]
-    if kind == PHOTOMETRIC.MINISWHITE:
+    if page.photometric == PHOTOMETRIC.MINISWHITE:
         grey = bands[..., 0]
         white = 2 ** max(bits, 8) - 1 if grey.dtype.kind == "u" else grey.max()
         np.subtract(white, grey, out=grey)

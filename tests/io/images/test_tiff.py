@@ -1,3 +1,5 @@
+import zlib
+
 import cv2
 import numpy as np
 import pytest
@@ -95,7 +97,7 @@ def test_deep_grey_in_lzw(tmp_path, dtype):
     assert np.array_equal(read_image(tmp_path / "a.tif", True), RGB[..., 0])
 
 
-@pytest.mark.parametrize("mode", ["RGB", "L", "P", "1", "CMYK", "YCbCr", "LAB"])
+@pytest.mark.parametrize("mode", ["RGB", "L", "P", "1", "CMYK", "LAB"])
 @pytest.mark.parametrize("compression", ["raw", "tiff_lzw", "packbits", "tiff_adobe_deflate"])
 def test_8_bits_are_as_pillow_reads_them(tmp_path, mode, compression):
     image = Image.fromarray(RGB).convert(mode)
@@ -159,3 +161,18 @@ def test_a_strip_that_was_never_written_is_damage(tmp_path):
         counts.overwrite((counts.value[0], 0))
     with pytest.raises(ImageError, match="rows are missing"):
         read_image(tmp_path / "a.tif", True)
+
+
+def test_subsampled_ycbcr(tmp_path):
+    strip = zlib.compress(bytes([200, 200, 200, 200, 128, 128]) * 16)  # blocks of 2×2 pixels
+    options = {"photometric": "ycbcr", "subsampling": (1, 1), "compression": "zlib"}
+    tifffile.imwrite(tmp_path / "a.tif", iter([strip]), shape=(8, 8, 3), dtype="u1", **options)
+    with tifffile.TiffFile(tmp_path / "a.tif", mode="r+") as file:
+        file.pages.first.tags["YCbCrSubSampling"].overwrite((2, 2))
+    assert np.array_equal(read_image(tmp_path / "a.tif", True), np.full((8, 8, 3), 200))
+
+
+def test_ycbcr_in_jpeg_tiles(tmp_path):
+    flat = np.full((40, 50, 3), (200, 40, 90), np.uint8)
+    tifffile.imwrite(tmp_path / "a.tif", flat, compression="jpeg", tile=(32, 32))
+    assert np.abs(read_image(tmp_path / "a.tif", True) - flat.astype(int)).max() <= 2
