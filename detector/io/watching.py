@@ -176,12 +176,15 @@ class FolderWatch:
                 yield_on_timeout=True,
                 stop_event=self._closed,
             ):
-                names = (Path(name).relative_to(real) for name in sorted({n for _, n in changes}))
-                paths = [self._folder / name for name in names if may_be_media(name)]
+                names = {Path(name) for _, name in changes}
+                for change, name in changes:  # a folder may have been moved here, full
+                    if change is watchfiles.Change.added and Path(name).is_dir():
+                        names.update(walk_files(Path(name)))
                 if (start := time.monotonic()) >= next_search:
                     self._search()
                     next_search = start + (time.monotonic() - start) / _SEARCH_SHARE
-                self._notice(paths)
+                inner = (name.relative_to(real) for name in sorted(names))
+                self._notice(self._folder / name for name in inner if may_be_media(name))
         except Exception as error:
             self._error = error
 
@@ -203,7 +206,8 @@ class FolderWatch:
                 gone.append(path)
             elif not is_media(path) or is_output(path, self._outputs):
                 self._stamps[path] = now
-                self.others |= set() if is_media(path) else {path}
+                if not is_media(path):
+                    self.others.add(path)
             elif version := self._read(path):
                 self._stamps[path], added[version.stamp[0]] = version.stamp, version
                 self._replace(path, version, version)
