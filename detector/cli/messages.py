@@ -15,7 +15,7 @@ SECONDS_BETWEEN_LINES = 10.0
 
 
 def say(message: str) -> None:
-    """A file name in the message cannot move the cursor or recolour the terminal."""
+    """Print to standard error, escaping what could move the cursor or recolour the terminal."""
     print(*map(printable, message.split("\n")), sep="\n", file=sys.stderr, flush=True)
 
 
@@ -46,7 +46,7 @@ def _show_warning(message: Warning | str, *source: object, **more: object) -> No
 
 
 def _lines(items: Iterable[Any], description: str, total: int) -> Iterator[Any]:
-    """A line now and then; none for a loop that ends soon."""
+    """Print the progress now and then, and not at all for a loop that ends soon."""
     last = time.monotonic()
     for done, item in enumerate(items, 1):
         yield item
@@ -70,7 +70,7 @@ class _Bars:
         if total == 1:
             yield from items
             return
-        progress = self._progress = self._progress or self._started()
+        progress = self._progress = self._progress or self._start()
         task = progress.add_task(printable(description), total=total or None)
         try:
             for item in items:
@@ -81,7 +81,7 @@ class _Bars:
             progress.refresh()
 
     @staticmethod
-    def _started() -> Any:
+    def _start() -> Any:
         from rich import progress as rich
         from rich.console import Console
 

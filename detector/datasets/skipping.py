@@ -32,11 +32,13 @@ def report_skipped(reasons: Sequence[str], kept: int, strict: bool, remedy: str 
 def readable(
     dataset: Dataset, strict: bool = False, pixel_range: PixelRange | None = None
 ) -> Dataset:
-    """The dataset without the files that fail to decode, so that later steps meet none."""
-    faults = track(map_in_order(_fault, dataset.samples), "Checking images", len(dataset.samples))
+    """Return the dataset without the files that fail to decode, so that later steps meet none."""
+    faults = track(
+        map_in_order(_find_fault, dataset.samples), "Checking images", len(dataset.samples)
+    )
     verdicts = list(zip(faults, dataset.samples, strict=True))
     kept = tuple(
-        replace(_anchored(sample), pixel_range=pixel_range)
+        replace(_make_absolute(sample), pixel_range=pixel_range)
         for fault, sample in verdicts
         if fault is None
     )
@@ -50,13 +52,13 @@ def readable(
     )
 
 
-def _anchored(sample: Sample) -> Sample:
-    """With an absolute path, since a cluster's workers have working directories of their own."""
+def _make_absolute(sample: Sample) -> Sample:
+    """Make its path absolute, since a cluster's workers have working directories of their own."""
     image = sample.image
     return replace(sample, image=image.absolute()) if isinstance(image, Path) else sample
 
 
-def _fault(sample: Sample) -> str | None:
+def _find_fault(sample: Sample) -> str | None:
     try:
         if isinstance(sample.image, Path):
             check_decodes(sample.image)

@@ -6,10 +6,7 @@ Stamp = tuple[int, ...]
 
 
 def stamp(path: Path) -> Stamp:
-    """Its inode, its size, and when its content and its status changed.
-
-    Empty if there is no such file.
-    """
+    """Return a file's inode, size, mtime and ctime, or nothing if there is no such file."""
     try:
         status = path.stat()
     except OSError:

@@ -23,7 +23,7 @@ class Crossing(NamedTuple):
 
 @dataclass
 class _Passage:
-    """One object, as the line sees it."""
+    """The path of one object, relative to the line."""
 
     side: bool  # the one that it comes from: whether it is the positive one
     across: float  # its last place
@@ -65,7 +65,7 @@ class LineCounter:
         self.directions: dict[str, Counter[str]] = {d: Counter() for d in self._line.directions}
 
     def update(self, tracked: Detections) -> list[Crossing]:
-        """The crossings that have become certain with this frame.
+        """Return the crossings that have become certain with this frame.
 
         Args:
             tracked: what `Tracker.update` gave for the next frame, also if that is nothing.

@@ -1,4 +1,4 @@
-"""Which detection is which object.
+"""Matching detections to objects from frame to frame.
 
 As in SORT, each track predicts its place, and the Hungarian method pairs tracks with detections.
 Unlike SORT, it goes by distance, since a fast object's boxes do not overlap, and it uses the motion
@@ -53,10 +53,10 @@ class Tracker:
             raise SettingsError(f"patience is {patience!r}; give a number of frames, 0 or more.")
         self._patience, self._frame, self._last_id = patience, -1, 0
         self._velocity = np.zeros(2)  # the usual one, which a new track starts with
-        self._tracks = self._started(Detections.empty())
+        self._tracks = self._start_tracks(Detections.empty())
 
     def update(self, found: Detections, frame: int | None = None) -> Detections:
-        """The same detections, with `track_ids` that count from 1.
+        """Return the same detections, with `track_ids` that count from 1.
 
         Args:
             found: the detections of the next frame, also if there are none.
@@ -66,34 +66,32 @@ class Tracker:
         if elapsed < 1:
             raise SettingsError(f"Frame {frame} is out of order. Use a new Tracker for each video.")
         self._frame += elapsed
-        tracks = _moved_together(self._tracks.predicted(elapsed), found, elapsed)
+        tracks = _follow_shared_shift(self._tracks.predict(elapsed), found, elapsed)
         seen, claimed = _assign(tracks, found)
         own = found[claimed]
-        kept = tracks[seen].corrected(own.labels, centres(own.boxes), _sizes(own))
+        kept = tracks[seen].correct(own.labels, centres(own.boxes), _sizes(own))
         lost = tracks[np.setdiff1d(np.arange(len(tracks)), seen)]
         lost = lost[lost.misses <= self._patience]
         if len(settled := kept[kept.hits >= min(_SETTLED_HITS, kept.hits.max(initial=0))]):
             self._velocity = np.median(settled.velocities, axis=0)
-            lost = _carried_along(lost, settled, self._velocity)
+            lost = _carry_lost_tracks(lost, settled, self._velocity)
         unclaimed = np.setdiff1d(np.arange(len(found)), claimed)
-        new = self._started(found[unclaimed])
+        new = self._start_tracks(found[unclaimed])
         self._tracks = Tracks.joined([kept, new, lost])
         ids = np.empty(len(found), int)
         ids[claimed], ids[unclaimed] = kept.ids, new.ids
         return replace(found, track_ids=ids)
 
-    def _started(self, found: Detections) -> Tracks:
+    def _start_tracks(self, found: Detections) -> Tracks:
         ids = self._last_id + 1 + np.arange(len(found))
         self._last_id += len(found)
-        return Tracks.started(
-            ids, found.labels, centres(found.boxes), _sizes(found), self._velocity
-        )
+        return Tracks.start(ids, found.labels, centres(found.boxes), _sizes(found), self._velocity)
 
 
 def _assign(tracks: Tracks, found: Detections) -> tuple[np.ndarray, np.ndarray]:
-    """The likeliest pairing: some of the tracks, and the detection of each."""
+    """Return the likeliest pairing, as indices of tracks and of their detections."""
     guessed = np.where(tracks.misses <= _SETTLED_HITS, _FIRST_REACH, _LAST_REACH)
-    pairs = _near(tracks, found, np.where(tracks.hits > 1, _REACH, guessed))
+    pairs = _find_pairs(tracks, found, np.where(tracks.hits > 1, _REACH, guessed))
     near, candidates = tracks[pairs.track], found[pairs.detection]
     variances = near.variances.clip(max=_REACH**2 / 4)  # so that distance always counts
     costs = (
@@ -112,7 +110,7 @@ def _assign(tracks: Tracks, found: Detections) -> tuple[np.ndarray, np.ndarray]:
     return rows[columns < len(found)], columns[columns < len(found)]
 
 
-def _moved_together(tracks: Tracks, found: Detections, elapsed: int) -> Tracks:
+def _follow_shared_shift(tracks: Tracks, found: Detections, elapsed: int) -> Tracks:
     """Follow a jolt that most objects share, as when a belt starts or stops.
 
     Every nearby pair votes for its offset. A shift must clearly beat staying put.
@@ -120,7 +118,7 @@ def _moved_together(tracks: Tracks, found: Detections, elapsed: int) -> Tracks:
     recent = tracks[tracks.misses == 1]
     if min(len(recent), len(found)) < _SHARED_VOTES:
         return tracks
-    offsets = _near(recent, found, np.full(len(recent), _SHARED_REACH)).offsets
+    offsets = _find_pairs(recent, found, np.full(len(recent), _SHARED_REACH)).offsets
     if not len(offsets):
         return tracks
     size = np.median(recent.sizes, axis=0)
@@ -138,8 +136,8 @@ def _moved_together(tracks: Tracks, found: Detections, elapsed: int) -> Tracks:
     )
 
 
-def _carried_along(lost: Tracks, settled: Tracks, usual: np.ndarray) -> Tracks:
-    """If all that is seen moves alike, so do the unseen, unless they were going another way."""
+def _carry_lost_tracks(lost: Tracks, settled: Tracks, usual: np.ndarray) -> Tracks:
+    """Give unseen tracks the velocity that all others share, unless they went another way."""
     speed = np.hypot(*usual)
     spread = np.median(np.hypot(*(settled.velocities - usual).T))
     if len(settled) < _SHARED_VOTES or spread > speed / 4:
@@ -148,8 +146,8 @@ def _carried_along(lost: Tracks, settled: Tracks, usual: np.ndarray) -> Tracks:
     return replace(lost, velocities=np.where(is_alike[:, None], usual, lost.velocities))
 
 
-def _near(tracks: Tracks, found: Detections, reach: np.ndarray) -> _Pairs:
-    """The detections of about each track's size, within so many of those sizes from it."""
+def _find_pairs(tracks: Tracks, found: Detections, reach: np.ndarray) -> _Pairs:
+    """Pair each track with the detections of about its size, within `reach` of those sizes."""
     places = centres(found.boxes)
     windows = around(tracks.centres, 2 * reach[:, None] * tracks.sizes)
     track, detection, *_ = find_overlaps(windows, around(places, np.ones(2)))

@@ -28,7 +28,7 @@ class Tracks(Columns):
     misses: np.ndarray  # and how often not, since the last time
 
     @classmethod
-    def started(
+    def start(
         cls,
         ids: np.ndarray,
         labels: np.ndarray,
@@ -44,10 +44,10 @@ class Tracks(Columns):
 
     @property
     def variances(self) -> np.ndarray:
-        """Of a detection's distance from each centre."""
+        """The variance of a detection's distance from each track's centre."""
         return self.covariances[:, 0, 0] + JITTER**2
 
-    def predicted(self, frames: float) -> Self:
+    def predict(self, frames: float) -> Self:
         motion = np.array([[1, frames], [0, 1]])
         noise = np.array([[frames**3 / 3, frames**2 / 2], [frames**2 / 2, frames]])
         return replace(
@@ -57,8 +57,8 @@ class Tracks(Columns):
             misses=self.misses + 1,
         )
 
-    def corrected(self, labels: np.ndarray, centres: np.ndarray, sizes: np.ndarray) -> Self:
-        """By one detection for each track."""
+    def correct(self, labels: np.ndarray, centres: np.ndarray, sizes: np.ndarray) -> Self:
+        """Update each track with one detection."""
         errors = centres - self.centres
         # An error beyond all jitter means that the speed has just changed.
         excess = (((errors / self.sizes) ** 2).sum(axis=1) - _SURPRISE**2 * self.variances).clip(0)

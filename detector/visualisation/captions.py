@@ -30,7 +30,7 @@ def text_width(text: str, size: int) -> float:
 
 
 def _typeset(text: str, size: int) -> tuple[str, ImageFont.FreeTypeFont]:
-    """Without a font, letters are spelled as code points, so that labels can be told apart."""
+    """Choose a font for the text. If none has its letters, spell them as code points."""
     if file := _font_for("".join(dict.fromkeys(each for each in text if not each.isascii()))):
         return text, _font(file, size)
     return text.encode("ascii", "backslashreplace").decode(), _font(next(_font_files()), size)
@@ -52,7 +52,7 @@ def _font_for(letters: str) -> str | None:
 
 
 def _font_files() -> Iterator[str]:
-    """Matplotlib's DejaVu has accents, Greek and Cyrillic. Finding it takes no slow import."""
+    """Yield Matplotlib's DejaVu, which has accents, Greek and Cyrillic, then the system's fonts."""
     package = find_spec("matplotlib")
     assert package and package.origin
     yield str(Path(package.origin).parent / "mpl-data" / "fonts" / "ttf" / "DejaVuSans.ttf")

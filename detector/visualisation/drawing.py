@@ -19,23 +19,23 @@ _MEASURED_TEXT = 40
 
 
 def draw_boxes(pixels: np.ndarray, items: Sequence[tuple[np.ndarray, str, Colour]]) -> np.ndarray:
-    """An RGB copy with each box and its caption, the last on top."""
+    """Return an RGB copy with each box and its caption, the last on top."""
     picture = cv2.cvtColor(pixels, cv2.COLOR_GRAY2RGB) if pixels.ndim == 2 else pixels.copy()
     scale = math.sqrt(picture.shape[0] * picture.shape[1])
     thickness = max(2, round(scale / 350))
     for box, _, colour in items:
-        _outline(picture, box, colour, thickness)
+        _draw_outline(picture, box, colour, thickness)
     for box, name, colour in items:
-        left, top, right, _ = _inside(enclosing_boxes(box[None])[0], picture)
+        left, top, right, _ = _clip_box(enclosing_boxes(box[None])[0], picture)
         text = _printable(name + "".join(f" {round(angle)}°" for angle in box[4:]))
         patch = caption(text, _text_size(text, right - left + thickness, scale), colour)
         _paste(picture, patch, left - thickness // 2, top - len(patch))
     return picture
 
 
-def _outline(picture: np.ndarray, box: np.ndarray, colour: Colour, thickness: int) -> None:
+def _draw_outline(picture: np.ndarray, box: np.ndarray, colour: Colour, thickness: int) -> None:
     if not is_rotated(box):
-        left, top, right, bottom = _inside(box, picture)
+        left, top, right, bottom = _clip_box(box, picture)
         cv2.rectangle(picture, (left, top), (right - 1, bottom - 1), colour, thickness)
         return
     [points] = corners(box[None]) - 0.5
@@ -45,23 +45,23 @@ def _outline(picture: np.ndarray, box: np.ndarray, colour: Colour, thickness: in
 
 
 def crop(pixels: np.ndarray, box: np.ndarray) -> np.ndarray:
-    """The part of the box inside the image, and at least a pixel. A turned one is straightened."""
+    """Cut out a box, clipped to the image but at least a pixel. A rotated one is straightened."""
     if is_rotated(box):
         width, height = np.rint(sizes(box)).clip(1).astype(int).tolist()
         places = Places(centres(box[None]), rotation_matrices(box[4]), (height, width))
         return Octaves(pixels).patches(places)[0]
-    left, top, right, bottom = _inside(box, pixels)
+    left, top, right, bottom = _clip_box(box, pixels)
     return pixels[top:bottom, left:right]
 
 
 def label_colour(label: str, labels: Sequence[str] = ()) -> Colour:
-    """Light enough for black text, and the same in every run."""
+    """Choose a colour that is light enough for black text, and the same in every run."""
     step = list(labels).index(label) if label in labels else zlib.crc32(ascii(str(label)).encode())
     red, green, blue = colorsys.hls_to_rgb((1 / 3 + step * _GOLDEN_RATIO) % 1, 0.7, 1)
     return round(255 * red), round(255 * green), round(255 * blue)
 
 
-def _inside(box: np.ndarray, pixels: np.ndarray) -> tuple[int, int, int, int]:
+def _clip_box(box: np.ndarray, pixels: np.ndarray) -> tuple[int, int, int, int]:
     height, width = pixels.shape[:2]
     left, top = np.clip(np.rint(box[:2]), 0, (width - 1, height - 1))
     right, bottom = np.clip(np.rint(box[2:]), (left + 1, top + 1), (width, height))
@@ -73,13 +73,13 @@ def _printable(text: str) -> str:
 
 
 def _text_size(text: str, width: int, scale: float) -> int:
-    """As wide as its box, so as to spare the neighbours, but legible with the picture in view."""
+    """Choose a font size that fits the box's width, but is legible in the whole picture."""
     fitting = width / (text_width(text, _MEASURED_TEXT) / _MEASURED_TEXT + 0.4)  # and margins
     return max(_SMALLEST_TEXT, int(np.clip(fitting, scale / 150, scale / 45)))
 
 
 def _paste(picture: np.ndarray, patch: np.ndarray, left: int, top: int) -> None:
-    """At this place, or the nearest one inside the picture."""
+    """Paste a patch at this place, or at the nearest one inside the picture."""
     left, top = max(0, min(left, picture.shape[1] - patch.shape[1])), max(0, top)
     area = picture[top : top + patch.shape[0], left : left + patch.shape[1]]
     area[:] = patch[: area.shape[0], : area.shape[1]]

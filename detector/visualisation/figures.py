@@ -28,7 +28,7 @@ def check_picture_name(path: str | os.PathLike[str]) -> None:
 
 @contextmanager
 def picture(path: str | os.PathLike[str], width: float, height: float) -> Iterator["Figure"]:
-    """A figure of this many inches, saved on leaving the block."""
+    """Yield a figure of this many inches, saved on leaving the block."""
     from matplotlib.figure import Figure
 
     check_picture_name(path)
@@ -45,7 +45,7 @@ def picture(path: str | os.PathLike[str], width: float, height: float) -> Iterat
 
 
 def write_plainly(text: "Text", words: str) -> None:
-    """A user's words as they are: dollar signs do not start a formula."""
+    """Set a user's words as they are, so that dollar signs do not start a formula."""
     words = printable(words)
     if len(words) > _LONGEST_TEXT:
         words = f"{words[: _LONGEST_TEXT // 2]}…{words[-_LONGEST_TEXT // 2 :]}"
