@@ -8,7 +8,7 @@ from detector.datasets.assembly import assemble
 from detector.datasets.sample import Dataset
 from detector.errors import AnnotationError, DetectorError
 from detector.io.annotations.entries import Listing
-from detector.io.annotations.recognising import find_parts
+from detector.io.annotations.recognising import find_splits
 from detector.io.annotations.splits import Parts, Purpose, list_splits, read_part, read_split
 
 log = logging.getLogger(__name__)
@@ -57,7 +57,7 @@ def _find_readers(path: Path, images: Path | None, split: str | None) -> Parts:
         raise AnnotationError(f"There is no file or folder {path}. Check the path.")
     if images and not images.is_dir():
         raise AnnotationError(f"There is no folder of images {images}. Check the path.")
-    return find_parts(path, images, split)
+    return find_splits(path, images, split)
 
 
 def _assemble(listing: Listing, path: Path, images: Path | None, strict: bool) -> Dataset:

@@ -15,7 +15,7 @@ from detector.errors import AnnotationError, ImageError
 from detector.geometry.boxes import as_boxes
 from detector.geometry.rotated import min_area_box
 from detector.io.annotations.entries import NO_LABEL_FILE, Entry, Listing, Note
-from detector.io.annotations.locating import Locator, folded, is_named
+from detector.io.annotations.locating import Locator, fold_name, is_named
 from detector.io.annotations.placing import place
 from detector.io.images.files import read_header
 from detector.wording import counted, first_few
@@ -47,7 +47,7 @@ def assemble(listing: Listing, images: Path | None, strict: bool) -> Dataset:
     for (text, noun), places in notes.items():
         log.warning("%s (%s): %s", text, counted(len(places), noun), first_few(places, "; "))
     used = dict.fromkeys(label for sample in samples for label in sample.labels)
-    if not used and any(mark.ignored for entry in listing.entries for mark in entry.marks):
+    if not used and any(shape.ignored for entry in listing.entries for shape in entry.shapes):
         log.warning(
             "Every annotation is marked as a crowd, as difficult or to be ignored, so there are "
             "no objects. If they are objects, clear that flag."
@@ -98,12 +98,14 @@ def _find_negatives(
     images: Path | None,
 ) -> list[Path]:
     """Return the unlabelled images that belong neither to a skipped entry nor to another split."""
-    doubtful = {folded(Path(name).name) for name, _ in skipped}
+    doubtful = {fold_name(Path(name).name) for name, _ in skipped}
     claimed = {path.resolve() for path in located} if background else set()
     if images:  # it may hold every split, so keep to the folders that this one uses
         folders = {path.parent for path in located}
         background = [path for path in background if path.parent in folders]
-    return [p for p in background if p.resolve() not in claimed and folded(p.stem) not in doubtful]
+    return [
+        p for p in background if p.resolve() not in claimed and fold_name(p.stem) not in doubtful
+    ]
 
 
 def _make_sample(path: Path, entries: list[Entry], notes: Notes) -> Sample:
@@ -114,29 +116,29 @@ def _make_sample(path: Path, entries: list[Entry], notes: Notes) -> Sample:
     objects: dict[tuple[str, Sequence[float], tuple[float, ...]], None] = {}
     regions: dict[tuple[str | None, Sequence[float]], None] = {}
     rejected = []
-    for marks, remarks in placed:
+    for shapes, remarks in placed:
         for remark in remarks:
             notes[remark, "image"].append(str(path))
-        for mark in marks:
-            left, top, right, bottom = box = mark.corners
-            rotated = (*box, 0.0) if mark.outline is None else tuple(min_area_box(mark.outline))
+        for shape in shapes:
+            left, top, right, bottom = box = shape.corners
+            rotated = (*box, 0.0) if shape.outline is None else tuple(min_area_box(shape.outline))
             if min(rotated[2] - rotated[0], rotated[3] - rotated[1]) < _THINNEST:
-                notes["Left out for having no area", "box"].append(mark.where)
+                notes["Left out for having no area", "box"].append(shape.where)
             elif left >= width or top >= height or right <= 0 or bottom <= 0:
-                notes["Left out for lying outside the image", "box"].append(mark.where)
-            elif mark.is_rejected:
+                notes["Left out for lying outside the image", "box"].append(shape.where)
+            elif shape.is_rejected:
                 rejected.append(box)
-            elif mark.ignored or mark.fault:
-                regions[mark.label or None, box] = None
-                if mark.fault:
-                    notes[mark.fault, "box"].append(mark.where)
-            elif not mark.label:
-                notes["No known label, so neither object nor background", "box"].append(mark.where)
+            elif shape.ignored or shape.fault:
+                regions[shape.label or None, box] = None
+                if shape.fault:
+                    notes[shape.fault, "box"].append(shape.where)
+            elif not shape.label:
+                notes["No known label, so neither object nor background", "box"].append(shape.where)
                 regions[None, box] = None
-            elif (mark.label, box, rotated) in objects:
-                notes["Merged with an identical box", "box"].append(mark.where)
+            elif (shape.label, box, rotated) in objects:
+                notes["Merged with an identical box", "box"].append(shape.where)
             else:
-                objects[mark.label, box, rotated] = None
+                objects[shape.label, box, rotated] = None
     outlines = np.reshape([rotated for _, _, rotated in objects], (-1, 5))
     return Sample(
         image=path,

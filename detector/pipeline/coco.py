@@ -18,8 +18,8 @@ from detector.errors import AnnotationError, ImageError, SettingsError
 from detector.geometry.boxes import centres, sizes
 from detector.geometry.rotated import angles, corners, min_area_box
 from detector.io.annotations import coco
-from detector.io.annotations.entries import Entry, Listing, Mark
-from detector.io.annotations.locating import folded, path_parts
+from detector.io.annotations.entries import Entry, Listing, Shape
+from detector.io.annotations.locating import fold_name, path_parts
 from detector.io.annotations.placing import place
 from detector.io.images.files import read_header
 from detector.model.model import Model
@@ -72,9 +72,9 @@ def _scale_to_stated_size(found: Detections, entry: Entry, name: str) -> Detecti
     if not (entry.stated_size and len(found)):
         return found
     width, height = entry.stated_size
-    stated = Mark.of_polygon([0, 0, width, 0, 0, height], None, name)
+    stated = Shape.from_polygon([0, 0, width, 0, 0, height], None, name)
     try:
-        [placed], _ = place(replace(entry, marks=[stated]), read_header(name), name)
+        [placed], _ = place(replace(entry, shapes=[stated]), read_header(name), name)
     except ImageError as error:
         log.warning("%s Its results are in its own pixels.", error)
         return found
@@ -113,7 +113,7 @@ def _find_ids(
         log.info("Numbering the images from 1. For the ids of a COCO file, give --annotations.")
         numbered = {path: Entry([], [], image_id=n) for n, path in enumerate(paths, 1)}
         return numbered, _complete_ids(model.category_ids, model.labels)
-    ids, used = listing.category_ids, {m.label for each in listing.entries for m in each.marks}
+    ids, used = listing.category_ids, {m.label for each in listing.entries for m in each.shapes}
     used_ids = [number for label, number in ids.items() if label in used]
     if len(model.labels) == len(used_ids) == 1:  # the one object, perhaps by another name
         ids = {model.labels[0]: used_ids[0]} | ids
@@ -153,7 +153,7 @@ def _match_entries(paths: Sequence[Path], listing: Listing) -> dict[Path, Entry]
 
 def _endings(name: str) -> list[tuple[str, ...]]:
     """Return the ends of a path, longest first."""
-    parts = tuple(map(folded, path_parts(name)))
+    parts = tuple(map(fold_name, path_parts(name)))
     return [parts[start:] for start in range(len(parts))]
 
 

@@ -155,10 +155,10 @@ def _list_coco_images(
 ) -> list[Path]:
     """Return the images of every split, and add the names of unreadable ones to `missing`."""
     from detector.datasets.assembly import assemble
-    from detector.io.annotations.recognising import find_parts
+    from detector.io.annotations.recognising import find_splits
     from detector.io.annotations.splits import WHOLE, read_part
 
-    parts, paths = find_parts(file, images, None), []
+    parts, paths = find_splits(file, images, None), []
     for name in [WHOLE] if WHOLE in parts else parts:
         listing = read_part(parts, name)
         try:

@@ -12,7 +12,7 @@ import msgspec
 
 from detector.errors import AnnotationError
 from detector.io.annotations.document import Format
-from detector.io.annotations.entries import Coordinates, Entry, Listing, Mark
+from detector.io.annotations.entries import Coordinates, Entry, Listing, Shape
 from detector.io.annotations.locating import folders_for
 from detector.io.annotations.masks import box_of_mask
 from detector.io.annotations.parsing import read_json
@@ -70,27 +70,31 @@ def read_file(path: Path) -> Listing:
     content: _File = read_json(path, _File, "COCO annotations")
     names = _category_names(content, path)
     notes = []
-    marks = defaultdict(list)  # by image id as text, since scripts mix 7 and "7"
+    shapes = defaultdict(list)  # by image id as text, since scripts mix 7 and "7"
     for index, item in enumerate(content.annotations):
         where = f"{path}, annotations[{index}]"
         if "occluded" in _attributes(item) and item.iscrowd == 1 and _has_mask(item):
             item.iscrowd = flag(item.attributes.get("is_crowd"), "is_crowd", where)
             notes.append((_CVAT_MASKS, where))
-        marks[str(item.image_id)].append(_read_shape(item, names.get(str(item.category_id)), where))
+        shapes[str(item.image_id)].append(
+            _read_shape(item, names.get(str(item.category_id)), where)
+        )
 
     files = defaultdict(set)
     for image in content.images:
         files[str(image.id)].add(image.file_name)
-    if orphans := [mark.where for key in marks if key not in files for mark in marks[key]]:
+    if orphans := [shape.where for key in shapes if key not in files for shape in shapes[key]]:
         boxes = counted(len(orphans), "box")
         log.warning("Left out for an unlisted image_id (%s): %s", boxes, first_few(orphans, "; "))
 
     folders = folders_for(path)
     entries = []
     for (key, name), image in {(str(i.id), i.file_name): i for i in content.images}.items():
-        where, own = f"{path}, image {key}", list(marks[key])
-        own += [Mark.from_corner(b, None, where)._replace(is_rejected=True) for b in image.rejected]
-        own += [Mark(_EVERYWHERE, label_text(n), where, ignored=True) for n in image.unchecked]
+        where, own = f"{path}, image {key}", list(shapes[key])
+        own += [
+            Shape.from_corner(b, None, where)._replace(is_rejected=True) for b in image.rejected
+        ]
+        own += [Shape(_EVERYWHERE, label_text(n), where, ignored=True) for n in image.unchecked]
         size = stated_size(image.width, image.height, where)
         entry = Entry([name.strip()], folders, own, size, image_id=image.id)
         entry.is_partial, entry.split = image.partial, label_text(image.split)
@@ -111,14 +115,14 @@ def _correct_label_studio(entries: list[Entry]) -> Iterator[Entry]:
     """
     for entry in reversed({each.names[0]: each for each in reversed(entries)}.values()):
         size = entry.stated_size
-        rectangles = [mark for mark in entry.marks if mark.outline is None or not size]
+        rectangles = [shape for shape in entry.shapes if shape.outline is None or not size]
         if polygons := [
-            Mark.of_polygon((mark.outline / size).ravel().tolist(), *mark[1:4])
-            for mark in entry.marks
-            if mark.outline is not None and size
+            Shape.from_polygon((shape.outline / size).ravel().tolist(), *shape[1:4])
+            for shape in entry.shapes
+            if shape.outline is not None and size
         ]:
-            yield replace(entry, marks=polygons, coordinates=Coordinates.FRACTIONS)
-        yield replace(entry, marks=rectangles, coordinates=Coordinates.UPRIGHT_PIXELS)
+            yield replace(entry, shapes=polygons, coordinates=Coordinates.FRACTIONS)
+        yield replace(entry, shapes=rectangles, coordinates=Coordinates.UPRIGHT_PIXELS)
 
 
 def _category_names(content: _File, path: Path) -> dict[str, str]:
@@ -155,7 +159,7 @@ def _mask_corners(item: _Annotation, where: str) -> list[float]:
     return [number(value, "a corner of its mask", where) for value in corners]
 
 
-def _read_shape(item: _Annotation, label: str | None, where: str) -> Mark:
+def _read_shape(item: _Annotation, label: str | None, where: str) -> Shape:
     ignored = flag(item.iscrowd, "iscrowd", where) or flag(item.ignore, "ignore", where)
     try:
         polygons = msgspec.json.decode(item.segmentation, type=list[list[_Coordinate]])
@@ -163,20 +167,20 @@ def _read_shape(item: _Annotation, label: str | None, where: str) -> Mark:
         polygons = []
     points = [value for polygon in polygons for value in polygon]
     is_polygon = points and len(points) % 2 == 0
-    polygon = Mark.of_polygon(points, label, where, ignored) if is_polygon else None
+    polygon = Shape.from_polygon(points, label, where, ignored) if is_polygon else None
     if not item.bbox:
-        return polygon or Mark(_mask_corners(item, where), label, where, ignored)
+        return polygon or Shape(_mask_corners(item, where), label, where, ignored)
     if len(item.bbox) != 4:
         raise AnnotationError(f"{where}: bbox must be [x, y, width, height].")
     x, y, width, height = (number(value, "bbox", where) for value in item.bbox)
-    mark = Mark((x, y, x + width, y + height), label, where, ignored)
+    shape = Shape((x, y, x + width, y + height), label, where, ignored)
     # A polygon that is not the box's own, such as one of two points, says nothing of its angle.
     if polygon and len(points) > 4:
-        is_close = math.dist(polygon.corners, mark.corners) < 2 + width / 10 + height / 10
-        is_around = len(points) == 8 and polygon.tighten(mark.corners) is not polygon
+        is_close = math.dist(polygon.corners, shape.corners) < 2 + width / 10 + height / 10
+        is_around = len(points) == 8 and polygon.tighten(shape.corners) is not polygon
         if is_close or is_around:
-            mark = mark._replace(outline=polygon.outline)
-    return mark.rotate(_attributes(item).get("rotation"))
+            shape = shape._replace(outline=polygon.outline)
+    return shape.rotate(_attributes(item).get("rotation"))
 
 
 FORMAT = Format("COCO", (".json",), lambda f: "images" in f.keys, lambda f: read_file(f.path))

@@ -8,8 +8,8 @@ import msgspec
 
 from detector.errors import AnnotationError
 from detector.io.annotations.document import Document, Format
-from detector.io.annotations.entries import Entry, Listing, Mark
-from detector.io.annotations.locating import folded, folders_for
+from detector.io.annotations.entries import Entry, Listing, Shape
+from detector.io.annotations.locating import fold_name, folders_for
 from detector.io.annotations.parsing import read_json
 from detector.io.annotations.values import label_text, numbers
 
@@ -37,7 +37,7 @@ def _recognises(document: Document) -> bool:
 
 def _is_named_after_its_image(document: Document) -> bool:
     stem = PureWindowsPath(_name(document.first)).stem
-    return _recognises(document) and folded(stem) == folded(document.path.stem)
+    return _recognises(document) and fold_name(stem) == fold_name(document.path.stem)
 
 
 def _name(record: dict[str, Any]) -> str:
@@ -57,9 +57,9 @@ def _read(document: Document) -> Listing:
     return Listing(entries)
 
 
-def _read_shape(box: _Annotation, where: str) -> Mark:
+def _read_shape(box: _Annotation, where: str) -> Shape:
     values = numbers(box.coordinates.get, "x y width height", where)
-    return Mark.from_centre(values, label_text(box.label), where)
+    return Shape.from_centre(values, label_text(box.label), where)
 
 
 FORMAT = Format("Create ML", (".json",), _recognises, _read)

@@ -4,7 +4,7 @@ from xml.etree.ElementTree import Element
 
 from detector.errors import AnnotationError
 from detector.io.annotations.document import Document, Format
-from detector.io.annotations.entries import Coordinates, Entry, Listing, Mark
+from detector.io.annotations.entries import Coordinates, Entry, Listing, Shape
 from detector.io.annotations.locating import folders_for
 from detector.io.annotations.values import flag, label_text, numbers, stated_size
 
@@ -20,10 +20,12 @@ def _read(document: Document) -> Listing:
         if not (name := image.get("file")):
             raise AnnotationError(f"{where}: the attribute `file` is missing.")
         boxes = enumerate(image.findall("box"), start=1)
-        marks = [_read_shape(box, default, f"{where}, box {count}") for count, box in boxes]
+        shapes = [_read_shape(box, default, f"{where}, box {count}") for count, box in boxes]
         size = stated_size(image.get("width"), image.get("height"), where)
         # dlib pays no heed to EXIF.
-        entries.append(Entry([_repair_text(name)], folders, marks, size, Coordinates.STORED_PIXELS))
+        entries.append(
+            Entry([_repair_text(name)], folders, shapes, size, Coordinates.STORED_PIXELS)
+        )
     return Listing(entries)
 
 
@@ -39,10 +41,10 @@ def _repair_text(text: str) -> str:
         return text
 
 
-def _read_shape(box: Element, default: str | None, where: str) -> Mark:
+def _read_shape(box: Element, default: str | None, where: str) -> Shape:
     x, y, width, height = numbers(box.get, "left top width height", where)
     ignored = any(flag(box.get(key), key, where) for key in ("ignore", "difficult"))
-    return Mark((x, y, x + width, y + height), _label(box) or default, where, ignored)
+    return Shape((x, y, x + width, y + height), _label(box) or default, where, ignored)
 
 
 FORMAT = Format("dlib XML", (".xml",), lambda file: file.xml.tag == "dataset", _read)

@@ -29,7 +29,7 @@ class Coordinates(Enum):
     FRACTIONS = auto()  # of the upright image
 
 
-class Mark(NamedTuple):
+class Shape(NamedTuple):
     """One box."""
 
     corners: Sequence[float]  # x1, y1, x2, y2; either corner may come first
@@ -41,28 +41,28 @@ class Mark(NamedTuple):
     is_rejected: bool = False  # it marks where no object is
 
     @classmethod
-    def of_polygon(
+    def from_polygon(
         cls, values: Sequence[float], label: str | None, where: str, ignored: bool = False
-    ) -> "Mark":
+    ) -> "Shape":
         """Make one from x, y, x, y..."""
         points = np.reshape(values, (-1, 2))
         return cls((*points.min(axis=0), *points.max(axis=0)), label, where, ignored, points)
 
     @classmethod
-    def from_corner(cls, box: Sequence[float], label: str | None, where: str) -> "Mark":
+    def from_corner(cls, box: Sequence[float], label: str | None, where: str) -> "Shape":
         """Make one from x and y of the top left corner, width and height."""
         x, y, width, height = box
         return cls((x, y, x + width, y + height), label, where)
 
     @classmethod
-    def from_centre(cls, box: Sequence[float], label: str | None, where: str) -> "Mark":
+    def from_centre(cls, box: Sequence[float], label: str | None, where: str) -> "Shape":
         x, y, width, height = box
         return cls((x - width / 2, y - height / 2, x + width / 2, y + height / 2), label, where)
 
     @classmethod
     def from_ellipse(
         cls, values: Sequence[float], degrees: float, label: str, where: str
-    ) -> "Mark":
+    ) -> "Shape":
         """Make one from a centre and two radii. Rotated, it needs less room than its rectangle."""
         x, y, a, b = values
         cos, sin = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
@@ -71,23 +71,23 @@ class Mark(NamedTuple):
         return cls.from_centre((x, y, width, height), label, where)._replace(outline=outline)
 
     @classmethod
-    def from_pieces(cls, parts: Sequence["Mark"]) -> "Mark":
+    def from_pieces(cls, parts: Sequence["Shape"]) -> "Shape":
         """Join the pieces of one object, drawn apart because something hides its middle."""
         points = [
             np.take(p.corners, [0, 1, 2, 1, 2, 3, 0, 3]) if p.outline is None else p.outline.ravel()
             for p in parts
         ]
-        whole = cls.of_polygon(np.concatenate(points).tolist(), *parts[0][1:4])
+        whole = cls.from_polygon(np.concatenate(points).tolist(), *parts[0][1:4])
         return whole._replace(outline=None) if all(p.outline is None for p in parts) else whole
 
-    def tighten(self, box: Sequence[float]) -> "Mark":
+    def tighten(self, box: Sequence[float]) -> "Shape":
         """Take `box` as the upright box, if it lies inside the present one and is much the same."""
         own, given = np.reshape(self.corners, (2, 2)), np.reshape(box, (2, 2))
         margins = (given - own) * [[1], [-1]]
         is_same = (margins > -1).all() and (margins < np.diff(own, axis=0) / 2).all()
         return self._replace(corners=box) if is_same and self.outline is not None else self
 
-    def rotate(self, angle: str | float | None, unit: float = 1.0, decimal: str = "") -> "Mark":
+    def rotate(self, angle: str | float | None, unit: float = 1.0, decimal: str = "") -> "Shape":
         """Rotate it clockwise about its centre, by an angle as written, in a `unit` of degrees."""
         if angle is None or not str(angle).strip():
             return self
@@ -98,7 +98,7 @@ class Mark(NamedTuple):
         if not degrees:
             return self
         box = np.sort(np.reshape(self.corners, (2, 2)), axis=0).reshape(1, 4)
-        return self.of_polygon(corners(rotate_boxes(box, degrees)).ravel().tolist(), *self[1:4])
+        return self.from_polygon(corners(rotate_boxes(box, degrees)).ravel().tolist(), *self[1:4])
 
 
 @dataclass
@@ -107,7 +107,7 @@ class Entry:
 
     names: Sequence[str]  # what its file may be called, best first; the extension is optional
     folders: Sequence[Path]  # where it may lie, best first
-    marks: list[Mark] = field(default_factory=list)
+    shapes: list[Shape] = field(default_factory=list)
     stated_size: tuple[float, float] | None = None
     coordinates: Coordinates = Coordinates.PIXELS
     image_id: int | str | None = None
@@ -128,14 +128,14 @@ class Listing:
     name: str = ""  # of its format
     split: str = ""  # what its folder of images is named after, if the source has several
 
-    def merge_groups(self, marks: Iterable[tuple[object, Mark]]) -> list[Mark]:
+    def merge_groups(self, shapes: Iterable[tuple[object, Shape]]) -> list[Shape]:
         """Merge the shapes that have the same label and group, unless that group is None."""
-        groups: dict[object, list[Mark]] = {}
-        for index, (group, mark) in enumerate(marks):
-            groups.setdefault(index if group is None else (group, mark.label), []).append(mark)
+        groups: dict[object, list[Shape]] = {}
+        for index, (group, shape) in enumerate(shapes):
+            groups.setdefault(index if group is None else (group, shape.label), []).append(shape)
         self.notes += [(GROUPED, parts[0].where) for parts in groups.values() if len(parts) > 1]
         return [
-            Mark.from_pieces(parts) if len(parts) > 1 else parts[0] for parts in groups.values()
+            Shape.from_pieces(parts) if len(parts) > 1 else parts[0] for parts in groups.values()
         ]
 
 

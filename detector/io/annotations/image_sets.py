@@ -12,7 +12,7 @@ from detector.io.annotations import splits
 from detector.io.annotations.document import Document, Format
 from detector.io.annotations.entries import Entry, Listing, join_listings
 from detector.io.annotations.formats import FORMATS, SUFFIXES, recognise_files
-from detector.io.annotations.locating import child_named, folded, folders_near, path_parts
+from detector.io.annotations.locating import child_named, fold_name, folders_near, path_parts
 from detector.io.annotations.parsing import read_lines
 from detector.io.annotations.splits import UNASSIGNED, USUAL_NAMES, WHOLE, Parts, parse_split
 from detector.io.folders import IMAGE_SUFFIXES, files_under
@@ -127,6 +127,6 @@ def _is_empty(path: Path) -> bool:
 
 
 def _key(name: str) -> str:
-    path = PurePosixPath(*path_parts(folded(name)))
+    path = PurePosixPath(*path_parts(fold_name(name)))
     is_file = path.suffix in {".xml", ".json", ".txt", *IMAGE_SUFFIXES}
     return str(path.with_suffix("") if is_file else path)

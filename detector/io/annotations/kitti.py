@@ -8,18 +8,18 @@ import re
 
 from detector.errors import AnnotationError
 from detector.io.annotations.document import Document, Format
-from detector.io.annotations.entries import Entry, Listing, Mark
+from detector.io.annotations.entries import Entry, Listing, Shape
 from detector.io.annotations.values import LABEL_START, is_number, label_text, number, split_fields
 
 _START = re.compile(LABEL_START + r"[^:]{0,99}?([\s;]+[-+\d][-+.,e\d]*){14,15}$", re.IGNORECASE)
 
 
 def _read(document: Document) -> Listing:
-    marks = [_read_shape(where, line) for where, line in document.lines]
-    return Listing([Entry(document.image_names(), document.image_folders(), marks)])
+    shapes = [_read_shape(where, line) for where, line in document.lines]
+    return Listing([Entry(document.image_names(), document.image_folders(), shapes)])
 
 
-def _read_shape(where: str, line: str) -> Mark:
+def _read_shape(where: str, line: str) -> Shape:
     fields = split_fields(line)
     # A label may have spaces.
     start = next((i for i, field in enumerate(fields) if i and is_number(field)), len(fields))
@@ -28,8 +28,8 @@ def _read_shape(where: str, line: str) -> Mark:
     label = label_text(" ".join(fields[:start]))
     corners = [number(field, "a corner", where) for field in fields[start + 3 : start + 7]]
     if label.lower() == "dontcare":
-        return Mark(corners, None, where, ignored=True)
-    return Mark(corners, label, where)
+        return Shape(corners, None, where, ignored=True)
+    return Shape(corners, label, where)
 
 
 FORMAT = Format("KITTI", (".txt",), lambda file: file.begins_like(_START), _read, is_per_image=True)

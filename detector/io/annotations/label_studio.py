@@ -12,7 +12,7 @@ import numpy as np
 
 from detector.errors import AnnotationError
 from detector.io.annotations.document import Document, Format
-from detector.io.annotations.entries import NOT_BOXES, Entry, Listing, Mark
+from detector.io.annotations.entries import NOT_BOXES, Entry, Listing, Shape
 from detector.io.annotations.locating import folders_for, is_image_name
 from detector.io.annotations.parsing import read_json
 from detector.io.annotations.values import label_text, number, numbers, stated_size
@@ -157,7 +157,7 @@ def _add_regions(
             names = value.rectanglelabels or value.polygonlabels or value.ellipselabels
             names = names or value.labels or apart.get(region.id, ["object"])
             unit = np.divide(entry.stated_size, 100)
-            entry.marks.append(_read_shape(value, unit, label_text("".join(names[:1])), place))
+            entry.shapes.append(_read_shape(value, unit, label_text("".join(names[:1])), place))
 
 
 def _find_entry(entries: dict[tuple[str, int], Entry], region: _Region, where: str) -> Entry:
@@ -170,24 +170,24 @@ def _find_entry(entries: dict[tuple[str, int], Entry], region: _Region, where: s
     return entries[key]
 
 
-def _read_shape(value: _Value, unit: np.ndarray, label: str, where: str) -> Mark:
+def _read_shape(value: _Value, unit: np.ndarray, label: str, where: str) -> Shape:
     def scale(keys: str) -> np.ndarray:
         return np.reshape(numbers(lambda key: getattr(value, key), keys, where), (2, 2)) * unit
 
     if value.points:
         points = [[number(each, "a point", where) for each in point] for point in value.points]
-        return Mark.of_polygon((unit * points).ravel().tolist(), label, where)
+        return Shape.from_polygon((unit * points).ravel().tolist(), label, where)
     if value.radiusX is not None:
         values = scale("x y radiusX radiusY").ravel().tolist()
-        return Mark.from_ellipse(
+        return Shape.from_ellipse(
             values, number(value.rotation or 0, "rotation", where), label, where
         )
     corners = scale("x y width height").cumsum(axis=0)
-    mark = Mark(corners.ravel().tolist(), label, where).rotate(value.rotation)
-    if mark.outline is None:
-        return mark
-    about_corner = mark.outline - mark.outline[0] + corners[0]
-    return Mark.of_polygon(about_corner.ravel().tolist(), label, where)
+    shape = Shape(corners.ravel().tolist(), label, where).rotate(value.rotation)
+    if shape.outline is None:
+        return shape
+    about_corner = shape.outline - shape.outline[0] + corners[0]
+    return Shape.from_polygon(about_corner.ravel().tolist(), label, where)
 
 
 FORMAT = Format("Label Studio", (".json",), _recognises, _read)

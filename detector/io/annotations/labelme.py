@@ -6,7 +6,7 @@ import msgspec
 
 from detector.errors import AnnotationError
 from detector.io.annotations.document import Document, Format
-from detector.io.annotations.entries import NOT_BOXES, Entry, Listing, Mark
+from detector.io.annotations.entries import NOT_BOXES, Entry, Listing, Shape
 from detector.io.annotations.locating import path_parts
 from detector.io.annotations.parsing import read_json
 from detector.io.annotations.values import label_text, number, stated_size
@@ -32,39 +32,39 @@ class _File(msgspec.Struct, rename="camel"):
 
 def _read(document: Document) -> Listing:
     content: _File = read_json(document.path, _File, "LabelMe annotations")
-    listing, marks = Listing([]), []
-    for index, shape in enumerate(content.shapes or ()):
+    listing, shapes = Listing([]), []
+    for index, item in enumerate(content.shapes or ()):
         where = f"{document.path}, shapes[{index}]"
-        if (shape.shape_type or "").lower() in _OPEN_SHAPES:
+        if (item.shape_type or "").lower() in _OPEN_SHAPES:
             listing.notes.append((NOT_BOXES, where))
         else:
-            marks.append(
-                (None if shape.group_id == "" else shape.group_id, _read_shape(shape, where))
+            shapes.append(
+                (None if item.group_id == "" else item.group_id, _read_shape(item, where))
             )
     names = document.image_names(path_parts(content.image_path or ""))
     size = stated_size(content.image_width, content.image_height, str(document.path))
     listing.entries.append(
-        Entry(names, document.image_folders(), listing.merge_groups(marks), size)
+        Entry(names, document.image_folders(), listing.merge_groups(shapes), size)
     )
     return listing
 
 
-def _read_shape(shape: _Shape, where: str) -> Mark:
-    points = [number(value, "a point", where) for point in shape.points for value in point]
+def _read_shape(item: _Shape, where: str) -> Shape:
+    points = [number(value, "a point", where) for point in item.points for value in point]
     if not points:
         raise AnnotationError(f"{where} has no points.")
-    kind = (shape.shape_type or "").lower()
+    kind = (item.shape_type or "").lower()
     if kind == "circle":  # its centre, and a point on its rim
         x, y = points[:2]
         radius = math.dist(points[:2], points[-2:])
         points = [x - radius, y - radius, x + radius, y + radius]
-    flags = shape.flags or {}
-    ignored = any((shape.difficult, flags.get("difficult"), flags.get("ignore")))
-    label = label_text(shape.label)
+    flags = item.flags or {}
+    ignored = any((item.difficult, flags.get("difficult"), flags.get("ignore")))
+    label = label_text(item.label)
     if label == "__ignore__":  # LabelMe's own name for a region to leave alone
         label, ignored = "", True
-    mark = Mark.of_polygon(points, label, where, ignored)
-    return mark._replace(outline=None) if len(points) == 4 and kind != "polygon" else mark
+    shape = Shape.from_polygon(points, label, where, ignored)
+    return shape._replace(outline=None) if len(points) == 4 and kind != "polygon" else shape
 
 
 FORMAT = Format("LabelMe", (".json",), lambda f: "shapes" in f.keys, _read, is_per_image=True)

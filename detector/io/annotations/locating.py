@@ -66,16 +66,16 @@ def is_image_name(name: str) -> bool:
     return "." + name.rpartition(".")[2].lower() in IMAGE_SUFFIXES and "." in name
 
 
-def folded(name: str) -> str:
+def fold_name(name: str) -> str:
     """Normalise a name, since Windows ignores letter case and macOS stores accents apart."""
     return unicodedata.normalize("NFC", name).casefold()
 
 
 def is_named(path: Path, name: str) -> bool:
     """Tell whether `name`, with or without its extension, is the end of `path`."""
-    parts = [folded(part) for part in path_parts(name) if part != ".."]
+    parts = [fold_name(part) for part in path_parts(name) if part != ".."]
     endings = (path.absolute(), path.absolute().with_suffix(""))
-    return any([folded(part) for part in end.parts[-len(parts) :]] == parts for end in endings)
+    return any([fold_name(part) for part in end.parts[-len(parts) :]] == parts for end in endings)
 
 
 class Locator:
@@ -125,7 +125,7 @@ class Locator:
 
 def _lookup(index: Index, parts: list[str]) -> list[Path]:
     """Find images by their whole name, or else under another extension."""
-    key = folded("/".join(parts))
+    key = fold_name("/".join(parts))
     stem, _, suffix = key.rpartition(".")
     return index.get(key) or (index.get(stem, []) if f".{suffix}" in IMAGE_SUFFIXES else [])
 
@@ -138,9 +138,9 @@ def _index_folder(folder: Path) -> Index:
         names = []
     index: Index = defaultdict(list)
     for path in (folder / name for name in names):
-        index[folded(path.name)].append(path)
+        index[fold_name(path.name)].append(path)
         if path.suffix.lower() in IMAGE_SUFFIXES:
-            index[folded(path.stem)].append(path)
+            index[fold_name(path.stem)].append(path)
     return index
 
 
@@ -151,5 +151,5 @@ def _index_tree(root: Path) -> Index:
         folders = path.relative_to(root).parts[:-1]
         for start in range(len(folders) + 1):
             for name in (path.name, path.stem):
-                index[folded("/".join((*folders[start:], name)))].append(path)
+                index[fold_name("/".join((*folders[start:], name)))].append(path)
     return index

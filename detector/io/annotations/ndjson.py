@@ -46,7 +46,9 @@ def _read(document: Document) -> Listing:
         for row in filter(None, kinds.get(kind, ())):
             index, *values = (number(value, "a coordinate", where) for value in row)
             label = names.get(int(index)) if names else str(int(index))
-            entry.marks.append(Row(where, 0, values[:4] if kind == "pose" else values).mark(label))
+            entry.shapes.append(
+                Row(where, 0, values[:4] if kind == "pose" else values).to_shape(label)
+            )
     return Listing(entries, {name: key for key, name in names.items()})
 
 

@@ -4,7 +4,7 @@ import re
 
 from detector.errors import AnnotationError
 from detector.io.annotations.document import Document, Format
-from detector.io.annotations.entries import Entry, Listing, Mark
+from detector.io.annotations.entries import Entry, Listing, Shape
 from detector.io.annotations.locating import folders_for
 from detector.io.annotations.values import number, split_fields
 from detector.io.folders import IMAGE_SUFFIXES
@@ -27,7 +27,7 @@ def _read(document: Document) -> Listing:
             )
         boxes = (values[start : start + 4] for start in range(0, len(values), 4))
         entries.append(
-            Entry([row[1]], folders, [Mark.from_corner(b, "object", where) for b in boxes])
+            Entry([row[1]], folders, [Shape.from_corner(b, "object", where) for b in boxes])
         )
     return Listing(entries)
 

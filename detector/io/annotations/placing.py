@@ -4,7 +4,7 @@ import numpy as np
 
 from detector.errors import ImageError
 from detector.geometry.boxes import as_boxes
-from detector.io.annotations.entries import Coordinates, Entry, Mark
+from detector.io.annotations.entries import Coordinates, Entry, Shape
 from detector.io.images.exif import UPRIGHT, Header
 
 _ROTATED = "Boxes were drawn before EXIF rotation, and are turned with the image"
@@ -13,9 +13,9 @@ _FRACTIONS = "Coordinates lie within 0 to 1, and are taken as fractions of the i
 _UNSURE = "Nothing shows if boxes were drawn before EXIF rotation; they are taken as upright"
 
 
-def place(entry: Entry, header: Header, name: str) -> tuple[list[Mark], list[str]]:
+def place(entry: Entry, header: Header, name: str) -> tuple[list[Shape], list[str]]:
     """Return the entry's shapes in upright pixels, and warnings. Raises if its size is wrong."""
-    boxes = as_boxes([mark.corners for mark in entry.marks])
+    boxes = as_boxes([shape.corners for shape in entry.shapes])
     if not len(boxes):
         return [], []
     stated, stored = entry.stated_size, header.turn.size(header.size)
@@ -41,9 +41,13 @@ def place(entry: Entry, header: Header, name: str) -> tuple[list[Mark], list[str
         return header.turn.points(points * scale, header.size) if rotate else points * scale
 
     boxes = np.sort(to_upright(boxes.reshape(-1, 2, 2)), axis=1).reshape(-1, 4)
-    outlines = (None if mark.outline is None else to_upright(mark.outline) for mark in entry.marks)
-    rows = zip(entry.marks, boxes.tolist(), outlines, strict=True)
-    return [mark._replace(corners=tuple(box), outline=points) for mark, box, points in rows], notes
+    outlines = (
+        None if shape.outline is None else to_upright(shape.outline) for shape in entry.shapes
+    )
+    rows = zip(entry.shapes, boxes.tolist(), outlines, strict=True)
+    return [
+        shape._replace(corners=tuple(box), outline=points) for shape, box, points in rows
+    ], notes
 
 
 def _was_drawn_unrotated(entry: Entry, header: Header, name: str) -> bool:

@@ -32,7 +32,7 @@ _YAML = (".yaml", ".yml")
 _READ_ME = re.compile(r"(readme(\.\w+)?|licen[sc]e)\.txt", re.IGNORECASE)
 
 
-def find_parts(path: Path, images: Path | None, wanted: str | None = None) -> Parts:
+def find_splits(path: Path, images: Path | None, wanted: str | None = None) -> Parts:
     """Return a reader for each split. One with an unusual name may need to be `wanted`."""
     suffix = path.suffix.lower()
     if path.is_dir():

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from detector.errors import AnnotationError
 from detector.io.annotations.document import Document, Format
-from detector.io.annotations.entries import Entry, Listing, Mark
+from detector.io.annotations.entries import Entry, Listing, Shape
 from detector.io.annotations.locating import folders_for
 from detector.io.annotations.parsing import read_text
 from detector.io.annotations.values import decimal_mark, flag, label_text, number, stated_size
@@ -43,10 +43,10 @@ _HEADINGS = {
     "split": "split subset set",
 }
 _CORNERS = ("x1", "y1", "x2", "y2")
-_LAYOUTS: dict[tuple[str, ...], Callable[..., Mark]] = {
-    _CORNERS: Mark,
-    ("centre_x", "centre_y", "box_width", "box_height"): Mark.from_centre,
-    ("x1", "y1", "box_width", "box_height"): Mark.from_corner,
+_LAYOUTS: dict[tuple[str, ...], Callable[..., Shape]] = {
+    _CORNERS: Shape,
+    ("centre_x", "centre_y", "box_width", "box_height"): Shape.from_centre,
+    ("x1", "y1", "box_width", "box_height"): Shape.from_corner,
 }
 _OPTIONAL = ("label", "image_width", "image_height", "ignored", "split")
 _ANGLES = ("angle", "radians")
@@ -96,12 +96,12 @@ def read_rows(path: Path, separator: str, header: list[str], rows: Iterator[Row]
             values = [number(row[key], header[columns[key]], where, decimal) for key in layout]
             ignored = flag(row.get("ignored"), "the flag to ignore it", where)
             label = label_text(row.get("label", "object"))
-            mark = _LAYOUTS[layout](values, label, where)._replace(ignored=ignored)
-            mark = mark.rotate(row.get("angle"), 1, decimal)
-            mark = mark.rotate(row.get("radians"), math.degrees(1), decimal)
+            shape = _LAYOUTS[layout](values, label, where)._replace(ignored=ignored)
+            shape = shape.rotate(row.get("angle"), 1, decimal)
+            shape = shape.rotate(row.get("radians"), math.degrees(1), decimal)
             if all(upright := [row.get(f"upright {key}") for key in _CORNERS]):
-                mark = mark.tighten([number(n, "a corner", where, decimal) for n in upright])
-            entry.marks.append(mark)
+                shape = shape.tighten([number(n, "a corner", where, decimal) for n in upright])
+            entry.shapes.append(shape)
     return Listing(list(entries.values()))
 
 

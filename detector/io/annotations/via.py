@@ -11,7 +11,7 @@ import msgspec
 from detector.errors import AnnotationError
 from detector.io.annotations import table
 from detector.io.annotations.document import Document, Format
-from detector.io.annotations.entries import NOT_BOXES, Entry, Listing, Mark
+from detector.io.annotations.entries import NOT_BOXES, Entry, Listing, Shape
 from detector.io.annotations.locating import folders_for
 from detector.io.annotations.parsing import read_json, read_text
 from detector.io.annotations.values import label_text, number, numbers
@@ -62,12 +62,12 @@ def _read_table(document: Document) -> Listing:
     for where, cells in rows:
         name, *attributes = (dict(zip(header, cells, strict=False)).get(k, "") for k in _COLUMNS)
         try:
-            shape, labels = (msgspec.json.decode(cell or "{}") for cell in attributes)
-            record = {"shape_attributes": shape, "region_attributes": labels}
+            geometry, labels = (msgspec.json.decode(cell or "{}") for cell in attributes)
+            record = {"shape_attributes": geometry, "region_attributes": labels}
             region = msgspec.convert(record, _Region)
         except (msgspec.DecodeError, RecursionError) as error:
             raise AnnotationError(f"{where}: this is not a region of VIA: {error}.") from error
-        images.append(_Image(name, [region] if shape else []))
+        images.append(_Image(name, [region] if geometry else []))
     return _make_listing(images, path)
 
 
@@ -83,8 +83,8 @@ def _make_listing(images: Sequence[_Image], path: Path) -> Listing:
         for count, region in enumerate(_items(image.regions), start=1):
             where = f"{path}, {image.filename}, region {count}"
             label = _label(region.region_attributes.get(key)) if key else "object"
-            if mark := _read_shape(region.shape_attributes, label, where):
-                entry.marks.append(mark)
+            if shape := _read_shape(region.shape_attributes, label, where):
+                entry.shapes.append(shape)
             else:
                 listing.notes.append((NOT_BOXES, where))
     return listing
@@ -110,23 +110,23 @@ def _label(value: object) -> str:
     return label_text(value)
 
 
-def _read_shape(shape: dict[str, Any], label: str, where: str) -> Mark | None:
-    kind = str(shape.get("name")).strip().lower()
+def _read_shape(geometry: dict[str, Any], label: str, where: str) -> Shape | None:
+    kind = str(geometry.get("name")).strip().lower()
     if kind == "rect":
-        return Mark.from_corner(numbers(shape.get, "x y width height", where), label, where)
+        return Shape.from_corner(numbers(geometry.get, "x y width height", where), label, where)
     if kind in ("circle", "ellipse"):
-        values = numbers(shape.get, "cx cy r r" if kind == "circle" else "cx cy rx ry", where)
-        degrees = math.degrees(number(shape.get("theta", 0), "theta", where))
-        return Mark.from_ellipse(values, degrees, label, where)
+        values = numbers(geometry.get, "cx cy r r" if kind == "circle" else "cx cy rx ry", where)
+        degrees = math.degrees(number(geometry.get("theta", 0), "theta", where))
+        return Shape.from_ellipse(values, degrees, label, where)
     if kind == "point":
         return None
     if kind not in ("polygon", "polyline"):
         raise AnnotationError(f"{where}: {kind[:40]!r} is not one of VIA's shapes.")
-    xs, ys = shape.get("all_points_x"), shape.get("all_points_y")
+    xs, ys = geometry.get("all_points_x"), geometry.get("all_points_y")
     if not (isinstance(xs, list) and isinstance(ys, list) and len(xs) == len(ys)):
         raise AnnotationError(f"{where}: all_points_x and all_points_y must be equally long lists.")
     points = [number(value, "a point", where) for xy in zip(xs, ys, strict=True) for value in xy]
-    return Mark.of_polygon(points, label, where) if len(xs) > 2 else None
+    return Shape.from_polygon(points, label, where) if len(xs) > 2 else None
 
 
 FORMAT = Format("VIA", (".json",), _recognises, _read)

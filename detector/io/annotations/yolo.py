@@ -18,7 +18,7 @@ from detector.io.annotations.entries import (
     Listing,
     join_listings,
 )
-from detector.io.annotations.locating import child_named, folded, parent_of, path_parts
+from detector.io.annotations.locating import child_named, fold_name, parent_of, path_parts
 from detector.io.annotations.parsing import read_lines, read_text
 from detector.io.annotations.splits import USUAL_NAMES, WHOLE, Parts, lacks_training, parse_split
 from detector.io.annotations.yolo_classes import CLASS_LISTS, YAML_NAMES, Classes, read_settings
@@ -113,7 +113,7 @@ def _make_listing(
         own = group[0][0].for_numbers({row.class_number for *_, rows in group for row in rows})
         drop_extras([row for *_, rows in group for row in rows], own.has_keypoints)
         for _, entry, rows in group:
-            entry.marks = [row.mark(own.label(row.class_number)) for row in rows]
+            entry.shapes = [row.to_shape(own.label(row.class_number)) for row in rows]
         ids = own.ids() if len(by_source) == 1 else ids
     return join_listings([Listing([entry for entry, _, _ in labelled], ids, name="YOLO"), rest])
 
@@ -133,7 +133,7 @@ def _scan_folder(
 
     labels, images = _labels_and_images(folder, images)
     pictures = find(images, IMAGE_SUFFIXES)
-    stems = {folded(name) for picture in pictures for name in (picture.stem, picture.name)}
+    stems = {fold_name(name) for picture in pictures for name in (picture.stem, picture.name)}
     labelled, twin_of = [], cache(partial(_find_twin, old=["labels"], new=_IMAGE_FOLDERS))
     for file in find(labels, {".txt"}):
         if file.name.lower() in CLASS_LISTS:
@@ -141,10 +141,10 @@ def _scan_folder(
         try:
             rows = read_rows(file)
         except AnnotationError:
-            if folded(file.stem) in stems:
+            if fold_name(file.stem) in stems:
                 raise
             continue  # it goes with no image and holds no labels: a README, or a list
-        if folded(file.stem) in stems or all(len(row.values) > 3 for row in rows):
+        if fold_name(file.stem) in stems or all(len(row.values) > 3 for row in rows):
             twin = twin_of(file.parent)  # as site1/images is of site1/labels
             home = twin if twin and twin.is_relative_to(labels) else file.parent
             name = (home.relative_to(labels) / file.stem).as_posix()
@@ -157,8 +157,8 @@ def _scan_folder(
         map(parse_split, images.parts[-2:])
     ):  # other splits may share this folder of images
         others = files_under(folder, {".txt"}) if without_splits else _labels_of_splits(labels)
-        taken = {folded(file.stem) for file in others}
-        pictures = [picture for picture in pictures if folded(picture.stem) not in taken]
+        taken = {fold_name(file.stem) for file in others}
+        pictures = [picture for picture in pictures if fold_name(picture.stem) not in taken]
     return labelled, Listing([], background=pictures)
 
 

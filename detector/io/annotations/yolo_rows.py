@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from detector.errors import AnnotationError
-from detector.io.annotations.entries import Mark
+from detector.io.annotations.entries import Shape
 from detector.io.annotations.parsing import read_lines
 from detector.io.annotations.values import number, split_fields
 
@@ -24,7 +24,7 @@ class Row(NamedTuple):
     class_number: int
     values: list[float]
 
-    def mark(self, label: str | None) -> Mark:
+    def to_shape(self, label: str | None) -> Shape:
         if len(self.values) < 4 or len(self.values) % 2:
             raise AnnotationError(
                 f"{self.where} has {len(self.values) + 1} values. Write `class x y width height`, "
@@ -34,7 +34,7 @@ class Row(NamedTuple):
             raise AnnotationError(
                 f"{self.where}: these are not fractions from 0 to 1. Divide by the image's size."
             )
-        make = Mark.of_polygon if len(self.values) > 4 else Mark.from_centre
+        make = Shape.from_polygon if len(self.values) > 4 else Shape.from_centre
         return make(self.values, label, self.where)
 
 

@@ -1,4 +1,5 @@
 import os
+import signal
 import subprocess
 import sys
 import tempfile
@@ -46,6 +47,18 @@ def test_its_images_may_lie_beside_it_and_nothing_is_left_behind(folder, scratch
         [sys.executable, "-c", script], text=True, env=os.environ | {"TMPDIR": str(scratch)}
     )
     assert "cat" in output and not list(scratch.iterdir())
+
+
+@pytest.mark.parametrize("name", ["SIGTERM", "SIGHUP"])
+def test_a_signal_during_an_export_leaves_nothing(folder, scratch, name):
+    path = zipped(folder / "set.zip", {"a.xml": voc_xml(CAT)})
+    script = (
+        "import signal, detector.cli, detector.export.voc as voc; "
+        f"voc.save = lambda *_: signal.raise_signal(signal.{name}); detector.cli.main()"
+    )
+    command = [sys.executable, "-c", script, "data", path, "--to", "voc", "-o", scratch / "out"]
+    ended = subprocess.run(command, env=os.environ | {"TMPDIR": str(scratch)})
+    assert ended.returncode == 128 + getattr(signal, name) and not list(scratch.iterdir())
 
 
 @pytest.mark.parametrize("name", ["../a.xml", "x/../../a.xml", "..\\a.xml", "/a.xml", "C:\\a.xml"])
