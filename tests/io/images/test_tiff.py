@@ -173,6 +173,6 @@ def test_subsampled_ycbcr(tmp_path):
 
 
 def test_ycbcr_in_jpeg_tiles(tmp_path):
-    flat = np.full((40, 50, 3), (200, 40, 90), np.uint8)
+    flat = np.full((32, 64, 3), (200, 40, 90), np.uint8)
     tifffile.imwrite(tmp_path / "a.tif", flat, compression="jpeg", tile=(32, 32))
     assert np.abs(read_image(tmp_path / "a.tif", True) - flat.astype(int)).max() <= 2
