@@ -97,3 +97,17 @@ def test_a_closed_pipe_ends_quietly(box_model_file, box_files):
         command = [*PROGRAM, "detect", box_model_file, box_files[1].parent, "-q", "--format=json"]
         ended = subprocess.run(command, stdout=pipe, stderr=subprocess.PIPE)
     assert (ended.returncode, ended.stderr) == (141, b"")
+
+
+@pytest.mark.parametrize(
+    "command", ["train data.txt", "predict -b 1 data.txt model", "scale data.txt -s"]
+)
+def test_libsvm_outputs_replace_only_files_of_their_format(run, command):
+    rows = "".join(f"{number % 2} 1:{number % 2 + number / 100}\n" for number in range(20))
+    for name in ("data.txt", "other.txt"):
+        Path(name).write_text(rows)
+    run("svm", "train", "-b", 1, "data.txt", "model")
+    for _ in range(2):
+        run("svm", *command.split(), "output")
+    assert "other.txt exists" in run("svm", *command.split(), "other.txt", status=1).err
+    assert Path("other.txt").read_text() == rows

@@ -66,3 +66,12 @@ def test_a_model_replaces_only_a_model(tmp_path, crop_model):
         assert path.read_bytes() == before
     crop_model.save(path := tmp_path / "model")
     assert not is_replaceable(path) and is_replaceable(cut_off(path), MODEL)
+
+
+def test_a_report_replaces_only_a_report(tmp_path, crop_model, crop_folders):
+    data = {"positives": crop_folders / "test/pos", "negatives": crop_folders / "test/neg"}
+    detector.evaluate(crop_model, **data, report=(page := tmp_path / "index.html"))
+    assert is_replaceable(page)
+    page.write_text("<!doctype html><title>My page</title>")
+    with pytest.raises(detector.DetectorError, match=r"index\.html exists"):
+        detector.evaluate(crop_model, **data, report=page)
