@@ -105,11 +105,14 @@ def is_loopback(host: str) -> bool:
 
 
 def run(app: ASGIApp, listener: socket.socket) -> None:
-    """Serve until SIGINT or SIGTERM, finish the requests under way, and return."""
+    """Serve until SIGINT, SIGTERM or SIGHUP, finish the requests under way, and return."""
     server = make_server(app)
     with ExitStack() as stack:
         # Uvicorn passes the signal on once it has stopped, which would otherwise kill the process.
-        for each in (signal.SIGINT, signal.SIGTERM):
+        hangup = getattr(signal, "SIGHUP", signal.SIGTERM)  # Windows has none, and nohup ignores it
+        for each in {signal.SIGINT, signal.SIGTERM, hangup}:
+            if each.name == "SIGHUP" and signal.getsignal(each) is signal.SIG_IGN:
+                continue
             stack.callback(signal.signal, each, signal.signal(each, server.handle_exit))
         server.run([listener])
 

@@ -132,13 +132,14 @@ main()"""
     assert ended.returncode == 130 and ended.stderr in (b"", b"Interrupted.\n")
 
 
-def test_the_service_answers_and_stops_cleanly(box_model_file, picture):
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP])
+def test_the_service_answers_and_stops_cleanly(box_model_file, picture, number):
     with started("serve", box_model_file, "--port", 0) as process:
         url = process.stderr.readline().split()[-1]
         assert url.startswith("http://127.0.0.1:")
         with urlopen(f"{url}/detect", save(picture, "a.png").read_bytes()) as answer:
             assert json.load(answer)["counts"] == {"target": 1, "flag": 1}
-        assert stop(process) == (0, "", "")
+        assert stop(process, number) == (0, "", "")
 
 
 def test_the_service_needs_a_token_beyond_loopback(run, monkeypatch):
