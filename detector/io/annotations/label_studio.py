@@ -144,7 +144,7 @@ def _add_regions(
     for count, region in enumerate(regions, start=1):
         place, value = f"{where}, region {count}", region.value
         kind = region.type.removesuffix("labels")
-        if kind in ("brush", "bitmask"):
+        if kind in ("brush", "bitmask", "magicwand"):
             entry = _find_entry(entries, region, place)
             entry.fault = f"{place}: {entry.names[0]} has a brush mask. Export it as COCO."
         elif kind in ("keypoint", "vector"):

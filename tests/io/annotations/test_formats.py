@@ -141,8 +141,9 @@ def test_vias_ellipse_turns_in_radians(folder):
     assert sample.boxes[1, 2] == pytest.approx(40 + math.sqrt(300 + 16))
 
 
-def test_a_brush_mask_of_label_studio_is_never_background(folder):
-    path = save_text(folder / "all.json", label_studio(("brushlabels", {"rle": [0, 1]})))
+@pytest.mark.parametrize("kind", ["brushlabels", "magicwand"])
+def test_a_brush_mask_of_label_studio_is_never_background(folder, kind):
+    path = save_text(folder / "all.json", label_studio((kind, {"rle": [0, 1]})))
     dataset = read_annotations(path)
     assert (by_file(dataset), dataset.skipped) == ({"b.jpg": []}, ("a.jpg",))
 
