@@ -17,14 +17,22 @@ SLOW_PATHS = (
     "cli/test_demo.py",
     "cli/test_exits.py",
     "cli/test_folders.py",
+    "cli/test_images.py",
+    "cli/test_inspect.py",
     "cli/test_live.py",
     "cli/test_scheduler.py",
+    "cli/test_svm.py",
     "cli/test_teach.py",
     "cli/test_train.py",
+    "io/video/test_streams.py",
+    "reporting/report/test_causes.py",
+    "reporting/test_comparison.py",
     "runtime/test_cluster.py",
     "runtime/test_code_cache.py",
     "runtime/test_compiled.py",
     "runtime/test_libraries.py",
+    "svm/test_estimator.py",
+    "svm/test_smo.py",
     "teaching/test_session.py",
     "test_accuracy.py",
     "test_cameras.py",
@@ -40,7 +48,8 @@ SLOW_PATHS = (
 
 def pytest_itemcollected(item):
     is_listed = item.nodeid.removeprefix("tests/").startswith(SLOW_PATHS)
-    if is_listed or SLOW_FIXTURES.intersection(item.fixturenames):
+    # A fixture may also be a parameter, and so be in the test's name.
+    if is_listed or any(each in item.fixturenames or each in item.name for each in SLOW_FIXTURES):
         item.add_marker("slow")
 
 
