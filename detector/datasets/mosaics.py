@@ -14,19 +14,18 @@ from detector.features.window import Window
 from detector.geometry.boxes import as_boxes, sizes
 
 _SIDE = 4  # crops along each side
-_MOST = 96  # mosaics in all, and fewer where they would have more pixels than this:
-_MOST_PIXELS = 100_000_000
+_MOST_PIXELS = 100_000_000  # in all the mosaics
 _MARGIN = 0.15  # of the object, at most, on each side
 _ENLARGED = 2.0  # at most, beyond the smallest size that is scanned
 
 
 def make_mosaics(
-    crops: Sequence[tuple[int, Sample]], window: Window, min_size: float, seed: int
+    crops: Sequence[tuple[int, Sample]], window: Window, min_size: float, count: int, seed: int
 ) -> Iterator[tuple[int, Sample]]:
-    """Tile crops, given with their folds. Each mosaic draws on one fold, and belongs to it."""
+    """Yield up to `count` mosaics, each with the one fold whose crops it shows."""
     random, folds = np.random.default_rng(seed), sorted({fold for fold, _ in crops})
     shape = window.object_size / window.object_height
-    most = min(_MOST, int(_MOST_PIXELS / (shape * min_size * _ENLARGED * _SIDE).prod()))
+    most = min(count, int(_MOST_PIXELS / (shape * min_size * _ENLARGED * _SIDE).prod()))
     for fold in folds:
         members = [sample for number, sample in crops if number == fold]
         order = random.permutation(len(members))[: max(1, most // len(folds)) * _SIDE**2]

@@ -20,6 +20,7 @@ from detector.features.pyramid import Pyramid
 from detector.features.window import Window
 from detector.io.images.pixels import is_grey
 from detector.svm.folds import assign_folds
+from detector.training.hyperparameters import MOSAICS, MOSAICS_BESIDE_SCENES
 from detector.training.spec import TemplateSpec
 
 log = logging.getLogger(__name__)
@@ -97,8 +98,12 @@ class TrainingSet:
         """Add scenes that are tiled from the crops."""
         tiles = [(each.fold, each.sample) for each in self.sources if each.role is Role.CROP]
         generator, first = self.specs[0].generator, self.sources[-1].index + 1
-        mosaics = enumerate(make_mosaics(tiles, generator.window, generator.min_size, seed), first)
-        more = [Source(mosaic, Role.MOSAIC, index, fold) for index, (fold, mosaic) in mosaics]
+        count = MOSAICS if len(tiles) == len(self.sources) else MOSAICS_BESIDE_SCENES
+        mosaics = make_mosaics(tiles, generator.window, generator.min_size, count, seed)
+        more = [
+            Source(mosaic, Role.MOSAIC, index, fold)
+            for index, (fold, mosaic) in enumerate(mosaics, first)
+        ]
         return replace(self, sources=self.sources + more)
 
 

@@ -23,7 +23,12 @@ from detector.runtime.cluster import map_on_cluster
 from detector.runtime.memory import trim_heap
 from detector.runtime.progress import track
 from detector.training.dataset import Role, Source, TrainingSet
-from detector.training.hyperparameters import EFFORTS, FEWEST_NEGATIVES, MOST_COPIES
+from detector.training.hyperparameters import (
+    CROP_POSITIVE_FACTOR,
+    EFFORTS,
+    FEWEST_NEGATIVES,
+    MOST_COPIES,
+)
 from detector.training.spec import TemplateSpec
 
 log = logging.getLogger(__name__)
@@ -68,6 +73,8 @@ class Quota(NamedTuple):
         crops = max(1, sum(source.sample.labels == (BACKGROUND,) for source in sources))
         effort, own = EFFORTS[settings.effort], spec.parameters
         wanted = effort.positive_bytes / spec.window.length * own.positive_factor
+        if scenes and any(source.role is Role.CROP for source in sources):
+            wanted *= CROP_POSITIVE_FACTOR
         copies = min(2 * math.ceil(wanted / objects / 2), MOST_COPIES)
         copies_in_all = min(copies * objects, settings.max_positives)
         # Without scenes they come from mosaics, and more of those cost accuracy on crops.

@@ -75,6 +75,11 @@ TILT = 3.0  # degrees of standard deviation
 JITTER = 0.3  # of a cell, and of a pyramid step; but at least a pixel
 LATENT_IOU = 0.7  # with an object's ideal window, for a scanned window to be a positive
 
+# Crops. Each of these takes about a point off the miss rate on people, at 1e-4 false alarms.
+CROP_CONTEXT = 2  # cells on each side of the object, where the margin has room; not one
+CROP_POSITIVE_FACTOR = 4  # on the effort's bytes of positives, where scenes give the negatives
+MOSAICS, MOSAICS_BESIDE_SCENES = 96, 16  # with none, half objects cost 0.05 of AP50 in whole images
+
 # The kernel SVM
 SVM_TOLERANCE = 0.15  # of the margin: stopping early saves time and support vectors
 PRUNED_WEIGHT = 0.05  # of the multipliers' sum: so many vectors are dropped, for a quicker model

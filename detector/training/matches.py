@@ -1,6 +1,6 @@
 """Held-out detections of one label, matched to the true boxes as `evaluate` matches them."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -25,12 +25,21 @@ class Matches(NamedTuple):
 
     def precisions(self) -> np.ndarray:
         """Return the precision at each object's rank, or 0. Their mean is the average precision."""
-        hits, alarms = (len(s) - np.sort(s).searchsorted(self.hits) for s in self[::2])
+        hits, alarms = self._count_ahead(self.hits), self._count_ahead(self.false_alarms)
         return np.isfinite(self.hits) * hits / (hits + alarms)
+
+    def recalls(self, allowed: Sequence[float]) -> np.ndarray:
+        """Return each object's share of these counts of false alarms at which it is found."""
+        is_found = self._count_ahead(self.false_alarms)[:, None] <= allowed
+        return np.isfinite(self.hits) * is_found.mean(axis=1)
 
     def merits(self) -> np.ndarray:
         """Return what each object adds to the mean of average precision over COCO's thresholds."""
         return self.precisions() * self.tightness
+
+    def _count_ahead(self, scores: np.ndarray) -> np.ndarray:
+        """Return how many of the scores are at least as high as each hit's."""
+        return len(scores) - np.sort(scores).searchsorted(self.hits)
 
 
 def _match(spec: TemplateSpec, source: Source, found: Detections, only_own: bool) -> Matches:

@@ -13,7 +13,7 @@ from detector.config import Settings
 from detector.errors import DetectorError
 from detector.svm.tuning import search
 from detector.training.classifiers import fit_linear_stage, scale_kernel
-from detector.training.dataset import TrainingSet
+from detector.training.dataset import Role, TrainingSet
 from detector.training.examples import ExampleCache
 from detector.training.fit import Recipe, gather_examples
 from detector.training.held_out import Trained, detect_held_out, match_label
@@ -25,7 +25,9 @@ from detector.training.validation import Validation, cross_validate
 
 log = logging.getLogger(__name__)
 
-_TRIAL_IMAGES = 400  # positive crops, negative crops and scenes each, on which windows are compared
+_TRIAL_IMAGES = {Role.CROP: 400, Role.SCENE: 100}  # of each label, on which windows are compared
+_TRIAL_ALARMS = (2, 5, 12, 30)  # in one fold of those: about 1e-5 to 1e-4 of its scenes' windows
+_TRIAL_BIAS = 0.03  # of recall: a trial has few examples, which flatters the smaller windows
 
 
 def is_better(merits: np.ndarray, usual: np.ndarray) -> bool:
@@ -42,19 +44,23 @@ def is_better(merits: np.ndarray, usual: np.ndarray) -> bool:
 
 
 def choose_window(data: TrainingSet, settings: Settings) -> TrainingSet:
-    """Keep the first spec of a set of crops, unless another is better in a quick trial."""
+    """Keep the first spec of a set of crops, unless another misses fewer in a quick trial."""
     if len(data.specs) == 1:
         return data
     kinds = defaultdict(list)
     for source in data.sources:
-        kinds[source.sample.labels].append(source)
-    some = [each for own in kinds.values() for each in own[:: len(own) // _TRIAL_IMAGES + 1]]
+        kinds[source.role, source.sample.labels].append(source)
+    some = [
+        each
+        for (role, _), own in kinds.items()
+        for each in own[:: -(-len(own) // _TRIAL_IMAGES[role])]
+    ]
     quick = structs.replace(settings, effort="quick", classifier="gaussian", rounds=1)
     caches = collect_examples(replace(data, sources=some), quick)
-    best, *others = cross_validate([(cache, Recipe.default(cache)) for cache in caches], some)
-    for other in others:
-        best = other if is_better(other.matches.precisions(), best.matches.precisions()) else best
-    return replace(data, specs=[best.spec])
+    results = cross_validate([(cache, Recipe.default(cache)) for cache in caches], some)
+    usual, *others = recalls = [each.matches.recalls(_TRIAL_ALARMS) for each in results]
+    better = [k for k, each in enumerate(others, 1) if is_better(each - _TRIAL_BIAS, usual)]
+    return replace(data, specs=[results[max(better or [0], key=lambda k: recalls[k].sum())].spec])
 
 
 def choose_recipe(cache: ExampleCache, data: TrainingSet) -> Recipe:

@@ -22,3 +22,8 @@ def test_a_loose_hit_a_duplicate_and_a_miss(flags):
     found = Detections(np.array([loose, box]), np.array([0.9, 0.4]), np.array(["flag"] * 2))
     matches = Matches.of(flags.specs[0], {first: found, second: Detections.empty()}, only_own=True)
     assert [each.tolist() for each in matches] == [[0.9, -np.inf], [0.5, 0], [0.4]]
+
+
+def test_recall_is_averaged_over_low_counts_of_false_alarms():
+    matches = Matches(np.array([50, 37.5, 5, -np.inf]), np.ones(4), np.arange(40.0))
+    assert matches.recalls([0, 1, 3, 10, 30]).tolist() == [1, 0.6, 0, 0]

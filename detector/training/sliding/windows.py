@@ -3,6 +3,7 @@
 import logging
 import math
 from collections.abc import Sequence
+from functools import partial
 from itertools import pairwise, product
 
 import numpy as np
@@ -16,6 +17,7 @@ from detector.features.window import MAX_SIDE, Window
 from detector.geometry.boxes import sizes
 from detector.model.proposals import Sliding
 from detector.training.dataset import TrainingSet, in_colour
+from detector.training.hyperparameters import CROP_CONTEXT
 from detector.training.overlaps import overlap_limits
 from detector.training.spec import within
 from detector.wording import counted, first_few
@@ -36,19 +38,22 @@ _EDGE = 1.5  # pixels: a box this near the image's edge may be cut off by it
 
 
 def crop_generators(data: TrainingSet, settings: Settings) -> list[Sliding]:
-    """Return the usual window for crops, then each other that the settings leave open."""
+    """Return the usual window for crops, then others in resolution, features or context."""
     crops, background = (
         [each.sample for each in data.sources if (data.labels[0] in each.sample.labels) is wanted]
         for wanted in (True, False)
     )
     extents = sizes(np.concatenate([crop.boxes for crop in crops]))
-    usual = CROP_CELLS if any(settings.margin) else TIGHT_CROP_CELLS
-    amounts = [settings.object_cells] if settings.object_cells else [usual, usual / 2]
     kinds = [settings.features or GREY_FEATURES]
     # Colour on one side alone would give that side away.
     if not settings.features and all(np.mean(in_colour(s)) > 0.8 for s in (crops, background)):
         kinds.append(DEFAULT_FEATURES)
-    windows = (_crop_window(extents, *each, settings) for each in product(kinds, amounts))
+    usual = settings.object_cells or (CROP_CELLS if any(settings.margin) else TIGHT_CROP_CELLS)
+    amounts = [usual] if settings.object_cells else [usual, usual / 2]
+    window_for = partial(_crop_window, extents, settings)
+    # A crop without a margin has no pixels to spare for enlarging.
+    windows = [window_for(*each, not any(settings.margin)) for each in product(kinds, amounts)]
+    windows += [window_for(kinds[0], usual, True, context) for context in (CROP_CONTEXT, 1)]
     if (settings.min_size or 0) > _MAX_UPSAMPLING * extents[:, 1].max():
         # Mosaics of that size would show nothing more, so only the finished model is limited.
         settings = replace(settings, min_size=None, max_size=None)
@@ -61,15 +66,20 @@ def crop_generators(data: TrainingSet, settings: Settings) -> list[Sliding]:
 
 
 def _crop_window(
-    extents: np.ndarray, features: Features, wanted: float, settings: Settings
+    extents: np.ndarray,
+    settings: Settings,
+    features: Features,
+    wanted: float,
+    keeps_resolution: bool,
+    context: int = CROP_CONTEXT,
 ) -> Window:
-    """Put about `wanted` cells on the object. Where it can, keep the crops' own resolution."""
+    """Put about `wanted` cells on the object: somewhat fewer, if that `keeps_resolution`."""
     aspect = np.median(extents[:, 0] / extents[:, 1])
     size = np.median(np.sqrt(extents.prod(axis=1)))
     choices = extractors(features)[0].cell_sizes
     nearest = min(choices, key=lambda cell: abs(math.log((size / cell) ** 2 / wanted)))
     cell = settings.cell or nearest
-    cells = max((size / cell) ** 2, 0.7 * wanted)
+    cells = max((size / cell) ** 2, wanted * (0.7 if keeps_resolution else 1))
     shape = _object_shape(
         aspect, wanted if settings.object_cells or cells > 1.5 * wanted else cells
     )
@@ -77,7 +87,7 @@ def _crop_window(
     # Features may see past the window. What lies outside the crop is made up, and a window
     # that saw it would learn to tell crops from scenes.
     room = np.array(settings.margin) / stride - max(each.reach for each in extractors(features))
-    return _window(features, cell, np.floor(shape + 2 * room.clip(max=1.0) + 0.4), shape, 0.2)
+    return _window(features, cell, np.floor(shape + 2 * room.clip(max=context) + 0.4), shape, 0.2)
 
 
 class BoxStatistics:
