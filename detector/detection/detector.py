@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from detector.arguments import as_number
 from detector.datasets.detections import Detections
 from detector.detection.forward import forward
+from detector.detection.refining import refine
 from detector.detection.suppression import suppress
 from detector.errors import SettingsError
 from detector.features import GREY_FEATURES
@@ -101,12 +102,12 @@ class Detector:
                 report the objects whose centres lie in it.
         """
         thresholds = self._thresholds({} if threshold is None else threshold)
-        lowest = min(thresholds.values())
+        model, lowest = self.model, min(thresholds.values())
         min_size, max_size = (
             None if size is None else as_number("A size", size) for size in (min_size, max_size)
         )
         templates = configure_templates(
-            self.model, lowest <= PRUNED_SHARE, min_size, max_size, exhaustive
+            model, lowest <= PRUNED_SHARE, min_size, max_size, exhaustive
         )
         area = None if region is None else Region.of(region)
         with limit_threads(jobs), single_threaded_opencv:
@@ -117,9 +118,9 @@ class Detector:
                 return Detections.empty(self.model.knows_angles)
             pyramid = Pyramid(pixels)
             candidates = forward(pyramid, templates, within=area.bounds if area else None)
-        found = suppress(candidates, templates, lowest, self.model.cross_class_iou, pyramid.size)
-        found = found[area.contains(centres(found.boxes))] if area else found
-        return found[found.scores >= [thresholds[label] for label in found.labels]]
+            found = suppress(candidates, templates, lowest, model.cross_class_iou, pyramid.size)
+            found = refine(pyramid, _reaching(found, thresholds), model.refiners, templates)
+        return _reaching(found[area.contains(centres(found.boxes))] if area else found, thresholds)
 
     def detect_batch(
         self,
@@ -209,6 +210,10 @@ def configure_templates(
             each = each.with_generator(low_threshold=each.generator.threshold)
         templates.append(each)
     return tuple(templates)
+
+
+def _reaching(found: Detections, thresholds: Mapping[str, float]) -> Detections:
+    return found[found.scores >= [thresholds[label] for label in found.labels]]
 
 
 def is_blank(pixels: np.ndarray) -> bool:

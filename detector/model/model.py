@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from detector.config import Settings, Share
 from detector.errors import SettingsError
 from detector.model.record import Count, Record
+from detector.model.refiner import Refiner
 from detector.model.template import Template
 from detector.wording import first_few
 
@@ -43,6 +44,7 @@ class Model(Record, frozen=True, kw_only=True):
     settings: Settings
     templates: Annotated[tuple[Template, ...], Meta(min_length=1, max_length=MAX_TEMPLATES)]
     thresholds: dict[str, Share]  # for each label
+    refiners: dict[str, Refiner] = field(default_factory=dict)  # for the labels that gain by one
     from_crops: bool
     cross_class_iou: Share = 0.6  # boxes of two labels that overlap by more are one object
     needs_colour: bool = False  # whether it learned from hues; if not, images are read as grey
@@ -65,7 +67,8 @@ class Model(Record, frozen=True, kw_only=True):
 
     @property
     def has_network(self) -> bool:
-        return any(template.window.network for template in self.templates)
+        in_refiner = any(each.network for each in self.refiners.values())
+        return in_refiner or any(each.window.network for each in self.templates)
 
     def check_labels(self, labels: Iterable[str]) -> None:
         if unknown := [label for label in labels if label not in self.labels]:
@@ -80,6 +83,7 @@ class Model(Record, frozen=True, kw_only=True):
             templates=tuple(replace(each, label=names[each.label]) for each in self.templates),
             held_out=tuple(replace(each, label=names[each.label]) for each in self.held_out),
             thresholds={names[label]: value for label, value in self.thresholds.items()},
+            refiners={names[label]: each for label, each in self.refiners.items()},
         )
 
     def updated(self, new: "Model") -> "Model":
@@ -93,6 +97,7 @@ class Model(Record, frozen=True, kw_only=True):
             templates=(*kept, *new.templates),
             held_out=(*(h for h in self.held_out if h.label not in new.labels), *new.held_out),
             thresholds=self.thresholds | new.thresholds,
+            refiners={k: v for k, v in self.refiners.items() if k not in new.labels} | new.refiners,
             from_crops=self.from_crops and new.from_crops,
             cross_class_iou=max(self.cross_class_iou, new.cross_class_iou),
             needs_colour=keeps_colour or new.needs_colour,
@@ -101,11 +106,13 @@ class Model(Record, frozen=True, kw_only=True):
         )
 
     def check(self) -> None:
-        for template in self.templates:
-            template.check()
-        for figures in self.held_out:
-            figures.check()
+        for parts in (self.templates, self.held_out, self.refiners.values()):
+            for part in parts:
+                part.check()
         self.expect("fingerprints", np.uint64, None)
         labels = set(self.labels)
         if labels != set(self.thresholds) or any(h.label not in labels for h in self.held_out):
             raise ValueError("its thresholds or held-out scores are of other labels")
+        rotated = {each.label for each in self.templates if each.generator.reports_angles}
+        if any(k not in (rotated if v.is_rotated else labels) for k, v in self.refiners.items()):
+            raise ValueError("a refiner does not fit its label")

@@ -21,6 +21,7 @@ def describe(model: Model) -> dict[str, Any]:
         "held_out": [each.to_dict() for each in held_out_figures(model)],
         "settings": msgspec.to_builtins(model.settings),
         "thresholds": model.thresholds,
+        "refined_labels": list(model.refiners),
     }
 
 

@@ -148,6 +148,17 @@ def minimum(typing: Any, lanes: Any, most: Any) -> Any:
 
 
 @intrinsic
+def where_positive(typing: Any, lanes: Any, gate: Any) -> Any:
+    """Keep the lanes whose lane of `gate` is above zero, and clear the others."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> ir.Value:
+        zeros = ir.Constant(arguments[0].type, None)
+        return builder.select(builder.fcmp_ordered(">", arguments[1], zeros), arguments[0], zeros)
+
+    return lanes(lanes, gate), generate
+
+
+@intrinsic
 def use_widest_vectors(typing: Any) -> Any:
     """Let the calling function's loops use 512-bit vectors. On Intel, LLVM would stop at 256."""
 

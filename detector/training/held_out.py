@@ -60,9 +60,11 @@ def match_label(trained: Sequence[Trained], found: dict[Source, Detections], lab
     return Matches.of(spec, own, only_own=False)
 
 
-def score_held_out(trained: Sequence[Trained], data: TrainingSet) -> dict[str, HeldOut]:
+def score_held_out(
+    trained: Sequence[Trained], found: dict[Source, Detections], data: TrainingSet
+) -> dict[str, HeldOut]:
     """Return the scores that the model's file keeps, for each label that has held-out images."""
-    found, results = detect_held_out(trained, data), {}
+    results = {}
     for label in dict.fromkeys(each.template.label for each in trained):
         if not (sources := common_sources(trained, label)):
             continue

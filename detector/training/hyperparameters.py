@@ -16,12 +16,13 @@ class Effort(NamedTuple):
     mined_share: float  # of the scenes, in the last round; each earlier round takes half as many
     mined_windows: int  # a round takes more than its share, up to this many windows
     held_out_objects: int  # further folds are held out until they have this many of a label
+    refiner_examples: int  # that the box refiner learns from, at about a millisecond each
 
 
 EFFORTS = {
-    "quick": Effort(1_500_000, 600, 128, 0.15, 3_000_000, 20),
-    "normal": Effort(6_000_000, 2000, 256, 0.5, 20_000_000, 80),
-    "thorough": Effort(18_000_000, 3000, 256, 1.0, 10**9, 1000),
+    "quick": Effort(1_500_000, 600, 128, 0.15, 3_000_000, 20, 4000),
+    "normal": Effort(6_000_000, 2000, 256, 0.5, 20_000_000, 80, 20_000),
+    "thorough": Effort(18_000_000, 3000, 256, 1.0, 10**9, 1000, 60_000),
 }
 
 
@@ -83,6 +84,13 @@ MOSAICS, MOSAICS_BESIDE_SCENES = 96, 16  # with none, half objects cost 0.05 of 
 # The kernel SVM
 SVM_TOLERANCE = 0.15  # of the margin: stopping early saves time and support vectors
 PRUNED_WEIGHT = 0.05  # of the multipliers' sum: so many vectors are dropped, for a quicker model
+
+# The box refiner
+FEWEST_REFINED_BOXES = 20  # with fewer, held-out images cannot tell whether it helps
+REFINER_EXAMPLES_PER_BOX = 100  # at most, so that a small set trains quickly
+REFINER_RATE = 0.005
+REFINER_STRENGTHS = (0.4, 0.7, 1.0)  # a part of its shift is better where boxes are already good
+QUALITY_PENALTY = 15.0  # on the spread of a box's sides; it gains 0.005 of mAP
 
 # Choices between recipes: see `selection.is_better`
 LEAST_GAIN = 0.01  # of average precision

@@ -17,9 +17,10 @@ from detector.training.calibration import calibrate_template, choose_default_thr
 from detector.training.dataset import TrainingSet
 from detector.training.deep import spec as deep
 from detector.training.fit import fit_templates
-from detector.training.held_out import Trained, score_held_out
+from detector.training.held_out import Trained, detect_held_out, score_held_out
 from detector.training.mining import collect_examples
 from detector.training.overlaps import cross_class_iou
+from detector.training.refiner import fit_refiners, refine_held_out
 from detector.training.rotated import spec as rotated
 from detector.training.selection import (
     choose_families,
@@ -64,7 +65,9 @@ def fit_model(data: TrainingSet, settings: Settings) -> Model:
     trained.sort(key=lambda each: data.specs.index(each.cache.spec))
     trained = choose_families(trained, data)
 
-    held_out, templates = score_held_out(trained, data), [each.template for each in trained]
+    found, templates = detect_held_out(trained, data), [each.template for each in trained]
+    refiners = fit_refiners(trained, found, data, settings)
+    held_out = score_held_out(trained, refine_held_out(found, refiners, templates), data)
     thresholds = {t.label: choose_default_threshold(held_out.get(t.label)) for t in templates}
     if settings.threshold is not None:
         thresholds = dict.fromkeys(thresholds, settings.threshold)
@@ -77,6 +80,7 @@ def fit_model(data: TrainingSet, settings: Settings) -> Model:
         settings=settings,
         templates=tuple(replace(t, generator=t.generator.with_sizes(*sizes)) for t in templates),
         thresholds=thresholds,
+        refiners=refiners,
         from_crops=data.from_crops or bool(data.pasted),
         cross_class_iou=data.cross_class_iou,
         needs_colour=any(each.window.reads_colour for each in templates) and data.has_colour(),

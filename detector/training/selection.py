@@ -3,8 +3,9 @@
 import logging
 import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import TypeVar
 
 import numpy as np
 from msgspec import structs
@@ -25,6 +26,8 @@ from detector.training.validation import Validation, cross_validate
 
 log = logging.getLogger(__name__)
 
+Choice = TypeVar("Choice")
+
 _TRIAL_IMAGES = {Role.CROP: 400, Role.SCENE: 100}  # of each label, on which windows are compared
 _TRIAL_ALARMS = (2, 5, 12, 30)  # in one fold of those: about 1e-5 to 1e-4 of its scenes' windows
 _TRIAL_BIAS = 0.03  # of recall: a trial has few examples, which flatters the smaller windows
@@ -41,6 +44,20 @@ def is_better(merits: np.ndarray, usual: np.ndarray) -> bool:
         return False
     chance = STANDARD_ERRORS * gains.std(ddof=1) / math.sqrt(len(gains))
     return bool(gains.mean() > max(LEAST_GAIN, chance))
+
+
+def choose_for_labels(
+    merits: Mapping[Choice, Mapping[str, np.ndarray]], usual: Choice
+) -> dict[str, Choice]:
+    """Give each label the `usual` choice, unless another is better for it by more than chance.
+
+    A label has few held-out objects, so it should mostly take what suits the whole model.
+    """
+    choices = {}
+    for label, own in merits[usual].items():
+        best = max(merits, key=lambda choice: merits[choice][label].sum())
+        choices[label] = best if is_better(merits[best][label], own) else usual
+    return choices
 
 
 def choose_window(data: TrainingSet, settings: Settings) -> TrainingSet:
@@ -120,11 +137,7 @@ def tune_kernel(cache: ExampleCache, recipe: Recipe) -> Recipe:
 
 
 def choose_families(trained: Sequence[Trained], data: TrainingSet) -> list[Trained]:
-    """For each label that has templates of several families, keep those of one family, or all.
-
-    A label has few held-out objects, so it takes what suits the whole model unless another
-    choice is better for it.
-    """
+    """For each label that has templates of several families, keep one family's, or all."""
     families = defaultdict(set)
     for each in trained:
         families[each.template.label].add(each.validation.spec.family)
@@ -141,11 +154,12 @@ def choose_families(trained: Sequence[Trained], data: TrainingSet) -> list[Train
         merits[choice] = {label: match_label(trained, found, label).merits() for label in labels}
     pooled = {choice: np.concatenate(list(own.values())) for choice, own in merits.items()}
     usual = max(single, key=lambda choice: pooled[choice].sum())
-    usual, choices = "both" if is_better(pooled["both"], pooled[usual]) else usual, {}
-    for label in labels:
-        own = {choice: each[label] for choice, each in merits.items()}
-        best = max(own, key=lambda choice: own[choice].sum())
-        choices[label] = best if is_better(own[best], own[usual]) else usual
-        listing = ", ".join(f"{k} {each.sum() / max(len(each), 1):.3f}" for k, each in own.items())
-        log.info("%s: keeping %s. Held-out mAP: %s.", label, choices[label], listing)
+    choices = choose_for_labels(
+        merits, "both" if is_better(pooled["both"], pooled[usual]) else usual
+    )
+    for label, choice in choices.items():
+        means = (
+            f"{k} {own[label].sum() / max(len(own[label]), 1):.3f}" for k, own in merits.items()
+        )
+        log.info("%s: keeping %s. Held-out mAP: %s.", label, choice, ", ".join(means))
     return keep(choices)

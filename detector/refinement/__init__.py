@@ -1,0 +1,1 @@
+"""The box refiner's inputs and its small convolutional network. Knows nothing of models."""
