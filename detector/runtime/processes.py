@@ -57,7 +57,7 @@ def _start_worker(function: Callable[[Any], Any]) -> None:
     global _function
     _function = function
     _log.handlers, _log.propagate, sys.stderr = [], False, None  # the parent does the talking
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # unwind, to leave no partial file
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
     signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])  # half a reply would hang the pool
     threading.Thread(target=_exit_with_parent, daemon=True).start()
 
@@ -69,10 +69,22 @@ def _exit_with_parent() -> None:
 
 def _run_task(item: Any) -> tuple[Any, list[str]]:
     try:
-        signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])
-        with collect_warnings() as warnings:
+        with _unwinding_on_signals(), collect_warnings() as warnings:
             return run_single_threaded(_function, item), warnings
     except KeyboardInterrupt:
         os._exit(1)
+
+
+@contextmanager
+def _unwinding_on_signals() -> Iterator[None]:
+    """Let SIGINT and SIGTERM raise, so that a task leaves no partial file.
+
+    Between tasks they must not: the pool would catch that, and the worker would live on.
+    """
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])
+    try:
+        yield
     finally:
         signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
