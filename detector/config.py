@@ -42,7 +42,7 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=
         features: any of "hog", "colour" and "pixels"; and "deep", which is tried beside those.
         classifier: one of `CLASSIFIERS`; by default "gaussian", or "linear" where that is better.
         mirror: whether an object's mirror image is an object too.
-        fit_boxes: whether each box is refined by regression; only with boxes.
+        fit_boxes: whether boxes are corrected by regression and the refiner; only with boxes.
         margin: pixels of background on each side of the object, in x and y; only with crops.
         cell: pixels along a cell's side.
         object_cells: how many cells cover an object. More see finer detail, and cost time.

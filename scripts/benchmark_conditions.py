@@ -11,12 +11,12 @@ from PIL import Image
 
 import detector
 from detector.datasets.annotations import read_annotations
-from detector.evaluation.held_out import held_out_figures
+from detector.evaluation.held_out import held_out_metrics
 from detector.geometry.overlap import iou
 
 
 def _held_out(model: detector.Detector) -> float:
-    return float(np.mean([each.ap for each in held_out_figures(model.model) if each.objects]))
+    return float(np.mean([each.ap for each in held_out_metrics(model.model) if each.objects]))
 
 
 def copies(data: Path, work: Path) -> None:

@@ -6,8 +6,8 @@ from typing import Annotated
 from typer import Option
 
 from detector.cli import options
-from detector.cli.figures import print_folder_evaluation
 from detector.cli.messages import reporting
+from detector.cli.metrics import print_folder_evaluation
 from detector.cli.tables import print_facts, print_table
 from detector.runtime.threads import limit_threads
 

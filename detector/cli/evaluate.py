@@ -7,8 +7,8 @@ from typing import Annotated
 from typer import Option
 
 from detector.cli import options
-from detector.cli.figures import print_evaluation
 from detector.cli.messages import reporting, say
+from detector.cli.metrics import print_evaluation
 from detector.cli.tables import print_json
 from detector.runtime.cluster import cluster
 from detector.runtime.threads import limit_threads

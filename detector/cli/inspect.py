@@ -8,8 +8,8 @@ from typer import Option
 
 import detector
 from detector.cli import options
-from detector.cli.figures import print_held_out
 from detector.cli.messages import say
+from detector.cli.metrics import print_held_out
 from detector.cli.tables import print_facts, print_json, print_table
 from detector.io.destinations import check_destinations
 from detector.wording import brief, span
@@ -42,12 +42,13 @@ def _print_description(model: Any) -> None:
             "labels": ", ".join(model["labels"]),
             "threshold": span(model["thresholds"].values()),
             "trained from": f"{model['trained_from']}, in {model['training_images']:,} images",
+            "refined boxes": ", ".join(model["refined_labels"]) or "none",
             "needs colour": _yes_or_no(model["needs_colour"]),
         }
     )
     print()
     heading = ("label", "window", "cell", "heights", "features", "classifier")
-    heading_end = ("support vectors", "mirrored", "box fit", "C", "γ", "budget", "angles")
+    heading_end = ("support vectors", "mirrored", "box fit", "C", "γ", "top-k", "angles")
     print_table([heading + heading_end, *map(_template_row, model["templates"])], "<<><<<><<>")
     print()
     print_held_out(model["held_out"], model["thresholds"])

@@ -74,7 +74,7 @@ Iou = Annotated[
     float, Option("--iou", metavar="IOU", help="The overlap with a true box that counts as right.")
 ]
 Exhaustive = Annotated[
-    bool, Option("--exhaustive", help="Do without the linear screen: a slow reference.")
+    bool, Option("--exhaustive", help="Give every window to the classifier: a slow reference.")
 ]
 
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]

@@ -7,8 +7,8 @@ from typer import Option
 
 import detector
 from detector.cli import options
-from detector.cli.figures import print_held_out
 from detector.cli.messages import reporting, say
+from detector.cli.metrics import print_held_out
 from detector.io.destinations import check_model_destination
 from detector.runtime.cluster import cluster
 
@@ -73,7 +73,7 @@ def train(
 
     Give --pos and --neg, or --boxes. Whatever is not set is worked out from the data.
     """
-    from detector.evaluation.held_out import held_out_figures
+    from detector.evaluation.held_out import held_out_metrics
 
     check_model_destination(output, inputs=[boxes, config, positives, negatives])
     with reporting(quiet), cluster(scheduler):
@@ -104,6 +104,6 @@ def train(
             pixel_range=pixel_range,
         )
     model.save(output)
-    print_held_out([each.to_dict() for each in held_out_figures(model.model)], model.thresholds)
+    print_held_out([each.to_dict() for each in held_out_metrics(model.model)], model.thresholds)
     if not quiet:
         say(f"Saved {output}")

@@ -86,7 +86,7 @@ def _add_boxes(sample: Sample, given: Any, label: str) -> Sample:
     if not ((sizes(boxes) > 0).all() and is_inside and all(labels)):
         raise AnnotationError(f"A box of {sample.name} has no area or label, or lies outside it.")
     rotated = boxes if boxes[:, 4].any() else None
-    return replace(sample, boxes=upright, labels=tuple(labels), turned=rotated)
+    return replace(sample, boxes=upright, labels=tuple(labels), rotated=rotated)
 
 
 def _parse_boxes(given: Any, name: str) -> np.ndarray:

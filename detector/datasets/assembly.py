@@ -149,7 +149,7 @@ def _make_sample(path: Path, entries: list[Entry], notes: Notes) -> Sample:
         ignored=as_boxes([box for _, box in regions]),
         ignored_labels=tuple(label for label, _ in regions),
         image_id=entries[0].image_id if entries else None,
-        turned=outlines if outlines[:, 4].round(3).any() else None,
+        rotated=outlines if outlines[:, 4].round(3).any() else None,
         is_partial=any(entry.is_partial for entry in entries),
         rejected=as_boxes(rejected),
     )

@@ -38,8 +38,8 @@ class Detections(Columns):
     track_ids: np.ndarray | None = None
 
     @classmethod
-    def empty(cls, are_turned: bool = False) -> Self:
-        rotated = np.empty((0, 5)) if are_turned else None
+    def empty(cls, are_rotated: bool = False) -> Self:
+        rotated = np.empty((0, 5)) if are_rotated else None
         return cls(as_boxes(), np.empty(0), np.empty(0, str), rotated)
 
     @property

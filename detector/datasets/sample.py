@@ -28,7 +28,7 @@ class Sample:
     ignored: np.ndarray = field(default_factory=as_boxes)  # neither object nor background
     ignored_labels: tuple[str | None, ...] = ()  # one for each region; None is every label
     image_id: int | str | None = None  # from a COCO file
-    turned: np.ndarray | None = None  # a rotated box inside each of `boxes`, if any is known
+    rotated: np.ndarray | None = None  # a rotated box inside each of `boxes`, if any is known
     is_partial: bool = False  # whether it may have objects that are not annotated
     rejected: np.ndarray = field(default_factory=as_boxes)  # places that surely hold no object
     pixel_range: PixelRange | None = None  # the setting of that name
@@ -39,10 +39,10 @@ class Sample:
     @property
     def outlines(self) -> np.ndarray:
         """A rotated box for each object, at an angle of 0 where none is known."""
-        return as_rotated(self.boxes) if self.turned is None else self.turned
+        return as_rotated(self.boxes) if self.rotated is None else self.rotated
 
-    def boxes_of(self, label: str, are_turned: bool = False) -> np.ndarray:
-        boxes = self.outlines if are_turned else self.boxes
+    def boxes_of(self, label: str, are_rotated: bool = False) -> np.ndarray:
+        boxes = self.outlines if are_rotated else self.boxes
         return boxes[[each == label for each in self.labels]]
 
     def ignoring(self, labels: Sequence[str]) -> Self:

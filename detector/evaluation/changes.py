@@ -8,14 +8,14 @@ import numpy as np
 from detector.datasets.detections import CORNERS
 from detector.datasets.sample import Sample
 from detector.evaluation.folders import FolderEvaluation, ScoredFolders
-from detector.evaluation.whole_images import BoxEvaluation, JudgedImages
+from detector.evaluation.whole_images import BoxEvaluation, MatchedImages
 
-Scored = ScoredFolders | JudgedImages
+Scored = ScoredFolders | MatchedImages
 
 
-def figures_against(scored: Scored, other: Scored | None) -> FolderEvaluation | BoxEvaluation:
+def metrics_against(scored: Scored, other: Scored | None) -> FolderEvaluation | BoxEvaluation:
     if other is None:
-        return scored.figures()
+        return scored.metrics()
     (samples, now), (_, before) = _found(scored), _found(other)
     gained, lost = (
         [
@@ -25,7 +25,7 @@ def figures_against(scored: Scored, other: Scored | None) -> FolderEvaluation | 
         ]
         for first, second in ((now, before), (before, now))
     )
-    return replace(scored.figures(), against=other.figures(), gained=gained, lost=lost)
+    return replace(scored.metrics(), against=other.metrics(), gained=gained, lost=lost)
 
 
 def _found(scored: Scored) -> tuple[tuple[Sample, ...], list[np.ndarray]]:
@@ -33,7 +33,7 @@ def _found(scored: Scored) -> tuple[tuple[Sample, ...], list[np.ndarray]]:
     if isinstance(scored, ScoredFolders):
         return scored.crops.positives, list(scored.positives[:, None] >= scored.model.threshold)
     samples, reported = scored.truth.samples, scored.evaluator.is_reported
-    pairs = zip(scored.judged, samples, strict=True)
+    pairs = zip(scored.matched, samples, strict=True)
     return samples, [each[reported(each)].object_scores(sample) >= 0 for each, sample in pairs]
 
 

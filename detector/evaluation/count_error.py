@@ -7,9 +7,9 @@ from typing import Any, Self
 import numpy as np
 
 from detector.datasets.sample import Sample
-from detector.evaluation.figures import ratio
-from detector.evaluation.judging import Judged
 from detector.evaluation.matching import IGNORED
+from detector.evaluation.metrics import ratio
+from detector.evaluation.outcomes import Outcomes
 from detector.evaluation.tally import OperatingPoint, Tally
 
 
@@ -26,9 +26,9 @@ class Counted:
 
     @classmethod
     def of(
-        cls, judged: Sequence[Judged], samples: Sequence[Sample], labels: Mapping[str, int]
+        cls, matched: Sequence[Outcomes], samples: Sequence[Sample], labels: Mapping[str, int]
     ) -> Self:
-        """`labels` gives the index of each in `judged`. Ignored regions count on neither side."""
+        """`labels` gives the index of each in `matched`. Ignored regions count on neither side."""
         return cls(
             [
                 {
@@ -38,11 +38,11 @@ class Counted:
                     )
                     for label, index in labels.items()
                 }
-                for found, sample in zip(judged, samples, strict=True)
+                for found, sample in zip(matched, samples, strict=True)
             ]
         )
 
-    def figures(self, thresholds: Mapping[str, float]) -> dict[str, Any]:
+    def metrics(self, thresholds: Mapping[str, float]) -> dict[str, Any]:
         errors = np.array(
             [
                 [

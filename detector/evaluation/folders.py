@@ -9,7 +9,7 @@ import numpy as np
 from detector.datasets.crops import Crops
 from detector.datasets.sample import Sample
 from detector.errors import ImageError
-from detector.evaluation.figures import Comparable, ratio
+from detector.evaluation.metrics import Comparable, ratio
 from detector.evaluation.roc import Roc, area_under_roc, detection_rate_at, equal_error_rate
 from detector.evaluation.seen import NONE_SEEN, Seen
 from detector.evaluation.tally import Tally
@@ -62,7 +62,7 @@ class ScoredFolders:
             )
         return Tally.of_windows(self.positives, scores, counts)
 
-    def figures(self) -> FolderEvaluation:
+    def metrics(self) -> FolderEvaluation:
         tally = self.tally
         point = tally.at(self.model.threshold)
         return FolderEvaluation(

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from detector.evaluation.average_precision import average_precision
-from detector.evaluation.figures import Figures
+from detector.evaluation.metrics import Metrics
 from detector.evaluation.tally import Tally
 from detector.model.model import HeldOut, Model
 
@@ -15,7 +15,7 @@ _Z = 1.96
 
 
 @dataclass(frozen=True)
-class HeldOutFigures(Figures):
+class HeldOutMetrics(Metrics):
     label: str
     objects: int
     images: int
@@ -32,7 +32,7 @@ class HeldOutFigures(Figures):
     chose_recipe: bool | None
 
 
-def held_out_figures(model: Model) -> list[HeldOutFigures]:
+def held_out_metrics(model: Model) -> list[HeldOutMetrics]:
     return [_measure_label(each, model.thresholds[each.label]) for each in model.held_out]
 
 
@@ -43,11 +43,11 @@ def held_out_average_precision(held_out: HeldOut) -> float:
     return average_precision(scores, is_hit, held_out.objects)
 
 
-def _measure_label(held_out: HeldOut, threshold: float) -> HeldOutFigures:
+def _measure_label(held_out: HeldOut, threshold: float) -> HeldOutMetrics:
     point = tally_of_detections([held_out]).at(threshold)
     ap = held_out_average_precision(held_out) if held_out.objects else None
     evidence = held_out.distinct_objects or held_out.objects
-    return HeldOutFigures(
+    return HeldOutMetrics(
         label=held_out.label,
         objects=held_out.objects,
         images=held_out.images,

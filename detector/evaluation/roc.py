@@ -5,12 +5,12 @@ from typing import Self
 
 import numpy as np
 
-from detector.evaluation.figures import Figures
+from detector.evaluation.metrics import Metrics
 from detector.evaluation.tally import Tally
 
 
 @dataclass(frozen=True, repr=False)
-class Roc(Figures):
+class Roc(Metrics):
     """Points from (0, 0) to (1, 1). Each is exact, though a long curve leaves some out."""
 
     false_alarm_rate: list[float]

@@ -19,7 +19,7 @@ from detector.evaluation.folders import ScoredFolders, score_folders
 from detector.evaluation.labels import pair_labels
 from detector.evaluation.margins import with_trained_margin
 from detector.evaluation.seen import find_seen
-from detector.evaluation.whole_images import Evaluator, JudgedImages, judge_images
+from detector.evaluation.whole_images import Evaluator, MatchedImages, match_images
 from detector.io.destinations import check_destinations
 from detector.wording import first_few
 
@@ -67,7 +67,7 @@ class EvaluationSet:
 
     def score(
         self, detector: Detector, outputs: Sequence[File] = (), compared: Sequence[Detector] = ()
-    ) -> ScoredFolders | JudgedImages:
+    ) -> ScoredFolders | MatchedImages:
         """Run the detector on the images that neither it nor any of `compared` was trained on.
 
         Raises if one of `outputs` would replace an image.
@@ -95,19 +95,19 @@ class EvaluationSet:
 
     def _score_boxes(
         self, boxes: Boxes, detector: Detector, outputs: Sequence[File], trained_on: set[int]
-    ) -> JudgedImages:
+    ) -> MatchedImages:
         truth = read_annotated(boxes, self.images, self.split, "evaluate", self.strict)
         wanted = [self.labels] if isinstance(self.labels, str) else list(self.labels or ())
         model, labels = pair_labels(detector.model, truth, wanted)
-        oriented = model.knows_angles and any(each.turned is not None for each in truth.samples)
+        oriented = model.knows_angles and any(each.rotated is not None for each in truth.samples)
         iou, sizes = as_number("iou", self.iou), (self.min_size, self.max_size)
         evaluator = Evaluator(Detector(model), labels, iou, *sizes, self.exhaustive, oriented)
         check_destinations(outputs, _files(truth.samples))
         truth = readable(truth, self.strict, model.settings.pixel_range)
         seen = find_seen(trained_on, truth.samples)
         samples = seen.drop_from(sorted(truth.samples, key=_coco_order))
-        judged = judge_images(evaluator, samples)
-        return JudgedImages(evaluator, replace(truth, samples=samples), judged, seen)
+        matched = match_images(evaluator, samples)
+        return MatchedImages(evaluator, replace(truth, samples=samples), matched, seen)
 
     def _given(self, names: Sequence[str]) -> list[str]:
         """Return those of the fields `names` that do not have their default value."""

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from detector.evaluation.figures import Figures, ratio
+from detector.evaluation.metrics import Metrics, ratio
 
 MAX_POINTS = 2000  # of a curve that is written or drawn
 _REFERENCE_RATES = np.logspace(-2, 0, 9)  # false alarms per image, as the Caltech benchmark has
@@ -15,7 +15,7 @@ _SLACK = 1 + 1e-12  # 0.29 × 100 must allow 29 false alarms
 
 
 @dataclass(frozen=True)
-class OperatingPoint(Figures):
+class OperatingPoint(Metrics):
     """What one threshold finds, and at what cost."""
 
     threshold: float

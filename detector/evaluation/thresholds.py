@@ -15,7 +15,7 @@ from detector.evaluation.count_error import Counted, CountingPoint
 from detector.evaluation.held_out import tally_of_detections, tally_of_windows
 from detector.evaluation.sets import EvaluationSet, File
 from detector.evaluation.tally import OperatingPoint, Tally
-from detector.evaluation.whole_images import JudgedImages
+from detector.evaluation.whole_images import MatchedImages
 from detector.model.model import HeldOut, Model
 from detector.runtime.threads import limit_threads
 from detector.wording import counted, first_few, percent
@@ -69,12 +69,12 @@ def choose_threshold(
     with limit_threads(jobs):
         scored = None if source.is_empty else source.score(detector)
     tally = scored.tally if scored else _stored(detector.model.held_out, name, target)
-    if isinstance(scored, JudgedImages) and name == "count_error":
+    if isinstance(scored, MatchedImages) and name == "count_error":
         point = least_count_error(tally, scored.counted(scored.evaluator.labels))
     else:
         point = meet_target(tally, name, target)
     if len(detector.labels) > 1:
-        measured = scored.tallies if isinstance(scored, JudgedImages) else {}
+        measured = scored.tallies if isinstance(scored, MatchedImages) else {}
         _warn_of_labels(detector.model, measured, point.threshold)
     return replace(point, seen_left_out=len(scored.seen.left_out) if scored else 0)
 
@@ -111,7 +111,7 @@ def choose_thresholds(
     else:
         with limit_threads(jobs):
             scored = replace(source, labels=wanted).score(detector)
-        assert isinstance(scored, JudgedImages)
+        assert isinstance(scored, MatchedImages)
         tallies = scored.tallies
         counts = {label: scored.counted([label]) for label in tallies}
     points: dict[str, OperatingPoint] = {}

@@ -15,9 +15,9 @@ from detector.detection.detector import Detector
 from detector.errors import SettingsError
 from detector.evaluation.average_precision import IOU_THRESHOLDS, average_precision
 from detector.evaluation.count_error import Counted
-from detector.evaluation.figures import Comparable, Figures
-from detector.evaluation.judging import CORRECT, Judged, judge
 from detector.evaluation.matching import FALSE_ALARM, IGNORED
+from detector.evaluation.metrics import Comparable, Metrics
+from detector.evaluation.outcomes import CORRECT, Outcomes, match_detections
 from detector.evaluation.seen import NONE_SEEN, Seen
 from detector.evaluation.tally import Tally
 from detector.runtime.cluster import map_on_cluster
@@ -29,7 +29,7 @@ _AT_75 = int(np.argmin(abs(IOU_THRESHOLDS - 0.75)))
 
 
 @dataclass(frozen=True)
-class LabelFigures(Figures):
+class LabelMetrics(Metrics):
     ap50: float | None
     ap75: float | None
     ap: float | None
@@ -53,14 +53,14 @@ class LabelFigures(Figures):
 
 
 @dataclass(frozen=True)
-class BoxEvaluation(Comparable, LabelFigures):
+class BoxEvaluation(Comparable, LabelMetrics):
     """Average precisions and the miss rate are means over the labels; the rest pool them."""
 
     threshold: float
     iou: float
     images: int
     ap_definition: str = field(repr=False)
-    labels: dict[str, LabelFigures] = field(repr=False)
+    labels: dict[str, LabelMetrics] = field(repr=False)
     confusions: dict[str, dict[str, int]] = field(repr=False)  # true label, then reported label
     labels_left_out: list[str]
     skipped: list[str] = field(repr=False)
@@ -71,7 +71,7 @@ class BoxEvaluation(Comparable, LabelFigures):
 
 @dataclass(frozen=True, eq=False)
 class Evaluator:
-    """How a detector is run and judged."""
+    """How a detector is run, and how its detections are matched."""
 
     detector: Detector
     labels: tuple[str, ...]
@@ -89,8 +89,8 @@ class Evaluator:
     def thresholds(self) -> dict[str, float]:
         return {label: self.detector.thresholds[label] for label in self.labels}
 
-    def is_reported(self, judged: Judged) -> np.ndarray:
-        return judged.scores >= np.array(list(self.thresholds.values()))[judged.labels]
+    def is_reported(self, matched: Outcomes) -> np.ndarray:
+        return matched.scores >= np.array(list(self.thresholds.values()))[matched.labels]
 
     def detect(self, sample: Sample) -> Detections:
         """Every candidate. A threshold only filters this list, so one run serves them all."""
@@ -102,15 +102,15 @@ class Evaluator:
     def truth(self, sample: Sample) -> np.ndarray:
         return sample.outlines if self.oriented else sample.boxes
 
-    def judge(self, found: Detections, sample: Sample) -> Judged:
-        return judge(found, sample, self.labels, self.iou, self.oriented)
+    def match_detections(self, found: Detections, sample: Sample) -> Outcomes:
+        return match_detections(found, sample, self.labels, self.iou, self.oriented)
 
 
 @dataclass(frozen=True, eq=False)
-class JudgedImages:
+class MatchedImages:
     evaluator: Evaluator
     truth: Dataset
-    judged: Sequence[Judged]  # one for each sample
+    matched: Sequence[Outcomes]  # one for each sample
     seen: Seen = NONE_SEEN
 
     @cached_property
@@ -123,30 +123,30 @@ class JudgedImages:
 
     def counted(self, labels: Sequence[str]) -> Counted:
         indices = {label: self.evaluator.labels.index(label) for label in labels}
-        return Counted.of(self.judged, self.truth.samples, indices)
+        return Counted.of(self.matched, self.truth.samples, indices)
 
     def confusions(self) -> dict[tuple[str, str], list[float]]:
         """For each true and reported label, the scores of the false alarms on such objects."""
         scores = defaultdict(list)
-        for judged, sample in zip(self.judged, self.truth.samples, strict=True):
-            wrong = judged[judged.confused >= 0]
+        for matched, sample in zip(self.matched, self.truth.samples, strict=True):
+            wrong = matched[matched.confused >= 0]
             for box, label, score in zip(wrong.confused, wrong.labels, wrong.scores, strict=True):
                 scores[sample.labels[box], self.evaluator.labels[label]].append(score)
         return scores
 
-    def figures(self) -> BoxEvaluation:
-        labels = {label: self._label_figures(label) for label in self.evaluator.labels}
+    def metrics(self) -> BoxEvaluation:
+        labels = {label: self._label_metrics(label) for label in self.evaluator.labels}
         names = ("ap50", "ap75", "ap", "ap_at_iou", "log_average_miss_rate", *_ORIENTED)
         reported = self._all[self.evaluator.is_reported(self._all)]
         pooled = _counts(self._tally(self.evaluator.labels, reported), 0)
         pooled.update({name: _mean(each[name] for each in labels.values()) for name in names})
         return BoxEvaluation(
             **pooled,
-            **self.counted(self.evaluator.labels).figures(self.evaluator.thresholds),
+            **self.counted(self.evaluator.labels).metrics(self.evaluator.thresholds),
             median_angle_error=self._angle_error(self._all),
             threshold=min(self.evaluator.thresholds.values()),
             iou=self.evaluator.iou,
-            images=len(self.judged),
+            images=len(self.matched),
             ap_definition=AP_DEFINITION,
             labels=labels,
             confusions=self._confusion_counts(),
@@ -157,7 +157,7 @@ class JudgedImages:
             thresholds=self.evaluator.thresholds,
         )
 
-    def _label_figures(self, label: str) -> LabelFigures:
+    def _label_metrics(self, label: str) -> LabelMetrics:
         tally, own = self.tallies[label], self._of(label)
         scores, ranked = own.scores[own.ranked], own[own.ranked]
 
@@ -170,7 +170,7 @@ class JudgedImages:
         oriented: list[float | None] = [None] * len(by_overlap)
         if ranked.oriented_outcomes is not None:
             oriented = [ap(outcomes) for outcomes in ranked.oriented_outcomes.T]
-        return LabelFigures(
+        return LabelMetrics(
             ap50=by_overlap[0],
             ap75=by_overlap[_AT_75],
             ap=_mean(by_overlap),
@@ -181,11 +181,11 @@ class JudgedImages:
             oriented_ap75=oriented[_AT_75],
             oriented_ap=_mean(oriented),
             median_angle_error=self._angle_error(own),
-            **self.counted([label]).figures(self.evaluator.thresholds),
+            **self.counted([label]).metrics(self.evaluator.thresholds),
         )
 
-    def _angle_error(self, judged: Judged) -> float | None:
-        errors = judged[(judged.claims >= 0) & self.evaluator.is_reported(judged)].angle_errors
+    def _angle_error(self, matched: Outcomes) -> float | None:
+        errors = matched[(matched.claims >= 0) & self.evaluator.is_reported(matched)].angle_errors
         return None if errors is None or not len(errors) else float(np.median(errors))
 
     def _confusion_counts(self) -> dict[str, dict[str, int]]:
@@ -201,12 +201,12 @@ class JudgedImages:
             table.setdefault(true, {})[reported] = count
         return table
 
-    def _tally(self, labels: Sequence[str], judged: Judged) -> Tally:
-        hits, alarms = (judged.scores[judged.outcomes == each] for each in (CORRECT, FALSE_ALARM))
+    def _tally(self, labels: Sequence[str], matched: Outcomes) -> Tally:
+        hits, alarms = (matched.scores[matched.outcomes == each] for each in (CORRECT, FALSE_ALARM))
         objects = sum(self._objects[label] for label in labels)
-        return Tally.of(hits, alarms, objects, images=len(self.judged))
+        return Tally.of(hits, alarms, objects, images=len(self.matched))
 
-    def _of(self, label: str) -> Judged:
+    def _of(self, label: str) -> Outcomes:
         return self._all[self._all.labels == self.evaluator.labels.index(label)]
 
     @cached_property
@@ -214,17 +214,17 @@ class JudgedImages:
         return Counter(label for sample in self.truth.samples for label in sample.labels)
 
     @cached_property
-    def _all(self) -> Judged:
-        return Judged.joined(self.judged)
+    def _all(self) -> Outcomes:
+        return Outcomes.joined(self.matched)
 
 
-def judge_images(evaluator: Evaluator, samples: Sequence[Sample]) -> list[Judged]:
-    judged = map_on_cluster(partial(_detect_and_judge, evaluator), samples)
-    return list(track(judged, "Detecting", len(samples)))
+def match_images(evaluator: Evaluator, samples: Sequence[Sample]) -> list[Outcomes]:
+    matched = map_on_cluster(partial(_detect_and_match, evaluator), samples)
+    return list(track(matched, "Detecting", len(samples)))
 
 
-def _detect_and_judge(evaluator: Evaluator, sample: Sample) -> Judged:
-    return evaluator.judge(evaluator.detect(sample), sample)
+def _detect_and_match(evaluator: Evaluator, sample: Sample) -> Outcomes:
+    return evaluator.match_detections(evaluator.detect(sample), sample)
 
 
 def _counts(tally: Tally, threshold: float) -> dict[str, Any]:

@@ -40,7 +40,7 @@ class Annotation(Struct, omit_defaults=True, gc=False):
     area: float
     iscrowd: int
     segmentation: tuple[list[float], ...]
-    turned: Bbox = ()  # our own
+    turned: Bbox = ()  # our own key, which marks files store
 
 
 class Category(Struct):

@@ -16,7 +16,7 @@ from detector.wording import guarded
 
 def write(splits: Splits, path: Path) -> None:
     samples, columns = list_samples(splits), ["image", "label", *CORNERS]
-    columns += TURNED if any(each.turned is not None for each in samples) else ()
+    columns += TURNED if any(each.rotated is not None for each in samples) else ()
     columns += ["ignore"] * any(len(each.ignored) for each in samples)
     columns += ["split"] * (len(splits) > 1)
     writer = csv.DictWriter(text := io.StringIO(), columns, extrasaction="ignore")

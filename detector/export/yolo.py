@@ -41,7 +41,7 @@ def write(splits: Splits, folder: Path, rotated: bool = False) -> None:
 
 def _has_rotated_boxes(samples: Sequence[Sample]) -> bool:
     """Tell whether there are angles, and YOLO-OBB's corners give the upright boxes too."""
-    if not (angled := [sample for sample in samples if sample.turned is not None]):
+    if not (angled := [sample for sample in samples if sample.rotated is not None]):
         return False
     if all(np.allclose(enclosing_boxes(each.outlines), each.boxes, 0, atol=1) for each in angled):
         log.warning("The set has rotated boxes, so it is written as YOLO-OBB.")

@@ -37,7 +37,7 @@ class Orientations(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     period: Period = 360  # the turn after which the object looks the same
     roundness: Annotated[float, Meta(ge=1, le=8)] = 1.0  # see `geometry.rotated.enclosing_boxes`
 
-    def table(self) -> np.ndarray:
+    def poses(self) -> np.ndarray:
         """Return a row for each filter: the factors on the width and the height, and the angle."""
         return np.array([(s**0.5, s**-0.5, a) for s in self.stretches for a in self.angles])
 
@@ -65,7 +65,7 @@ class Orientations(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
             self.enclosing_window(window),
         )
         resampled = []
-        for (*_, angle), axes in zip(self.table(), self._axes(), strict=True):
+        for (*_, angle), axes in zip(self.poses(), self._axes(), strict=True):
             rotated = np.zeros_like(grid)
             for each in window.extractors:
                 rotated[..., each.channels] = each.turn(grid[..., each.channels], angle)
@@ -82,8 +82,8 @@ class Orientations(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         return filters, gain
 
     def _axes(self) -> np.ndarray:
-        table = self.table()
-        return rotation_matrices(table[:, 2]) * table[:, None, :2] / self.coarseness
+        poses = self.poses()
+        return rotation_matrices(poses[:, 2]) * poses[:, None, :2] / self.coarseness
 
 
 def _extents(window: Window, axes: np.ndarray) -> np.ndarray:

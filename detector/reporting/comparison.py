@@ -97,6 +97,6 @@ def _row(name: ClassifierName, cache: ExampleCache, held_out: Crops) -> Classifi
         from_crops=True,
         needs_colour=template.window.reads_colour,
     )
-    figures = score_folders(model, held_out).figures()
+    figures = score_folders(model, held_out).metrics()
     rates = figures.detection_rate, figures.false_alarm_rate, figures.auc
     return ClassifierResult(name, *rates, template.support_vectors or None, seconds, figures.roc)

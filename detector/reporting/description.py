@@ -4,7 +4,7 @@ from typing import Any
 
 import msgspec
 
-from detector.evaluation.held_out import held_out_figures
+from detector.evaluation.held_out import held_out_metrics
 from detector.model.model import Model
 from detector.model.template import Template
 
@@ -18,7 +18,7 @@ def describe(model: Model) -> dict[str, Any]:
         "needs_colour": model.needs_colour,
         "support_vectors": sum(template.support_vectors for template in model.templates),
         "templates": [_describe_template(template) for template in model.templates],
-        "held_out": [each.to_dict() for each in held_out_figures(model)],
+        "held_out": [each.to_dict() for each in held_out_metrics(model)],
         "settings": msgspec.to_builtins(model.settings),
         "thresholds": model.thresholds,
         "refined_labels": list(model.refiners),

@@ -6,7 +6,7 @@ from threading import Event
 from detector.datasets.annotated import Boxes, ImagesOfBoxes
 from detector.datasets.crops import Images
 from detector.detection.detector import Detector, Threshold, load
-from detector.evaluation.changes import figures_against
+from detector.evaluation.changes import metrics_against
 from detector.evaluation.folders import FolderEvaluation
 from detector.evaluation.sets import EvaluationSet, File, Margin
 from detector.evaluation.whole_images import BoxEvaluation
@@ -96,7 +96,7 @@ def run_evaluation(
     outputs = [output for output in (plot, report) if output is not None]
     check_destinations(outputs, [model, against, data.boxes])
     scored, *other = (data.score(each, outputs, detectors) for each in detectors)
-    show(result := figures_against(scored, other[0] if other else None))
+    show(result := metrics_against(scored, other[0] if other else None))
     if plot is not None:
         plot_evaluation(scored, plot)
     if report is not None:

@@ -9,7 +9,7 @@ import numpy as np
 from detector.evaluation.folders import ScoredFolders
 from detector.evaluation.roc import Roc, area_under_roc
 from detector.evaluation.tally import OperatingPoint
-from detector.evaluation.whole_images import JudgedImages
+from detector.evaluation.whole_images import MatchedImages
 from detector.visualisation.figures import picture, write_plainly
 from detector.wording import decimal, score_text, span
 
@@ -24,8 +24,8 @@ _DASHES = ("-", "--", ":")
 _POINT: dict[str, Any] = {"color": "crimson", "marker": "o", "linestyle": "", "zorder": 5}
 
 
-def plot_evaluation(scored: ScoredFolders | JudgedImages, path: str | os.PathLike[str]) -> None:
-    if isinstance(scored, JudgedImages):
+def plot_evaluation(scored: ScoredFolders | MatchedImages, path: str | os.PathLike[str]) -> None:
+    if isinstance(scored, MatchedImages):
         _plot_boxes(scored, path)
     else:
         tally = scored.tally
@@ -54,8 +54,8 @@ def plot_rocs(
         _legend(figure, plain, names)
 
 
-def _plot_boxes(scored: JudgedImages, path: str | os.PathLike[str]) -> None:
-    figures = scored.figures()
+def _plot_boxes(scored: MatchedImages, path: str | os.PathLike[str]) -> None:
+    figures = scored.metrics()
     labels = [label for label, each in figures.labels.items() if each.objects]
     labels = labels if 1 < len(labels) <= _MOST_LABELS else []
     names = [f"{label}: {decimal(figures.labels[label].ap_at_iou)}" for label in labels]

@@ -6,8 +6,8 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from detector.datasets.detections import Detections
-from detector.evaluation.judging import CORRECT, judge
 from detector.evaluation.matching import FALSE_ALARM
+from detector.evaluation.outcomes import CORRECT, match_detections
 from detector.training.dataset import Source
 from detector.training.spec import TemplateSpec, is_annotated
 
@@ -44,9 +44,9 @@ class Matches(NamedTuple):
 
 def _match(spec: TemplateSpec, source: Source, found: Detections, only_own: bool) -> Matches:
     sample = source.sample
-    judged = judge(found, sample, [spec.label], 0.5, spec.has_true_angles)
+    matched = match_detections(found, sample, [spec.label], 0.5, spec.has_true_angles)
     hits, tightness = np.full(len(sample.boxes), -np.inf), np.zeros(len(sample.boxes))
-    right, wrong = judged[judged.claims >= 0], judged[judged.claims == FALSE_ALARM]
+    right, wrong = matched[matched.claims >= 0], matched[matched.claims == FALSE_ALARM]
     outcomes = right.coco_outcomes if right.oriented_outcomes is None else right.oriented_outcomes
     hits[right.claims], tightness[right.claims] = right.scores, (outcomes == CORRECT).mean(axis=1)
     rows = np.flatnonzero([label == spec.label for label in sample.labels])

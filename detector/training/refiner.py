@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 
 import numpy as np
@@ -11,7 +11,6 @@ from msgspec.structs import replace
 from detector.config import Settings
 from detector.datasets.detections import Detections
 from detector.detection.refining import apply_refined, refine, run_refiner
-from detector.features.deep import Network
 from detector.features.window import Window
 from detector.model.refiner import RefinedBoxes, Refiner
 from detector.model.template import Template
@@ -30,10 +29,11 @@ from detector.training.hyperparameters import (
 )
 from detector.training.matches import Matches
 from detector.training.selection import choose_for_labels
+from detector.wording import first_few
 
 log = logging.getLogger(__name__)
 
-_MOST_PATCHES = 10_000  # that are held at once; each is seen in several flips and turns
+_MOST_PATCHES = 10_000  # that are held at once; each is seen more than once
 _LAST_SHARE = 0.2  # of the steps, which are taken after validation, on every fold
 
 
@@ -46,45 +46,35 @@ def fit_refiners(
     """Return a refiner for each label whose held-out detections, in `found`, it improves."""
     by_label = {each.template.label: each for each in trained}
     counts = Counter(label for s in data.samples for label in s.labels if label in by_label)
-    is_crops = data.from_crops or data.pasted  # their boxes say nothing of an object's edges
-    if (
-        is_crops
-        or settings.fit_boxes is False
-        or counts.total() < FEWEST_REFINED_BOXES
-        or not found
-    ):
+    if data.from_crops or data.pasted:  # their boxes say nothing of where an object ends
+        return {}
+    if settings.fit_boxes is False or counts.total() < FEWEST_REFINED_BOXES or not found:
         return {}
     # It sees the image as the templates do: in colour or grey, and through any network.
     windows = [each.template.window for each in trained]
     network = next((each.network for each in windows if each.network), None)
-    rotated = {label for label, each in by_label.items() if each.cache.spec.has_true_angles}
-    steps = min(
-        EFFORTS[settings.effort].refiner_examples, REFINER_EXAMPLES_PER_BOX * counts.total()
-    )
+    parameters = pretrained_parameters(bool(network))
+    refiners = {
+        label: Refiner(parameters=parameters, network=network, is_rotated=spec.has_true_angles)
+        for label, spec in ((each.template.label, each.cache.spec) for each in trained)
+    }
+    most = EFFORTS[settings.effort].refiner_examples
+    steps = min(most, REFINER_EXAMPLES_PER_BOX * counts.total())
     # A rare label gets more copies of each box, by the root of its rarity.
     unit = min(steps, _MOST_PATCHES) / sum(count**0.5 for count in counts.values())
     copies = {label: unit / count**0.5 for label, count in counts.items()}
-    cut = map_on_cluster(
-        partial(_cut_image, windows, network, copies, rotated, settings.seed), data.real
-    )
-    parts = list(zip(track(cut, "Cutting patches", len(data.real)), data.real, strict=True))
-    examples = SideExamples.joined([each for own, _ in parts for each in own])
-    folds = np.concatenate([[source.fold] * len(each) for own, source in parts for each in own])
-    del parts
+    cut = partial(_cut_image, refiners, windows, copies, settings.seed)
+    examples, folds = _join_examples(map_on_cluster(cut, data.real), data.real)
 
     [(fold, _)] = Counter(source.fold for source in found).most_common(1)
     random, last = np.random.default_rng(settings.seed), int(_LAST_SHARE * steps)
-    parameters, rows = pretrained_parameters(bool(network)), np.flatnonzero(folds != fold)
-    if not len(rows):
+    if not len(rows := np.flatnonzero(folds != fold)):
         return {}
     parameters = descend(parameters, examples, rows, steps - last, REFINER_RATE, random)
-    refiners = {
-        label: Refiner(parameters=parameters, network=network, is_rotated=label in rotated)
-        for label in by_label
-    }
+    refiners = {label: replace(each, parameters=parameters) for label, each in refiners.items()}
     held = [(source, own) for source, own in found.items() if source.fold == fold]
-    refiners = _validate(refiners, by_label, held, settings)
-    if refiners:
+    if refiners := _validate(refiners, windows, by_label, held, settings):
+        log.info("Refining the boxes of %s.", first_few(list(refiners)))
         rows = np.arange(len(examples))
         parameters = descend(parameters, examples, rows, last, REFINER_RATE / 3, random)
     return {label: replace(each, parameters=parameters) for label, each in refiners.items()}
@@ -108,32 +98,41 @@ def _refine_image(
 
 
 def _cut_image(
+    refiners: Mapping[str, Refiner],
     windows: Sequence[Window],
-    network: Network | None,
-    copies: dict[str, float],
-    rotated: set[str],
+    copies: Mapping[str, float],
     seed: int,
     source: Source,
 ) -> list[SideExamples]:
-    sample, random = source.sample, source.random(seed)
-    wanted = {}
+    """Return each label's examples in one image, which is read only if it has any."""
+    sample, random, wanted = source.sample, source.random(seed), []
     for label in sorted(copies.keys() & set(sample.labels)):
-        boxes = sample.boxes_of(label, label in rotated)
-        wanted[label] = boxes.repeat((copies[label] + random.random(len(boxes))).astype(int), 0)
-    if not (boxes_to_cut := [each for each in wanted.values() if len(each)]):
+        boxes = sample.boxes_of(label, refiners[label].is_rotated)
+        if len(boxes := boxes.repeat((copies[label] + random.random(len(boxes))).astype(int), 0)):
+            wanted.append((refiners[label].network, boxes))
+    if not wanted:
         return []
     pyramid = source.pyramid(windows)
-    return [cut_examples(pyramid, network, boxes, random) for boxes in boxes_to_cut]
+    return [cut_examples(pyramid, network, boxes, random) for network, boxes in wanted]
+
+
+def _join_examples(
+    cut: Iterable[list[SideExamples]], sources: Sequence[Source]
+) -> tuple[SideExamples, np.ndarray]:
+    """Return the examples of all the sources, and the fold of each."""
+    parts = list(track(cut, "Cutting patches", len(sources)))
+    folds = np.repeat([each.fold for each in sources], [sum(map(len, own)) for own in parts])
+    return SideExamples.joined([each for own in parts for each in own]), folds
 
 
 def _validate(
     refiners: dict[str, Refiner],
+    windows: Sequence[Window],
     by_label: Mapping[str, Trained],
     held: Sequence[tuple[Source, Detections]],
     settings: Settings,
 ) -> dict[str, Refiner]:
     """Set each refiner's strength and penalty on images that it has not seen, or drop it."""
-    windows = [each.template.window for each in by_label.values()]
     results = list(map_on_cluster(partial(_run_refiners, refiners, windows), held))
     options = {}
     for label, refiner in refiners.items():

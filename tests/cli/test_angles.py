@@ -43,7 +43,7 @@ def test_the_csv_and_the_yolo_export_are_read_back(run, found, tmp_path):
     (tmp_path / "a.csv").write_text(listed.out)
     for path in ("a.csv", "yolo"):
         [sample] = read_annotations(path, images=".").samples
-        assert sample.turned == pytest.approx(outlines(found), abs=0.01)
+        assert sample.rotated == pytest.approx(outlines(found), abs=0.01)
 
 
 def test_crops_are_straightened_and_drawings_follow_the_edges(run, found):

@@ -108,7 +108,7 @@ def test_conversion_keeps_angles(run, kind):
     table("a.jpg,brick,20,22,60,38,30", "a.jpg,brick,1,2,10,20,0", more=",angle")
     run("data", "set", "--to", kind, "-o", OUTPUTS[kind])
     before, after = (read_annotations(path).samples[0] for path in ("set", OUTPUTS[kind]))
-    assert np.allclose(after.turned, before.turned, atol=0.01)
+    assert np.allclose(after.rotated, before.rotated, atol=0.01)
     assert np.allclose(after.boxes, before.boxes, atol=0.5)
 
 

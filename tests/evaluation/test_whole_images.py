@@ -8,7 +8,7 @@ from pycocotools.cocoeval import COCOeval
 
 from detector.datasets.detections import Detections
 from detector.datasets.sample import Dataset, Sample
-from detector.evaluation.whole_images import Evaluator, JudgedImages
+from detector.evaluation.whole_images import Evaluator, MatchedImages
 from detector.geometry.boxes import areas, as_boxes, sizes
 
 LABELS = ("cat", "dog", "owl")
@@ -26,8 +26,8 @@ def detections_of(boxes=(), scores=(), labels=()):
 
 def figures_of(pairs):
     evaluator = Evaluator(SimpleNamespace(thresholds=dict.fromkeys(LABELS, 0.5)), LABELS)
-    judged = [evaluator.judge(found, sample) for sample, found in pairs]
-    return JudgedImages(evaluator, Dataset(tuple(sample for sample, _ in pairs)), judged).figures()
+    judged = [evaluator.match_detections(found, sample) for sample, found in pairs]
+    return MatchedImages(evaluator, Dataset(tuple(sample for sample, _ in pairs)), judged).metrics()
 
 
 def random_boxes(random, count, largest=40):

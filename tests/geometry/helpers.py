@@ -19,7 +19,7 @@ def share_inside(first, second):
     return table(first, second, lambda a, b: (a & b).area / a.area if a.intersects(b) else 0)
 
 
-def random_boxes(random, count, are_turned, room=100):
+def random_boxes(random, count, are_rotated, room=100):
     starts = random.uniform(0, room, (count, 2))
     boxes = np.hstack([starts, starts + 2 ** random.uniform(-1, 6.5, (count, 2))])
     # Right angles are the awkward ones, since edges then run along each other.
@@ -28,4 +28,4 @@ def random_boxes(random, count, are_turned, room=100):
         90.0 * random.integers(4, size=count),
         random.uniform(-400, 400, count),
     )
-    return np.column_stack([boxes, angles]) if are_turned else boxes
+    return np.column_stack([boxes, angles]) if are_rotated else boxes

@@ -15,11 +15,11 @@ def plain_winners(boxes, limit, eligible):
     return owners
 
 
-@pytest.mark.parametrize("are_turned", [False, True])
+@pytest.mark.parametrize("are_rotated", [False, True])
 @pytest.mark.parametrize("count", [0, 1, 2, 30, 150])
-def test_shelves_change_nothing(count, are_turned):
+def test_shelves_change_nothing(count, are_rotated):
     random = np.random.default_rng(count)
-    boxes = random_boxes(random, count, are_turned)
+    boxes = random_boxes(random, count, are_rotated)
     arguments = boxes, Overlap(*random.uniform(0.1, 0.9, 2)), count // 2
     assert np.array_equal(find_suppressors(*arguments), plain_winners(*arguments))
 

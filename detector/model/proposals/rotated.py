@@ -83,7 +83,7 @@ class Rotated(Sliding, frozen=True, kw_only=True, tag="rotated"):
         """Warp each window out of the pixels, again after each regressor has moved it."""
         own = self.orientations
         boxes, strides = locate_windows(own.enclosing_window(self.window), levels, places)
-        poses = own.table()[places[:, 3]]
+        poses = own.poses()[places[:, 3]]
         size = self.window.object_size * poses[:, :2] * strides[:, None] / own.coarseness
         boxes = rotate_boxes(around(centres(boxes), size), poses[:, 2])
         for regressor in self.regressors:

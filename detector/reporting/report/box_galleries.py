@@ -8,11 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from detector.datasets.sample import Sample
-from detector.evaluation.judging import Judged
 from detector.evaluation.matching import FALSE_ALARM
-from detector.evaluation.whole_images import Evaluator, JudgedImages
+from detector.evaluation.outcomes import Outcomes
+from detector.evaluation.whole_images import Evaluator, MatchedImages
 from detector.reporting.report.cards import Outline, Photograph, data_url
-from detector.reporting.report.causes import JudgedImage
+from detector.reporting.report.causes import ImageMistakes
 from detector.reporting.report.galleries import (
     FAINT,
     MOST_CARDS,
@@ -36,15 +36,15 @@ class _Case(NamedTuple):
     score: float
 
 
-def box_galleries(scored: JudgedImages) -> Galleries:
+def box_galleries(scored: MatchedImages) -> Galleries:
     evaluator, samples = scored.evaluator, scored.truth.samples
     alarms, objects = [], []
-    for image, (sample, judged) in enumerate(zip(samples, scored.judged, strict=True)):
-        is_listed = (judged.outcomes == FALSE_ALARM) & _is_shown(evaluator, judged)
+    for image, (sample, matched) in enumerate(zip(samples, scored.matched, strict=True)):
+        is_listed = (matched.outcomes == FALSE_ALARM) & _is_shown(evaluator, matched)
         for row in np.flatnonzero(is_listed).tolist():
-            label = evaluator.labels[judged.labels[row]]
-            alarms.append(_Case(True, image, row, label, judged.scores[row]))
-        for row, score in enumerate(judged.object_scores(sample)):
+            label = evaluator.labels[matched.labels[row]]
+            alarms.append(_Case(True, image, row, label, matched.scores[row]))
+        for row, score in enumerate(matched.object_scores(sample)):
             if sample.labels[row] in evaluator.labels:
                 objects.append(_Case(False, image, row, sample.labels[row], score))
     alarms.sort(key=lambda case: -case.score)
@@ -56,14 +56,14 @@ def box_galleries(scored: JudgedImages) -> Galleries:
     listed = [samples[image] for image in by_image]
     pictured = room_for(listed[:MOST_PHOTOGRAPHS])
     tasks = [
-        (samples[image], scored.judged[image], cases, place < pictured)
+        (samples[image], scored.matched[image], cases, place < pictured)
         for place, (image, cases) in enumerate(by_image.items())
     ]
     return Galleries.of(listed, map_on_cluster(partial(_cards, evaluator), tasks))
 
 
-def _is_shown(evaluator: Evaluator, judged: Judged) -> np.ndarray:
-    return (judged.scores >= FAINT) | evaluator.is_reported(judged)
+def _is_shown(evaluator: Evaluator, matched: Outcomes) -> np.ndarray:
+    return (matched.scores >= FAINT) | evaluator.is_reported(matched)
 
 
 def _first(cases: list[_Case], thresholds: dict[str, float]) -> list[tuple[tuple, _Case]]:
@@ -77,13 +77,13 @@ def _first(cases: list[_Case], thresholds: dict[str, float]) -> list[tuple[tuple
     return heapq.nsmallest(MOST_CARDS, ranked)
 
 
-def _cards(evaluator: Evaluator, task: tuple[Sample, Judged, list[_Case], bool]) -> ImageCards:
-    sample, judged, cases, is_pictured = task
-    image, photograph = JudgedImage(evaluator, sample, judged), None
+def _cards(evaluator: Evaluator, task: tuple[Sample, Outcomes, list[_Case], bool]) -> ImageCards:
+    sample, matched, cases, is_pictured = task
+    image, photograph = ImageMistakes(evaluator, sample, matched), None
     objects = [case.row for case in cases if not case.is_alarm]
     scanned = image.scan_again(objects if is_pictured else [])
     if is_pictured:
-        found = np.flatnonzero(_is_shown(evaluator, judged))[:_MOST_OUTLINES].tolist()
+        found = np.flatnonzero(_is_shown(evaluator, matched))[:_MOST_OUTLINES].tolist()
         drawn = [Outline(box, "ignored", is_scored=False) for box in sample.ignored]
         drawn += [*map(image.mark, range(len(sample.boxes))), *map(image.detection, found[::-1])]
         photograph = Photograph(data_url(sample), drawn)

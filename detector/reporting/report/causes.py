@@ -8,8 +8,8 @@ import numpy as np
 from detector.datasets.sample import Sample
 from detector.detection.detector import configure_templates
 from detector.detection.forward import forward, score_boxes
-from detector.evaluation.judging import NEVER_FOUND, Judged
 from detector.evaluation.matching import FALSE_ALARM
+from detector.evaluation.outcomes import NEVER_FOUND, Outcomes
 from detector.evaluation.whole_images import Evaluator
 from detector.features.pyramid import Pyramid
 from detector.geometry.overlap import find_overlaps
@@ -30,20 +30,20 @@ ADVICE = {  # for the causes of a miss, in the order in which they are tried
     TOO_SMALL: "Below the sizes that are scanned, which --min-size sets.",
     TOO_LARGE: "Above the sizes that are scanned, which --max-size sets.",
     SUPPRESSED: "Lost to a stronger neighbour. Train on images as crowded.",
-    SCREENED_OUT: "The classifier accepts it, but the screen does not. Train on more like it.",
+    SCREENED_OUT: "The classifier accepts it, but the first stage does not. Train on more like it.",
     LOW_SCORE: "A threshold as low as its score finds it.",
     NEVER_SEEN: "No threshold finds it. Train on more objects like it.",
 }
 
 
-class JudgedImage:
+class ImageMistakes:
     """The cards of one image's mistakes."""
 
-    def __init__(self, evaluator: Evaluator, sample: Sample, judged: Judged) -> None:
-        self._evaluator, self._sample, self._judged = evaluator, sample, judged
-        self._truth, self._scores = evaluator.truth(sample), judged.object_scores(sample)
-        alarms = np.flatnonzero(judged.outcomes == FALSE_ALARM)
-        pairs = find_overlaps(judged.boxes[alarms], self._truth)
+    def __init__(self, evaluator: Evaluator, sample: Sample, matched: Outcomes) -> None:
+        self._evaluator, self._sample, self._matched = evaluator, sample, matched
+        self._truth, self._scores = evaluator.truth(sample), matched.object_scores(sample)
+        alarms = np.flatnonzero(matched.outcomes == FALSE_ALARM)
+        pairs = find_overlaps(matched.boxes[alarms], self._truth)
         closest = pairs.largest(pairs.iou, len(alarms)).clip(min(NEAR_IOU, evaluator.iou))
         # A false alarm belongs to the object that it overlaps most, and explains no other.
         self._under: dict[int, tuple[str, int]] = {}
@@ -63,12 +63,12 @@ class JudgedImage:
         return Outline(self._truth[row], label, is_scored=label in self._evaluator.labels)
 
     def detection(self, row: int) -> Outline:
-        return Outline(self._judged.boxes[row], self._label(row), float(self._judged.scores[row]))
+        return Outline(self._matched.boxes[row], self._label(row), float(self._matched.scores[row]))
 
     def alarm(self, row: int) -> Card:
         label, (cause, mark) = self._label(row), self._under.get(row, ("background", None))
         outlines = [self.detection(row)] + ([] if mark is None else [self.mark(mark)])
-        score = float(self._judged.scores[row])
+        score = float(self._matched.scores[row])
         return Card(self._sample, label, score, outlines, [Reason(cause, label)])
 
     def miss(self, row: int, scanned: Sequence[Reason] = ()) -> Card:
@@ -76,7 +76,7 @@ class JudgedImage:
         label, score = self._sample.labels[row], float(self._scores[row])
         alarms = sorted(self._alarms_on[row].items(), key=lambda pair: pair[0] == label)
         reasons = [
-            Reason(BADLY_PLACED if name == label else WRONG_LABEL, name, self._judged.scores[at])
+            Reason(BADLY_PLACED if name == label else WRONG_LABEL, name, self._matched.scores[at])
             for name, at in alarms
         ]
         if score != NEVER_FOUND:
@@ -121,7 +121,7 @@ class JudgedImage:
         )
 
     def _label(self, row: int) -> str:
-        return self._evaluator.labels[self._judged.labels[row]]
+        return self._evaluator.labels[self._matched.labels[row]]
 
     def _size_cause(self, row: int) -> str | None:
         label, box = self._sample.labels[row], self._truth[[row]]

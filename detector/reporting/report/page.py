@@ -18,7 +18,7 @@ from detector import wording
 from detector.evaluation.folders import ScoredFolders
 from detector.evaluation.sets import EvaluationSet
 from detector.evaluation.tally import Tally
-from detector.evaluation.whole_images import JudgedImages
+from detector.evaluation.whole_images import MatchedImages
 from detector.io.destinations import SIGNATURE
 from detector.reporting.report.box_galleries import box_galleries
 from detector.reporting.report.causes import ADVICE
@@ -34,13 +34,13 @@ _MOST_ROWS = 50  # of confusions, and of skipped images
 
 
 def write_report(
-    scored: ScoredFolders | JudgedImages,
+    scored: ScoredFolders | MatchedImages,
     path: str | os.PathLike[str],
     model_file: str | None,
     source: EvaluationSet,
 ) -> None:
-    figures = scored.figures()
-    if isinstance(scored, JudgedImages):
+    figures = scored.metrics()
+    if isinstance(scored, MatchedImages):
         model, thresholds = scored.evaluator.detector.model, scored.evaluator.thresholds
         tallies, galleries, confusions = scored.tallies, box_galleries(scored), scored.confusions()
     else:  # folders do not tell labels apart
@@ -72,7 +72,7 @@ def write_report(
     }
     misses = [card for card in galleries.misses if card.score < thresholds[card.label]]
     page = _template().render(
-        on_boxes=isinstance(scored, JudgedImages),
+        on_boxes=isinstance(scored, MatchedImages),
         model=model,
         model_file=model_file,
         data_name=source.name,

@@ -82,7 +82,7 @@ def align_objects(
     for label in labels:
         outlines[names == label], found[label] = _align_label(samples, label, rotation)
     parts = np.split(outlines, np.cumsum([len(each.boxes) for each in samples])[:-1])
-    return [replace(each, turned=part) for each, part in zip(samples, parts, strict=True)], found
+    return [replace(each, rotated=part) for each, part in zip(samples, parts, strict=True)], found
 
 
 def _align_label(

@@ -9,7 +9,7 @@ from typing import Any
 from PIL import Image
 
 from detector.detection.detector import Detector
-from detector.evaluation.held_out import held_out_figures
+from detector.evaluation.held_out import held_out_metrics
 from detector.teaching.session import Session
 from detector.wording import encodable
 
@@ -71,7 +71,7 @@ def status(session: Session, image: str | None) -> dict[str, Any]:
 
 @lru_cache(1)
 def _figures(model: Detector) -> list[dict[str, Any]]:
-    return [each.to_dict() for each in held_out_figures(model.model)]
+    return [each.to_dict() for each in held_out_metrics(model.model)]
 
 
 def image_marks(session: Session, name: str) -> dict[str, Any]:

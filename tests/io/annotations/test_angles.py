@@ -103,7 +103,7 @@ def read(folder, name, text, **saving):
 def test_every_format_gives_the_same_brick(tmp_path, name, text):
     sample = read(tmp_path, name, text)
     assert sample.labels == ("brick",)
-    assert sample.turned[0] == pytest.approx(BRICK, abs=0.01)
+    assert sample.rotated[0] == pytest.approx(BRICK, abs=0.01)
     assert sample.boxes[0] == pytest.approx([26.68, 15.07, 69.32, 48.93], abs=0.01)
 
 
@@ -126,7 +126,7 @@ def test_the_angle_turns_and_scales_with_the_image(tmp_path):
     exif = Image.Exif()
     exif[0x0112] = 6  # shown a quarter turn clockwise
     sample = read(tmp_path, *with_angle(30)[2], size=(192, 128), exif=exif)
-    assert sample.turned[0] == pytest.approx([24, 80, 104, 112, 120], abs=0.01)
+    assert sample.rotated[0] == pytest.approx([24, 80, 104, 112, 120], abs=0.01)
 
 
 def test_a_difficult_object_of_dota_is_ignored(tmp_path):
@@ -149,4 +149,4 @@ def test_a_fault_is_named(tmp_path, name, text, cause):
 
 
 def test_a_typeset_minus_is_a_minus(tmp_path):
-    assert read(tmp_path, *with_angle("\N{MINUS SIGN}30")[5]).turned[0, 4] == pytest.approx(-30)
+    assert read(tmp_path, *with_angle("\N{MINUS SIGN}30")[5]).rotated[0, 4] == pytest.approx(-30)

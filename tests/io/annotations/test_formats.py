@@ -137,7 +137,7 @@ def test_opencvs_list(folder, name):
 def test_vias_ellipse_turns_in_radians(folder):
     ellipse = {"name": "ellipse", "cx": 40, "cy": 30, "rx": 20, "ry": 8, "theta": math.pi / 6}
     sample = read_annotations(save_text(folder / "via.json", via(ellipse))).samples[0]
-    assert sample.turned[1] == pytest.approx([20, 22, 60, 38, 30], abs=1e-3)
+    assert sample.rotated[1] == pytest.approx([20, 22, 60, 38, 30], abs=1e-3)
     assert sample.boxes[1, 2] == pytest.approx(40 + math.sqrt(300 + 16))
 
 

@@ -10,7 +10,7 @@ from detector.datasets.sample import Sample
 from detector.evaluation.sets import EvaluationSet
 from detector.evaluation.whole_images import Evaluator
 from detector.reporting.report.box_galleries import box_galleries
-from detector.reporting.report.causes import JudgedImage
+from detector.reporting.report.causes import ImageMistakes
 from detector.reporting.report.folder_galleries import folder_galleries
 from tests import scenes
 
@@ -75,7 +75,7 @@ def judged_image(model, marks, *found):
     pixels, labels = np.zeros((120, 160, 3), np.uint8), ("target",) * len(marks)
     sample = Sample(pixels, "image", (160, 120), np.array(marks, float), labels)
     detections = Detections(boxes.astype(float), scores, np.full(len(found), "target"))
-    return JudgedImage(evaluator, sample, evaluator.judge(detections, sample))
+    return ImageMistakes(evaluator, sample, evaluator.match_detections(detections, sample))
 
 
 def test_a_neighbours_false_alarm_explains_no_miss(box_model):

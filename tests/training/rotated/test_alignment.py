@@ -14,7 +14,7 @@ def align(label, has_angles, rotation=180, most_degrees=180):
     samples = [
         Sample(
             *(image, "", image.shape[1::-1], enclosing_boxes(boxes), labels),
-            turned=rotate_box_axes(boxes, random.integers(4)) if has_angles else None,
+            rotated=rotate_box_axes(boxes, random.integers(4)) if has_angles else None,
         )
         for image, boxes, labels in made
     ]

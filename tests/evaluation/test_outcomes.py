@@ -4,7 +4,7 @@ import numpy as np
 
 from detector.datasets.detections import Detections
 from detector.datasets.sample import Sample
-from detector.evaluation.judging import judge
+from detector.evaluation.outcomes import match_detections
 
 
 def test_a_crowded_image_takes_memory_in_step_with_its_objects():
@@ -12,9 +12,9 @@ def test_a_crowded_image_takes_memory_in_step_with_its_objects():
     boxes, labels = np.hstack([corners, corners + 24]), np.full(len(corners), "cell")
     sample = Sample(np.zeros((1, 1)), "a", (3000, 3000), boxes, tuple(labels))
     found = Detections(boxes + 1, np.ones(len(boxes)), labels)
-    judge(found[:1], sample, ["cell"], 0.5)  # so that compiling is not counted
+    match_detections(found[:1], sample, ["cell"], 0.5)  # so that compiling is not counted
     tracemalloc.start()
-    judged = judge(found, sample, ["cell"], 0.5)
+    judged = match_detections(found, sample, ["cell"], 0.5)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert np.array_equal(judged.claims, np.arange(len(boxes)))

@@ -1,4 +1,4 @@
-"""One image's detections, judged against its true boxes."""
+"""One image's detections, matched to its true boxes."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -23,12 +23,12 @@ RANKED_PER_OBJECT = 2
 
 
 @dataclass(frozen=True, eq=False)
-class Judged(Columns):
+class Outcomes(Columns):
     """A few bytes for each detection, best first, so that a large set fits in memory."""
 
     labels: np.ndarray  # an index into the labels that are scored
     scores: np.ndarray
-    boxes: np.ndarray  # those that were judged, as float32
+    boxes: np.ndarray  # those that were matched, as float32
     claims: np.ndarray  # at the IoU asked for: a true box, FALSE_ALARM or IGNORED
     coco_outcomes: np.ndarray  # (detections, 10): at each of IOU_THRESHOLDS
     ranked: np.ndarray  # whether average precision counts it
@@ -48,13 +48,13 @@ class Judged(Columns):
         return scores
 
 
-def judge(
+def match_detections(
     found: Detections,
     sample: Sample,
     labels: Sequence[str],
     least_iou: float,
     oriented: bool = False,
-) -> Judged:
+) -> Outcomes:
     """`found` holds only `labels`. A box of any other label is background to them."""
     overlaps, true_labels = np.append(least_iou, IOU_THRESHOLDS), np.array(sample.labels, str)
     kinds = [(found.boxes, sample.boxes)] + [(outlines(found), sample.outlines)] * oriented
@@ -77,7 +77,7 @@ def judge(
     outcomes = np.minimum(claims[..., 1:], CORRECT).astype(np.int8)
     extras = (outcomes[1], _angle_errors(boxes, truth, claimed)) if oriented else (None, None)
     kept = boxes.astype(np.float32)
-    return Judged(indices, found.scores, kept, claimed, outcomes[0], ranked, confused, *extras)
+    return Outcomes(indices, found.scores, kept, claimed, outcomes[0], ranked, confused, *extras)
 
 
 def _angle_errors(found: np.ndarray, truth: np.ndarray, claims: np.ndarray) -> np.ndarray:

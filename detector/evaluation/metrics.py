@@ -5,7 +5,7 @@ from typing import Any
 
 
 @dataclass(frozen=True)
-class Figures:
+class Metrics:
     """Plain numbers, text and lists. A figure that the data cannot define is None, never NaN."""
 
     def __getitem__(self, key: str) -> Any:
@@ -25,10 +25,10 @@ class Figures:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Comparable(Figures):
+class Comparable(Metrics):
     """With `against`: the other model's figures, and the objects that only one of the two finds."""
 
-    against: Figures | None = field(default=None, repr=False)
+    against: Metrics | None = field(default=None, repr=False)
     gained: list[dict[str, Any]] | None = field(default=None, repr=False)
     lost: list[dict[str, Any]] | None = field(default=None, repr=False)
 
