@@ -62,12 +62,9 @@ def milliseconds(
 
 
 def row(*cells: object) -> None:
-    print(
-        "|",
-        " | ".join(f"{c:.3f}" if isinstance(c, float) else str(c) for c in cells),
-        "|",
-        flush=True,
-    )
+    """Print a row of a Markdown table. NaN is left blank."""
+    texts = (f"{c:.3f}".replace("nan", "") if isinstance(c, float) else str(c) for c in cells)
+    print("|", " | ".join(texts), "|", flush=True)
 
 
 def heading(*cells: str) -> None:

@@ -7,6 +7,8 @@ import detector
 from tests import scenes
 from tests.cli.helpers import contents
 
+RELEASED_MODEL = Path(__file__).parents[1] / "model/released/version-1.npz"
+
 
 @pytest.fixture
 def folders(crop_folders):
@@ -55,9 +57,9 @@ def test_an_unusable_output_is_reported_before_training(run, monkeypatch, output
 def test_bad_input_is_named_and_leaves_the_earlier_model(run, folders, arguments, message):
     Path("empty").mkdir()
     Path("typo.toml").write_text("round = 1")
-    Path("model.npz").write_text("earlier")
+    earlier = Path(shutil.copy(RELEASED_MODEL, "model.npz")).read_bytes()
     assert message in run("train", *folders, *arguments, "-o", "model.npz", status=1).err
-    assert Path("model.npz").read_text() == "earlier"
+    assert Path("model.npz").read_bytes() == earlier
 
 
 def test_an_image_in_both_folders_draws_a_warning(run, crop_folders):

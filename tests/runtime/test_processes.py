@@ -101,8 +101,9 @@ def test_there_is_no_fork_beside_another_thread():
 
 
 PROGRAM = """
-import sys, time
+import signal, sys, time
 from detector.runtime import processes, threads
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits SIG_IGN
 threads._cores = lambda: 3
 def wait(_):
     print(flush=True)
