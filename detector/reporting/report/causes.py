@@ -8,6 +8,7 @@ import numpy as np
 from detector.datasets.sample import Sample
 from detector.detection.detector import configure_templates
 from detector.detection.forward import forward, score_boxes
+from detector.detection.suppression import suppress
 from detector.evaluation.matching import FALSE_ALARM
 from detector.evaluation.outcomes import NEVER_FOUND, Outcomes
 from detector.evaluation.whole_images import Evaluator
@@ -94,14 +95,16 @@ class ImageMistakes:
         if not rows:
             return reasons
         pyramid = Pyramid(self._sample.pixels(self._evaluator.detector.model.needs_colour))
-        scanned = list(zip(self._templates, forward(pyramid, self._templates), strict=True))
+        candidates = forward(pyramid, self._templates)
+        scanned = list(zip(self._templates, candidates, strict=True))
+        surviving = np.maximum(self._scores, self._unrefined_scores(candidates))
         least = self._evaluator.iou
         for label in {self._sample.labels[row] for row in rows}:
             own = [row for row in rows if self._sample.labels[row] == label]
             found = [(template, each) for template, each in scanned if template.label == label]
             best = np.max([self._best_on(own, *pair, least) for pair in found], axis=0)
             for row, score in zip(own, best, strict=True):
-                if score > self._scores[row]:
+                if score > surviving[row]:
                     reasons[row].append(Reason(SUPPRESSED, label, score))
             passed = [
                 self._best_on(own, t, each[each.passed], min(least, _FAIR_IOU)) for t, each in found
@@ -119,6 +122,14 @@ class ImageMistakes:
         return configure_templates(
             each.detector.model, True, each.min_size, each.max_size, each.exhaustive
         )
+
+    def _unrefined_scores(self, candidates: Sequence[Candidates]) -> np.ndarray:
+        """Return each object's score after suppression. What a refiner then takes is not that."""
+        evaluator, sample = self._evaluator, self._sample
+        most_iou = evaluator.detector.model.cross_class_iou
+        found = suppress(candidates, self._templates, 0, most_iou, sample.size)
+        found = found[np.isin(found.labels, evaluator.labels)]
+        return evaluator.match_detections(found, sample).object_scores(sample)
 
     def _label(self, row: int) -> str:
         return self._evaluator.labels[self._matched.labels[row]]

@@ -9,6 +9,8 @@ from detector.datasets.detections import Detections
 from detector.datasets.sample import Sample
 from detector.evaluation.sets import EvaluationSet
 from detector.evaluation.whole_images import Evaluator
+from detector.model.refiner import Refiner
+from detector.refinement.descent import pretrained_parameters
 from detector.reporting.report.box_galleries import box_galleries
 from detector.reporting.report.causes import ImageMistakes
 from detector.reporting.report.folder_galleries import folder_galleries
@@ -53,6 +55,12 @@ def test_the_cause_of_a_miss(box_model, tmp_path, marks, cause, alarms):
     galleries = galleries_of(box_model, tmp_path, *marks)
     assert causes(galleries.misses) == [cause]
     assert causes(galleries.alarms, are_alarms=True) == alarms
+
+
+def test_a_score_that_the_refiner_lowers_is_not_called_suppressed(box_model, tmp_path):
+    doubter = Refiner(parameters=pretrained_parameters(False), usual_spread=0.0, penalty=1000.0)
+    model = detector.Detector(structs.replace(box_model.model, refiners={"target": doubter}))
+    assert causes(galleries_of(model, tmp_path, ("target", TARGET)).misses) == ["low score"]
 
 
 def test_an_object_that_only_the_screen_turns_away(box_model, tmp_path):
