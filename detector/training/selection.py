@@ -30,6 +30,7 @@ Choice = TypeVar("Choice")
 
 _TRIAL_IMAGES = {Role.CROP: 400, Role.SCENE: 100}  # of each label, on which windows are compared
 _TRIAL_ALARMS = (2, 5, 12, 30)  # in one fold of those: about 1e-5 to 1e-4 of its scenes' windows
+_MIRROR_BIAS = 0.3  # of precision: with half the positives, a linear SVM has a wider margin
 _TRIAL_BIAS = 0.03  # of recall: a trial has few examples, which flatters the smaller windows
 
 
@@ -86,7 +87,9 @@ def choose_recipe(cache: ExampleCache, data: TrainingSet) -> Recipe:
     # A network's map is nearly the same for a mirror image, and a mirrored crop is no negative.
     if settings.mirror is None and not (data.from_crops or cache.spec.window.network):
         unmirrored = recipe._replace(mirror=False)
-        if is_better(_rank_examples(cache, unmirrored), _rank_examples(cache, recipe)):
+        if is_better(
+            _rank_examples(cache, unmirrored) - _MIRROR_BIAS, _rank_examples(cache, recipe)
+        ):
             recipe = unmirrored  # mirror images are background, as for b and d
     return tune_kernel(cache, recipe) if settings.tune else recipe
 
