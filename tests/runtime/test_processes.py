@@ -107,7 +107,8 @@ signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inh
 threads._cores = lambda: 3
 def wait(_):
     print(flush=True)
-    time.sleep(600)
+    for _ in range(2000):  # a signal that comes just before a sleep does not end it
+        time.sleep(0.05)
 try:
     with processes.in_processes(wait) as apart:
         list(threads.map_in_order(apart, [0]))  # so two workers are idle
