@@ -1,18 +1,23 @@
 """Accuracy under special conditions, on sets that are derived from the public ones."""
 
+from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import cv2
 import derived_sets as derived
 import numpy as np
 import public_sets as public
-from measuring import heading, in_new_process, row, run_parts, trained
+from measuring import heading, in_new_process, milliseconds, row, run_parts, trained
 from PIL import Image
 
 import detector
 from detector.datasets.annotations import read_annotations
 from detector.evaluation.held_out import held_out_metrics
+from detector.features.pyramid import Pyramid
+from detector.geometry.boxes import areas
 from detector.geometry.overlap import iou
+from detector.runtime.threads import run_single_threaded
 
 
 def _held_out(model: detector.Detector) -> float:
@@ -56,7 +61,7 @@ def _distinct(folder: Path) -> list[Path]:
 
 def screening(data: Path, work: Path) -> None:
     """Of the true objects that `exhaustive` finds. Run `benchmark_accuracy.py` first."""
-    heading("Set", "Images", "Found without the screen", "Of these, with it", "False alarms")
+    heading("Set", "Images", "Found exhaustively", "Of these, by default", "False alarms")
     pasted = derived.write_coco(work / "streets", derived.street_frames(data, "test", 100))
     for name, truth, images, smallest in (
         ("cars", data / "cars/test-scale.json", 108, 34),
@@ -105,6 +110,24 @@ def _variation(name: str, title: str, training, test) -> None:
         model, cost = trained(Path(folder, "model.npz"), boxes=annotations)
         figures = detector.evaluate(model, boxes=derived.write_coco(Path(folder, "test"), test))
     row(name, title, figures.ap50, figures.ap75, round(cost.cpu_seconds))
+
+
+def refiner(data: Path, work: Path) -> None:
+    """The size that shrunken red cells measure, and a box's cost. Needs the model of cells."""
+    model, ratios = detector.load(work / "cells.npz"), {1.0: [], 0.75: []}
+    scenes = list(derived.scenes_of(data, "cells", "test", "RBC"))[:20]
+    for (pixels, boxes), scale in product(scenes, ratios):
+        shrink = np.array([[scale, 0, 0], [0, scale, 0]])
+        found = model.detect(
+            cv2.warpAffine(pixels, shrink, pixels.shape[1::-1], borderValue=[200] * 3)
+        )
+        found = found.boxes[found.labels == "RBC"]
+        ours, true = np.nonzero(iou(found, boxes * scale) > 0.5)
+        ratios[scale] += np.sqrt(areas(found[ours]) / areas(boxes[true])).tolist()
+    pairs, own = [(Pyramid(pixels), boxes) for pixels, boxes in scenes], model.model.refiners["RBC"]
+    [each] = milliseconds({"": lambda pair: run_single_threaded(own.refine, *pair)}, pairs).values()
+    heading("Size at 1.0", "Size at 0.75", "ms a box")
+    row(*map(np.median, ratios.values()), each / np.mean([len(boxes) for _, boxes in scenes]))
 
 
 def dlib(data: Path, work: Path) -> None:
@@ -195,5 +218,5 @@ def cameras(data: Path, work: Path) -> None:
 
 
 if __name__ == "__main__":
-    parts = [copies, windows, screening, variations, partial, sources, cameras, dlib]
+    parts = [copies, windows, screening, variations, partial, sources, cameras, refiner, dlib]
     run_parts(parts, __doc__)
