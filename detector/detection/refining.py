@@ -10,8 +10,8 @@ import numpy as np
 
 from detector.datasets.detections import Detections, outlines
 from detector.features.pyramid import Pyramid
-from detector.geometry.boxes import centres, clip_boxes, sizes
-from detector.geometry.rotated import angles
+from detector.geometry.boxes import clip_boxes, sizes
+from detector.geometry.rotated import to_centres
 from detector.geometry.suppression import Overlap, non_max_suppression
 from detector.model.refiner import RefinedBoxes, Refiner
 from detector.model.template import Template
@@ -58,8 +58,7 @@ def apply_refined(
     upright = clip_boxes(generator.upright_boxes(boxes), size)
     # Where the annotations had no angles, only the upright one of an object's two boxes moves.
     if rows is not None and refiner.is_rotated == generator.reports_angles:
-        rotated = generator.rotated_boxes(boxes if refiner.is_rotated else upright)
-        rows = np.column_stack([centres(rotated), sizes(rotated), angles(rotated)])
+        rows = to_centres(generator.rotated_boxes(boxes if refiner.is_rotated else upright))
     scores = np.maximum(own.scores * refiner.quality(refined.spreads), LEAST_SCORE)
     order = np.argsort(-scores, kind="stable")
     own = Detections(upright, scores, own.labels, rows)[order[sizes(upright[order]).min(1) > 0]]

@@ -6,9 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from detector.datasets.detections import Detections, outlines
-from detector.geometry.boxes import centres, clip_boxes, sizes
+from detector.geometry.boxes import clip_boxes, sizes
 from detector.geometry.overlap import bounds_and_exact, overlap
-from detector.geometry.rotated import angles
+from detector.geometry.rotated import to_centres
 from detector.geometry.suppression import Overlap, find_suppressors, order_by_score
 from detector.model.proposals.generator import ProposalGenerator
 from detector.model.template import Candidates, Template
@@ -32,8 +32,7 @@ def suppress(
         own = [c for c, each in zip(candidates, templates, strict=True) if each.label == label]
         if any((each.scores >= threshold).any() for each in own):
             best = merge_candidates(Candidates.joined(own), template.overlap, threshold, size)
-            found = to_detections(best, label, template.generator, size)
-            parts.append(found if with_angles else replace(found, turned_boxes=None))
+            parts.append(to_detections(best, label, template.generator, size, with_angles))
     if len(parts) < 2:
         return parts[0] if parts else Detections.empty(with_angles)
     found = Detections.joined(parts)
@@ -42,12 +41,15 @@ def suppress(
 
 
 def to_detections(
-    found: Candidates, label: str, generator: ProposalGenerator, size: tuple[int, int]
+    found: Candidates,
+    label: str,
+    generator: ProposalGenerator,
+    size: tuple[int, int],
+    with_angles: bool,
 ) -> Detections:
-    """Give each candidate that lies in the image both an upright and a rotated box."""
+    """Give each candidate in the image an upright box and, `with_angles`, a rotated one."""
     boxes = clip_boxes(generator.upright_boxes(found.boxes), size)
-    rotated = generator.rotated_boxes(found.boxes)
-    rows = np.column_stack([centres(rotated), sizes(rotated), angles(rotated)])
+    rows = to_centres(generator.rotated_boxes(found.boxes)) if with_angles else None
     detections = Detections(boxes, found.scores, np.full(len(found), label), rows)
     return detections[sizes(boxes).min(axis=1) > 0]
 

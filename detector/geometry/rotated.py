@@ -32,6 +32,11 @@ def from_centres(rows: np.ndarray) -> np.ndarray:
     return rotate_boxes(around(rows[:, :2], rows[:, 2:4]), rows[:, 4])
 
 
+def to_centres(boxes: np.ndarray) -> np.ndarray:
+    """Return rows of `cx, cy, width, height, angle`, as users see them."""
+    return np.column_stack([centres(boxes), sizes(boxes), angles(boxes)])
+
+
 def rotate_box_axes(boxes: np.ndarray, quarters: ArrayLike) -> np.ndarray:
     """Describe the same rectangles with their axes rotated by `quarters` × 90°."""
     is_odd = np.reshape(quarters, (-1, 1)) % 2 == 1

@@ -18,9 +18,7 @@ from detector.refinement.sides import move_sides
 from detector.runtime.threads import map_on_threads
 
 _CHUNK = 8  # boxes at once, whose layers stay in the processor's cache
-_FAR = (
-    0.14  # of a box: after such a shift it is looked at again. A second look at all gains no more
-)
+_FAR = 0.14  # of a box: after such a shift it gets a second pass. One for all gains no more
 
 
 @dataclass(frozen=True, eq=False)

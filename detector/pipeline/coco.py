@@ -15,8 +15,7 @@ import numpy as np
 
 from detector.datasets.detections import CORNERS, TURNED, Detections, outlines, rounded_records
 from detector.errors import AnnotationError, ImageError, SettingsError
-from detector.geometry.boxes import centres, sizes
-from detector.geometry.rotated import angles, corners, min_area_box
+from detector.geometry.rotated import corners, min_area_box, to_centres
 from detector.io.annotations import coco
 from detector.io.annotations.entries import Entry, Listing, Shape
 from detector.io.annotations.locating import fold_name, path_parts
@@ -90,7 +89,7 @@ def _scale_to_stated_size(found: Detections, entry: Entry, name: str) -> Detecti
     if found.turned_boxes is None:
         return replace(found, boxes=boxes)
     turned = np.array([min_area_box(each) for each in move(corners(outlines(found)))])
-    rows = np.column_stack([centres(turned), sizes(turned), angles(turned)])
+    rows = to_centres(turned)
     return replace(found, boxes=boxes, turned_boxes=rows)
 
 

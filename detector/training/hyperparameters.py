@@ -95,6 +95,8 @@ QUALITY_PENALTY = 15.0  # on the spread of a box's sides; it gains 0.005 of mAP
 # Choices between recipes: see `selection.is_better`
 LEAST_GAIN = 0.01  # of average precision
 STANDARD_ERRORS = 2.0
+MIRROR_BIAS = 0.3  # of precision: with half the positives, a linear SVM has a wider margin
+TRIAL_BIAS = 0.03  # of recall: a trial has few examples, which flatters the smaller windows
 
 # Pruning
 MISSED_PERCENT = 1.0  # of held-out objects, at the generator's threshold; with less, a few decide

@@ -18,7 +18,7 @@ from detector.training.dataset import Role, TrainingSet
 from detector.training.examples import ExampleCache
 from detector.training.fit import Recipe, gather_examples
 from detector.training.held_out import Trained, detect_held_out, match_label
-from detector.training.hyperparameters import LEAST_GAIN, STANDARD_ERRORS
+from detector.training.hyperparameters import LEAST_GAIN, MIRROR_BIAS, STANDARD_ERRORS, TRIAL_BIAS
 from detector.training.matches import Matches
 from detector.training.mining import collect_examples
 from detector.training.transforms import fit_transform
@@ -30,8 +30,6 @@ Choice = TypeVar("Choice")
 
 _TRIAL_IMAGES = {Role.CROP: 400, Role.SCENE: 100}  # of each label, on which windows are compared
 _TRIAL_ALARMS = (2, 5, 12, 30)  # in one fold of those: about 1e-5 to 1e-4 of its scenes' windows
-_MIRROR_BIAS = 0.3  # of precision: with half the positives, a linear SVM has a wider margin
-_TRIAL_BIAS = 0.03  # of recall: a trial has few examples, which flatters the smaller windows
 
 
 def is_better(merits: np.ndarray, usual: np.ndarray) -> bool:
@@ -77,7 +75,7 @@ def choose_window(data: TrainingSet, settings: Settings) -> TrainingSet:
     caches = collect_examples(replace(data, sources=some), quick)
     results = cross_validate([(cache, Recipe.default(cache)) for cache in caches], some)
     usual, *others = recalls = [each.matches.recalls(_TRIAL_ALARMS) for each in results]
-    better = [k for k, each in enumerate(others, 1) if is_better(each - _TRIAL_BIAS, usual)]
+    better = [k for k, each in enumerate(others, 1) if is_better(each - TRIAL_BIAS, usual)]
     return replace(data, specs=[results[max(better or [0], key=lambda k: recalls[k].sum())].spec])
 
 
@@ -88,7 +86,7 @@ def choose_recipe(cache: ExampleCache, data: TrainingSet) -> Recipe:
     if settings.mirror is None and not (data.from_crops or cache.spec.window.network):
         unmirrored = recipe._replace(mirror=False)
         if is_better(
-            _rank_examples(cache, unmirrored) - _MIRROR_BIAS, _rank_examples(cache, recipe)
+            _rank_examples(cache, unmirrored) - MIRROR_BIAS, _rank_examples(cache, recipe)
         ):
             recipe = unmirrored  # mirror images are background, as for b and d
     return tune_kernel(cache, recipe) if settings.tune else recipe

@@ -43,7 +43,9 @@ class Validation:
         for source, found in self.found.items():
             found = replace(found, scores=found.decisions, passed=np.ones(len(found), bool))
             best = merge_candidates(found, spec.overlap, -np.inf, source.sample.size)
-            detections[source] = to_detections(best, spec.label, spec.generator, source.sample.size)
+            detections[source] = to_detections(
+                best, spec.label, spec.generator, source.sample.size, spec.has_true_angles
+            )
         return Matches.of(spec, detections, only_own=True)
 
     def as_linear(self) -> Self:
