@@ -14,7 +14,7 @@ from detector.io.images.files import write_image
 from detector.teaching.marks import Box, Edit
 from detector.teaching.session import Session
 from tests import parts
-from tests.browser import launched, wait_until
+from tests.browser import launch_chromium, wait_until
 from tests.web.teach.page import served
 
 SIZE, COLUMNS, ROWS = (960, 720), 5, 4
@@ -49,7 +49,7 @@ def mark(session: Session, truth: dict) -> None:
 
 if __name__ == "__main__":
     picture = Path(__file__).resolve().parents[1] / "docs/images/teaching.jpg"
-    with TemporaryDirectory() as work, launched() as browser:
+    with TemporaryDirectory() as work, launch_chromium() as browser:
         os.chdir(work)
         truth = write_trays(folder := Path("trays"))
         mark(session := Session(folder), truth)

@@ -11,7 +11,8 @@ from tests.networks.helpers import write_network
 SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 
 # A test is slow if it is marked so, needs one of these fixtures, or lies under one of these paths.
-SLOW_FIXTURES = {"browser", "deep_model", "dinov2_files", "shared_data", "turned_model"}
+SLOW_FIXTURES = {"browser", "each_browser", "firefox"}
+SLOW_FIXTURES |= {"deep_model", "dinov2_files", "shared_data", "turned_model"}
 SLOW_PATHS = (
     "cli/test_compare.py",
     "cli/test_demo.py",
