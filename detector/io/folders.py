@@ -1,4 +1,4 @@
-"""Finding the images in files and nested folders."""
+"""Finding the images and videos in files and nested folders."""
 
 import os
 import re
@@ -12,15 +12,17 @@ IMAGE_SUFFIXES = frozenset(
     {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".pgm", ".ppm", ".pbm", ".pnm", ".bmp"}
     | {".tif", ".tiff", ".gif", ".webp", ".jp2", ".avif", ".heic", ".heif"}
 )
+# These are videos even if they are damaged or half written, and so are reported as failures.
 VIDEO_SUFFIXES = frozenset(
-    {".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".mpg", ".mpeg", ".wmv", ".mts"}
+    {".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".mpg", ".mpeg", ".wmv", ".asf", ".flv"}
+    | {".ts", ".mts", ".m2ts", ".h264", ".h265", ".mjpeg", ".mjpg"}
 )
 
 # Annotations, notes and models, which often lie among images.
 _DOCUMENT_SUFFIXES = (".txt", ".xml", ".json", ".jsonl", ".csv", ".yaml", ".yml", ".md", ".npz")
-# These begin as images do, but are raw sensor data, thumbnails, overviews or unfinished copies.
+# These begin as media do, but are raw sensor data, thumbnails, previews or unfinished copies.
 _LOOKALIKE_SUFFIXES = frozenset(
-    {".dng", ".nef", ".nrw", ".cr2", ".arw", ".pef", ".srw", ".thm", ".ovr", ".msk"}
+    {".dng", ".nef", ".nrw", ".cr2", ".arw", ".pef", ".srw", ".thm", ".lrv", ".ovr", ".msk"}
     | {".part", ".partial", ".filepart", ".crdownload", ".tmp", ".temp"}
 )
 _JUNK_FOLDERS = ("__MACOSX", "@eaDir", "$RECYCLE.BIN")
@@ -62,17 +64,29 @@ def walk_files(folder: Path) -> Iterator[Path]:
 
 
 def may_be_media(name: Path) -> bool:
-    """Whether a path within a searched folder is neither hidden, nor junk, nor a document."""
+    """Return whether a path in a searched folder is neither hidden, nor junk, nor a document."""
     is_document = name.suffix.lower() in _DOCUMENT_SUFFIXES
     return all(map(_is_shown, name.parts)) and not (is_document or _is_junk_file(name.name))
 
 
 def is_media(path: Path) -> bool:
-    """Whether a file is an image or a video by its extension, or an image by its content."""
+    """Return whether a file is an image or a video, by its extension or else by its content."""
     suffix = path.suffix.lower()
-    if suffix in IMAGE_SUFFIXES or suffix in VIDEO_SUFFIXES:
+    if suffix in _LOOKALIKE_SUFFIXES:
+        return False
+    return suffix in IMAGE_SUFFIXES or is_image_file(path) or is_video(path)
+
+
+def is_video(path: Path) -> bool:
+    """Return whether a file is a video. Where its extension does not say, FFmpeg does."""
+    suffix = path.suffix.lower()
+    if suffix in VIDEO_SUFFIXES:
         return True
-    return suffix not in _LOOKALIKE_SUFFIXES and is_image_file(path)
+    if suffix in IMAGE_SUFFIXES or not path.is_file() or is_image_file(path):
+        return False
+    from detector.io.video.files import has_moving_pictures  # PyAV is slow to import
+
+    return has_moving_pictures(path)
 
 
 def _is_shown(name: str) -> bool:
@@ -80,7 +94,7 @@ def _is_shown(name: str) -> bool:
 
 
 def _is_junk_file(name: str) -> bool:
-    """What a shell pattern may sweep up along with the images."""
+    """Return whether it is a system's file that a shell pattern may match by accident."""
     return name.startswith("._") or name.lower() in (".ds_store", "thumbs.db", "desktop.ini")
 
 

@@ -12,8 +12,8 @@ import numpy as np
 from PIL.PngImagePlugin import PngInfo
 
 from detector.io.destinations import DRAWING, SIGNATURE, check_replaceable, is_replaceable
+from detector.io.folders import is_video
 from detector.io.images.files import write_image
-from detector.io.video.sources import is_video
 from detector.wording import first_few
 
 log = logging.getLogger(__name__)

@@ -20,11 +20,10 @@ import numpy as np
 import watchfiles
 
 from detector.errors import ImageError
-from detector.io.folders import is_media, may_be_media, walk_files
+from detector.io.folders import is_media, is_video, may_be_media, walk_files
 from detector.io.images.files import check_decodes
 from detector.io.outputs import is_output
 from detector.io.stamps import Stamp, stamp
-from detector.io.video.sources import is_video
 
 # How long a file must stay as it is:
 QUIET_SECONDS = 0.3  # an image that decodes
@@ -65,6 +64,7 @@ class _Version:
     path: Path
     stamp: Stamp
     content: bytes | None
+    is_video: bool
     noticed: float
 
     @cached_property
@@ -77,7 +77,7 @@ class _Version:
     def is_whole(self) -> bool:
         """Whether its writer has finished. A damaged file counts in the end, to be reported."""
         age = time.monotonic() - self.noticed
-        is_quiet = age >= QUIET_SECONDS and not is_video(self.path) and self.decodes
+        is_quiet = age >= QUIET_SECONDS and not self.is_video and self.decodes
         return (is_quiet or age >= PATIENT_SECONDS) and stamp(self.path)[:3] == self.stamp
 
     def is_start_of(self, later: "_Version") -> bool:
@@ -86,7 +86,7 @@ class _Version:
         if not size or inode != new_inode or new_size < size:
             return not size
         if self.content is None or later.content is None:
-            return new_size > size or is_video(self.path)
+            return new_size > size or self.is_video
         if self.content == later.content:
             return new_modified < modified  # a copy is given the time of its original last of all
         old, new = (np.frombuffer(each.content or b"", np.uint8, size) for each in (self, later))
@@ -204,10 +204,11 @@ class FolderWatch:
             if not now:
                 del self._stamps[path]
                 gone.append(path)
-            elif not is_media(path) or is_output(path, self._outputs):
+            elif not is_media(path):
                 self._stamps[path] = now
-                if not is_media(path):
-                    self.others.add(path)
+                self.others.add(path)
+            elif is_output(path, self._outputs):
+                self._stamps[path] = now
             elif version := self._read(path):
                 self._stamps[path], added[version.stamp[0]] = version.stamp, version
                 self._replace(path, version, version)
@@ -232,8 +233,9 @@ class FolderWatch:
     def _read(self, path: Path) -> _Version | None:
         """Return the present version of a file, or None if it changes while it is read."""
         before, content = stamp(path)[:3], None  # a new owner or mode makes no new version
-        if before and not is_video(path) and self._copied_bytes + before[1] <= MAX_COPIED_BYTES:
+        video = is_video(path)
+        if before and not video and self._copied_bytes + before[1] <= MAX_COPIED_BYTES:
             with suppress(OSError):
                 content = path.read_bytes() if path.is_file() else None
         is_steady = before and stamp(path)[:3] == before and len(content or b"") in (0, before[1])
-        return _Version(path, before, content, time.monotonic()) if is_steady else None
+        return _Version(path, before, content, video, time.monotonic()) if is_steady else None

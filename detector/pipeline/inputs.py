@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import Literal, NamedTuple, Self
 
 from detector.errors import ImageError, SettingsError
-from detector.io.folders import find_images, is_media, may_be_media, walk_files
+from detector.io.folders import find_images, is_media, is_video, may_be_media, walk_files
 from detector.io.images.files import count_pages, read_header
 from detector.io.outputs import is_output
-from detector.io.video.sources import is_stream, is_video, without_credentials
+from detector.io.video.sources import is_stream, without_credentials
 from detector.wording import counted, first_few
 
 log = logging.getLogger(__name__)
@@ -66,7 +66,7 @@ class Inputs:
 
     def as_still_images(self) -> "Inputs":
         """Keep only the first page of each file, for the annotation formats. Refuse video."""
-        video = next(filter(is_video, self.paths), None)
+        video = next((each.path for each in self.files if each.kind == "video"), None)
         if video or self.is_live:
             raise SettingsError(
                 f"{f'{video} is a video' if video else 'The input is live'}, and COCO, YOLO and "

@@ -1,13 +1,12 @@
-"""What gives frames: videos, cameras and streams, told from images by their names alone."""
+"""Frames, and the names of cameras and streams."""
 
 import os
 import re
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from detector.io.folders import VIDEO_SUFFIXES
+from detector.errors import SettingsError
 
 CAMERA = "camera:"
 
@@ -22,21 +21,32 @@ class Frame(NamedTuple):
     pixels: np.ndarray  # upright RGB
     number: int  # from 0; live frames that were dropped count too
     time: float  # seconds from the first frame of a recording; Unix time if it is live
+    stream_time: float | None = None  # of a live frame: seconds by the stream's own timestamps
+
+    @property
+    def timestamp(self) -> float:
+        """The time by which to track. Live frames arrive in bursts, so theirs is not `time`."""
+        return self.time if self.stream_time is None else self.stream_time
+
+    @property
+    def size(self) -> tuple[int, int]:
+        return self.pixels.shape[1], self.pixels.shape[0]
 
 
-def is_video(path: str | os.PathLike[str]) -> bool:
-    return Path(path).suffix.lower() in VIDEO_SUFFIXES
+def check_every(every: object) -> None:
+    if not (isinstance(every, int | np.integer) and 1 <= every <= 1e9):
+        raise SettingsError(f"every is {every!r:.40}; give a whole number of frames, 1 or more.")
 
 
 def is_stream(source: str | os.PathLike[str]) -> bool:
-    """Whether it names a camera or an address, and no file."""
+    """Return whether it names a camera or an address, and no file."""
     text = os.fspath(source)
     is_address = text.lower().startswith(CAMERA) or _ADDRESS.match(text)
     return bool(is_address) and not os.path.lexists(text)
 
 
 def without_credentials(address: str) -> str:
-    """The address as it may be shown: without a user, a password, or the values of parameters."""
+    """Return the address without its user, its password and the values of its parameters."""
     masked = _PARAMETER.sub(r"\1=***", address)
     if "@" not in address:
         return masked

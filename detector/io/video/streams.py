@@ -9,8 +9,9 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing, suppress
 from functools import partial
-from itertools import chain, repeat
+from itertools import chain, count, islice, repeat
 from threading import Condition, Event, Thread
+from typing import NamedTuple
 
 import av
 import cv2
@@ -18,8 +19,9 @@ import numpy as np
 from av.container import InputContainer
 
 from detector.errors import ImageError
-from detector.io.video.files import USUAL_FRAME_RATE, Decoder, Video, open_container, open_video
-from detector.io.video.sources import CAMERA, Frame, is_stream, without_credentials
+from detector.io.video.decoding import USUAL_FRAME_RATE, Decoder, open_container
+from detector.io.video.files import Video, open_video
+from detector.io.video.sources import CAMERA, Frame, check_every, is_stream, without_credentials
 from detector.io.video.tls import UNTRUSTED, PlaylistFetcher, find_roots
 
 log = logging.getLogger(__name__)
@@ -41,36 +43,49 @@ _OPTIONS = {
 # Every address gets all of the options, since it may redirect to another protocol.
 warnings.filterwarnings("ignore", "The demuxer did not use these options", module="detector")
 
-Picture = Callable[[], np.ndarray]  # not converted to RGB until it is wanted
-Pictures = Generator[Picture, None, None]
+
+class _Picture(NamedTuple):
+    convert: Callable[[], np.ndarray]  # to RGB, which a dropped frame never needs
+    time: float  # seconds, by the source's timestamps
 
 
-def read_frames(source: str | os.PathLike[str], stop: Event | None = None) -> Iterator[Frame]:
-    """The frames of a video, each with its RGB `pixels`, its `number` and its `time` in seconds.
+_Pictures = Generator[_Picture, None, None]
+
+
+def read_frames(
+    source: str | os.PathLike[str], stop: Event | None = None, *, every: int = 1
+) -> Iterator[Frame]:
+    """Yield the frames of a video, each with RGB `pixels`, a `number` and a `time` in seconds.
 
     A live source drops the frames that the caller is too slow for, and is reopened if it breaks.
 
     Args:
         source: a file, `camera:0`, or an RTSP or HTTP address.
         stop: set it to end a camera or a stream.
+        every: take only each Nth frame.
     """
-    return iter(open_source(source, stop))
+    check_every(every)
+    return iter(open_source(source, stop, every))
 
 
-def open_source(source: str | os.PathLike[str], stop: Event | None = None) -> "Video | Stream":
-    return Stream(os.fspath(source), stop) if is_stream(source) else open_video(source)
+def open_source(
+    source: str | os.PathLike[str], stop: Event | None = None, every: int = 1
+) -> "Video | Stream":
+    if is_stream(source):
+        return Stream(os.fspath(source), stop, every)
+    return open_video(source, every)
 
 
 class Stream:
     """Iterate once for the frames. An address with a stated length is a recording, and not live."""
 
-    def __init__(self, address: str, stop: Event | None = None) -> None:
-        self._address, self._stop = address, stop or Event()
+    def __init__(self, address: str, stop: Event | None = None, every: int = 1) -> None:
+        self._address, self._stop, self._every = address, stop or Event(), every
         self.name = without_credentials(address)
         self.frame_rate, self.frame_count = USUAL_FRAME_RATE, 0
         self._recording: Decoder | None = None
         self._pictures = self._connect()
-        self._waiting: deque[tuple[Picture, int, float]] = deque(maxlen=_MOST_WAITING)
+        self._waiting: deque[tuple[_Picture, int, float]] = deque(maxlen=_MOST_WAITING)
         self._arrival, self._left = Condition(), Event()
 
     @property
@@ -82,7 +97,7 @@ class Stream:
 
     def _read_recording(self, decoder: Decoder) -> Iterator[Frame]:
         with decoder.container:
-            for frame in decoder.frames():
+            for frame in decoder.frames(self._every):
                 if self._stop.is_set():
                     return
                 yield frame
@@ -90,7 +105,7 @@ class Stream:
     def _read_live(self) -> Iterator[Frame]:
         reader = Thread(target=self._fill_queue, name="detector-stream", daemon=True)
         reader.start()
-        taken, total, warned = 0, 0, -np.inf
+        taken, total, warned, size = 0, 0, -np.inf, None
         try:
             while not self._stop.is_set():
                 if not (waiting := self._take(total)):
@@ -104,14 +119,17 @@ class Stream:
                     log.warning("%s is faster than the model: dropping frames.", self.name)
                     warned = time.monotonic()
                 taken, total = taken + 1, number + 1
-                yield Frame(picture(), number, arrived)
+                frame = Frame(picture.convert(), number * self._every, arrived, picture.time)
+                if frame.size != (size := size or frame.size):  # it came back at another size
+                    frame = frame._replace(pixels=cv2.resize(frame.pixels, size))
+                yield frame
         finally:
             self._left.set()
             reader.join(1)  # longer only if the stream has stalled
             if taken < total:
                 log.info("Dropped %d of %d frames of %s.", total - taken, total, self.name)
 
-    def _take(self, expected: int) -> tuple[Picture, int, float] | None:
+    def _take(self, expected: int) -> tuple[_Picture, int, float] | None:
         """Take the oldest waiting frame, or the newest if the caller has fallen behind."""
         with self._arrival:
             if not self._arrival.wait_for(lambda: self._waiting, _POLL_SECONDS):
@@ -125,20 +143,30 @@ class Stream:
 
     def _fill_queue(self) -> None:
         with closing(self._read_and_reopen()) as pictures:
-            for number, picture in enumerate(pictures):
+            for number, picture in enumerate(islice(pictures, 0, None, self._every)):
                 if self._left.is_set():
                     return
                 with self._arrival:
                     self._waiting.append((picture, number, time.time()))
                     self._arrival.notify()
 
-    def _read_and_reopen(self) -> Pictures:
-        yield from self._pictures
-        while not self._left.is_set():
+    def _read_and_reopen(self) -> _Pictures:
+        """Yield the pictures of one connection after another, with times that keep rising."""
+        pictures, arrived, latest = self._pictures, time.monotonic(), 0.0
+        while True:
+            offset = None
+            with closing(pictures):
+                for picture in pictures:
+                    if offset is None:
+                        offset = latest + time.monotonic() - arrived - picture.time
+                    arrived, latest = time.monotonic(), picture.time + offset
+                    yield picture._replace(time=latest)
+            if self._left.is_set():
+                return
             log.warning("Lost %s. Reopening it.", self.name)
-            yield from self._reopen()
+            pictures = self._reopen()
 
-    def _reopen(self) -> Pictures:
+    def _reopen(self) -> _Pictures:
         for seconds in chain(_RETRY_SECONDS, repeat(_RETRY_SECONDS[-1])):
             if self._left.wait(seconds):
                 return
@@ -149,7 +177,7 @@ class Stream:
                     yield from pictures
                     return
 
-    def _connect(self) -> Pictures:
+    def _connect(self) -> _Pictures:
         if self._address.lower().startswith(CAMERA):
             return _capture(_open_camera(self._address))
         container = _open_address(self._address, self.name)
@@ -205,18 +233,17 @@ def _open_verified(address: str) -> InputContainer:
     )
 
 
-def _decode(decoder: Decoder) -> Pictures:
+def _decode(decoder: Decoder) -> _Pictures:
     with decoder.container:
-        pictures = decoder.pictures()
-        for picture in _play(pictures) if decoder.container.format.name == "hls" else pictures:
-            yield partial(decoder.pixels, picture)
+        pictures = (_Picture(partial(decoder.pixels, p), at) for p, at in decoder.pictures())
+        yield from _play(pictures) if decoder.container.format.name == "hls" else pictures
 
 
-def _play(pictures: Iterator[av.VideoFrame]) -> Iterator[av.VideoFrame]:
+def _play(pictures: Iterator[_Picture]) -> Iterator[_Picture]:
     """Yield each picture at its own time. HLS sends seconds at once, too many for the queue."""
     due, last = time.monotonic(), None
     for picture in pictures:
-        if last is not None and picture.time is not None and 0 < picture.time - last <= 1:
+        if last is not None and picture.time - last <= 1:
             due += picture.time - last
             time.sleep(max(due - time.monotonic(), 0))
         last = picture.time
@@ -234,9 +261,13 @@ def _open_camera(name: str) -> cv2.VideoCapture:
     return camera
 
 
-def _capture(camera: cv2.VideoCapture) -> Pictures:
+def _capture(camera: cv2.VideoCapture) -> _Pictures:
+    """Yield a camera's pictures. Its timestamps differ by system, so they are taken to be even."""
     try:
-        while (pixels := camera.read()[1]) is not None:
-            yield partial(cv2.cvtColor, pixels, cv2.COLOR_BGR2RGB)
+        for number in count():
+            if (pixels := camera.read()[1]) is None:
+                return
+            convert = partial(cv2.cvtColor, pixels, cv2.COLOR_BGR2RGB)
+            yield _Picture(convert, number / USUAL_FRAME_RATE)
     finally:
         camera.release()

@@ -5,8 +5,11 @@ from pathlib import Path
 import av
 import numpy as np
 import pytest
+from PIL import Image
 
+from detector import read_frames
 from detector.errors import DetectorError, ImageError
+from detector.io.folders import is_media, is_video
 from detector.io.video.files import open_video, writing_video
 from detector.io.video.sources import Frame
 from tests.files import cut_off, noise
@@ -21,6 +24,7 @@ CODECS = {
     "mov": "mjpeg",
 }
 CODECS |= {"mpg": "mpeg2video", "wmv": "wmv2", "mts": "libx264"}
+CODECS |= dict.fromkeys(["ts", "flv", "h264", "nut"], "libx264") | {"asf": "wmv2", "mjpeg": "mjpeg"}
 
 
 def encode(path, count=30, sound_seconds=0, first=0):
@@ -129,10 +133,74 @@ def test_a_cut_off_file_is_named(tmp_path, suffix):
         list(open_video(path))
 
 
+def test_ffmpeg_says_what_is_a_video(tmp_path):
+    assert is_video(encode(tmp_path / "a.nut")) and is_video(tmp_path / "unwritten.MP4")
+    assert is_video(encode(tmp_path / "a.mkv").rename(tmp_path / "camera1"))
+    assert not is_media(encode(tmp_path / "a.mkv").rename(tmp_path / "a.mkv.part"))
+    encode(tmp_path / "a.mp4", 0, sound_seconds=1).rename(tmp_path / "sound.m4a")
+    Image.fromarray(noise(8, 8, 3)).save(tmp_path / "still.tga")
+    (tmp_path / "notes.nfo").write_text("Some words.\n" * 500)
+    (tmp_path / "list.m3u8").write_text("#EXTM3U\n#EXT-X-TARGETDURATION:1\n#EXTINF:1,\na.ts\n")
+    encode(tmp_path / "a.ts")
+    (tmp_path / "data.bin").write_bytes(noise(100, 160).tobytes())
+    (tmp_path / "empty").touch()
+    for name in ("sound.m4a", "still.tga", "notes.nfo", "list.m3u8", "data.bin", "empty"):
+        assert not is_media(tmp_path / name), name
+
+
+def encode_pictures(path, pictures, options=None, pixel_shape=1):
+    with av.open(path, "w") as file:
+        height, width = pictures[0].shape[:2]
+        video = file.add_stream("libx264", 25, options or {}, width=width, height=height)
+        video.codec_context.sample_aspect_ratio = Fraction(pixel_shape)
+        for pixels in pictures:
+            file.mux(video.encode(av.VideoFrame.from_ndarray(pixels, "rgb24")))
+        file.mux(video.encode())
+    return path
+
+
+def bar(left, width=64, height=48):
+    pixels = np.zeros((height, width, 3), np.uint8)
+    pixels[:, left : left + width // 8] = 255
+    return pixels
+
+
+def test_interlaced_video_gives_whole_pictures_at_their_times(tmp_path):
+    woven = [bar(8 * number) for number in range(6)]
+    for number, pixels in enumerate(woven):
+        pixels[1::2] = bar(8 * number + 4)[1::2]
+    options = {"x264-params": "interlaced=1:tff=1", "crf": "5"}
+    frames = list(open_video(encode_pictures(tmp_path / "a.ts", woven, options)))
+    assert [each.time for each in frames] == pytest.approx(np.arange(6) / 25)
+    for each in frames:
+        assert np.abs(np.diff(each.pixels[4:-4].astype(int), axis=0)).mean() < 3  # 32 if combed
+
+
+@pytest.mark.parametrize(("pixel_shape", "size"), [(2, (128, 48)), (0.75, (64, 64))])
+def test_pixels_are_made_square(tmp_path, pixel_shape, size):
+    [frame] = open_video(encode_pictures(tmp_path / "a.mp4", [bar(8)], pixel_shape=pixel_shape))
+    assert frame.size == size
+
+
+def test_a_video_keeps_its_first_size(tmp_path):
+    large = encode_pictures(tmp_path / "a.h264", [bar(32)] * 3).read_bytes()
+    small = encode_pictures(tmp_path / "b.h264", [bar(16, 32, 24)] * 3).read_bytes()
+    (tmp_path / "both.h264").write_bytes(large + small)
+    frames = np.array([each.pixels for each in open_video(tmp_path / "both.h264")], dtype=int)
+    assert len(frames) == 6 and np.abs(frames - bar(32)).mean() < 5
+
+
+def test_every_nth_frame_keeps_its_number_and_time(tmp_path):
+    frames = list(read_frames(path := encode(tmp_path / "a.mp4"), every=12))
+    assert [(each.number, each.time) for each in frames] == [(0, 0), (12, 0.48), (24, 0.96)]
+    with pytest.raises(DetectorError, match="1 or more"):
+        read_frames(path, every=0)
+
+
 def test_only_video_files_are_opened(tmp_path):
     encode(tmp_path / "real.avi", 1)
     (tmp_path / "list.mp4").write_text("ffconcat version 1.0\nfile real.avi\n")
-    with pytest.raises(ImageError, match="not an MP4"):
+    with pytest.raises(ImageError, match="not a video"):
         open_video(tmp_path / "list.mp4")
     with pytest.raises(ImageError, match="No such file"):
         open_video(tmp_path / "absent.mp4")

@@ -2,11 +2,10 @@ import random
 
 import pytest
 
-from detector.io.video.sources import is_stream, is_video, without_credentials
+from detector.io.video.sources import is_stream, without_credentials
 
 
 def test_kinds_of_source():
-    assert is_video("a.MP4") and not is_video("a.gif")
     assert all(map(is_stream, ["camera:0", "Camera:1", "RTSP://a/b", "https://a/b.mp4"]))
     assert not any(map(is_stream, ["camera.mp4", "C:/clips/a.mp4", "12:30.mp4", "in/http://a"]))
 

@@ -39,8 +39,19 @@ def test_a_stream_that_breaks_is_reopened_without_showing_its_password(scheme, c
         later = next(each for each in frames if each.pixels[0, 0, 2] > 128)
     assert np.abs(first.pixels.astype(int) - RED).max() < 10
     assert later.number > first.number and first.time < later.time <= time.time()
+    assert later.timestamp > first.timestamp + 0.25  # the pause counts
     assert f"Lost {scheme}://{place}/live" in caplog.text and "Reopened" in caplog.text
     assert "secret" not in caplog.text
+
+
+def test_a_stream_keeps_its_size_and_can_be_thinned():
+    sizes = iter([RED])
+    with (
+        http_camera(lambda: repeat(next(sizes, RED[:24, :32]), 30)) as place,
+        closing(read_frames(f"http://{place}", every=5)) as frames,
+    ):
+        taken = list(islice(frames, 9))
+    assert {(each.size, each.number % 5) for each in taken} == {((64, 48), 0)}
 
 
 def test_a_stream_that_stalls_is_reopened(monkeypatch, caplog):
