@@ -41,6 +41,10 @@ def decimal(value: float | None, digits: int = 3) -> str:
     return "–" if value is None else f"{value:.{digits}f}"
 
 
+def signed(value: float | None) -> str:
+    return "–" if value is None else f"{value:+.2f}" if round(value, 2) else "0.00"
+
+
 def brief(value: float | None) -> str:
     """Format to three significant digits, for rates that span many powers of ten."""
     return "–" if value is None else f"{value:,.0f}" if value >= 100 else f"{value:.3g}"

@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Argument, Option
 
 from detector.cli import options
 from detector.cli.messages import reporting, say
@@ -15,7 +15,16 @@ from detector.runtime.threads import limit_threads
 
 
 def evaluate(
-    model: options.ModelFile,
+    model: Annotated[
+        Path | None, Argument(metavar="[MODEL]", help="A model from `detector train`.")
+    ] = None,
+    predictions: Annotated[
+        Path | None,
+        Option(
+            metavar="FILE",
+            help="Score these in place of a model: COCO results, a YOLO folder, CSV or JSON.",
+        ),
+    ] = None,
     positives: options.Positives = None,
     negatives: options.Negatives = None,
     margin: options.Margin = None,
@@ -41,10 +50,11 @@ def evaluate(
     scheduler: options.Scheduler = None,
     quiet: options.Quiet = False,
     against: Annotated[
-        Path | None, Option(metavar="MODEL", help="Compare with this model, object by object.")
+        Path | None,
+        Option(metavar="MODEL|FILE", help="Compare with this model or these predictions."),
     ] = None,
 ) -> None:
-    """Measure a model on images that it has not seen.
+    """Measure a model, or any tool's predictions, on images that training did not see.
 
     Give --pos and --neg for rates per window and the ROC, or --boxes for average precision.
     """
@@ -55,7 +65,7 @@ def evaluate(
         if as_json:
             print_json(result.to_dict())
         else:
-            print_evaluation(result, model, against)
+            print_evaluation(result, model or predictions, against)
         sys.stdout.flush()  # the report takes longer than the metrics
 
     data = EvaluationSet(
@@ -63,6 +73,6 @@ def evaluate(
         exhaustive, strict,
     )  # fmt: skip
     with reporting(quiet), cluster(scheduler), limit_threads(jobs):
-        run_evaluation(model, data, threshold, plot, report, against, show)
+        run_evaluation(model, predictions, data, threshold, plot, report, against, show)
     for output in () if quiet else filter(None, (plot, report)):
         say(f"Saved {output}")

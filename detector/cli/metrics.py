@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from detector import wording
 from detector.cli.tables import print_facts, print_table
-from detector.wording import brief, decimal, first_few, percent, printable, score_text, span
+from detector.wording import brief, decimal, first_few, percent, printable, score_text, signed, span
 
 if TYPE_CHECKING:
     from detector.evaluation.folders import FolderEvaluation
@@ -14,8 +14,15 @@ if TYPE_CHECKING:
 
 _FEW_OBJECTS = 50
 _MOST_ROWS = 20
+_MATRIX_WIDTH = 70  # characters; past this, columns are headed by numbers
 
 Columns = dict[str, tuple[str, Callable[[Any], str]]]  # by heading: a key and its format
+
+_COUNT_COLUMNS: Columns = {"exact": ("exact_counts", percent), "bias": ("count_bias", signed)}
+_COUNT_NOTE = (
+    "Exact is the share of images whose count is right.\nBias is the count less the true one, per "
+    "image."
+)
 
 
 def print_held_out(held_out: Sequence[Mapping[str, Any]], thresholds: Mapping[str, float]) -> None:
@@ -72,6 +79,11 @@ def print_evaluation(figures: Any, name: object, other_name: object | None) -> N
         print(f"{printable(title)}:")
         show(each)
         print()
+    from detector.reporting.headlines import format_headlines
+
+    ours, theirs = format_headlines(figures), format_headlines(figures.against)
+    print_table([("", name, other_name), *((key, ours[key], theirs[key]) for key in ours)])
+    print()
     for word, rows in (("gained", figures.gained), ("lost", figures.lost)):
         more = "; --json lists them all" if len(rows) > _MOST_ROWS else ""
         print(f"Objects {word}: {len(rows):,}{more}")
@@ -103,14 +115,14 @@ def print_box_evaluation(figures: "BoxEvaluation") -> None:
     columns: Columns = {"objects": ("objects", str)}
     if figures.iou not in (0.5, 0.75):
         columns[f"AP{100 * figures.iou:g}"] = "ap_at_iou", decimal
-    columns |= {name: (name.lower(), decimal) for name in ("AP50", "AP75", "AP")}
+    columns |= {"AP50": ("ap50", decimal), "AP75": ("ap75", decimal), "mAP50-95": ("ap", decimal)}
     columns["LAMR"] = "log_average_miss_rate", wording.rough_percent
     columns |= {name: (name, percent) for name in ("recall", "precision")}
     columns |= {"missed": ("missed", str), "false alarms": ("false_alarms", str)}
     if is_oriented := figures.oriented_ap50 is not None:
         columns |= {f"oriented AP{n}": (f"oriented_ap{n}", decimal) for n in (50, 75)}
         columns["angle error"] = "median_angle_error", lambda value: decimal(value, 1)
-    columns["count error"] = "count_error", lambda value: decimal(value, 2)
+    columns |= _COUNT_COLUMNS
     total = [("all", figures)] if len(figures.labels) > 1 else []
     _print_labels([*figures.labels.items(), *total], columns)
     print(
@@ -119,14 +131,30 @@ def print_box_evaluation(figures: "BoxEvaluation") -> None:
         f"{brief(figures.false_alarms_per_image)} false alarms per image, on {figures.images:,}."
         f"\nAverage precision as in {figures.ap_definition}."
         "\nLAMR is the log-average miss rate, from 0.01 to 1 false alarms per image."
-        "\nThe count error is how far an image's count is off, on average. Every count is exact "
-        f"in {percent(figures.exact_counts)} of the images."
+        f"\n{_COUNT_NOTE} The count error, without the sign, is {decimal(figures.count_error, 2)}."
     )
     if is_oriented:
         print("Counts go by the rotated boxes. The angle error is the median, in degrees.")
     if figures.labels_left_out:
         print(f"Labels left out: {printable(', '.join(figures.labels_left_out))}.")
     _print_caveats(figures)
+    if len(figures.labels) > 1:
+        _print_confusion_matrix(list(figures.labels), figures.confusion_matrix)
+
+
+def _print_confusion_matrix(labels: Sequence[str], matrix: Sequence[Sequence[int]]) -> None:
+    from detector.evaluation.confusion import choose_shown_labels
+
+    shown = choose_shown_labels(matrix)
+    part = f" of the {len(shown)} most confused labels" if len(shown) < len(labels) else ""
+    print(f"\nConfusion matrix{part}. Rows are the true labels, and columns those reported.")
+    names = heads = [labels[each] for each in shown]
+    if sum(len(name) + 2 for name in names) > _MATRIX_WIDTH:
+        heads = [str(number) for number in range(1, len(names) + 1)]
+        names = [f"{head:>2} {name}" for head, name in zip(heads, names, strict=True)]
+    rows = [[matrix[true][reported] or "·" for reported in (*shown, -1)] for true in (*shown, -1)]
+    named = zip([*names, "background"], rows, strict=True)
+    print_table([["", *heads, "missed"], *([name, *row] for name, row in named)])
 
 
 def _print_caveats(figures: "FolderEvaluation | BoxEvaluation") -> None:

@@ -152,4 +152,5 @@ def _make_sample(path: Path, entries: list[Entry], notes: Notes) -> Sample:
         rotated=outlines if outlines[:, 4].round(3).any() else None,
         is_partial=any(entry.is_partial for entry in entries),
         rejected=as_boxes(rejected),
+        stated_size=entries[0].stated_size if entries else None,
     )

@@ -32,6 +32,7 @@ class Sample:
     is_partial: bool = False  # whether it may have objects that are not annotated
     rejected: np.ndarray = field(default_factory=as_boxes)  # places that surely hold no object
     pixel_range: PixelRange | None = None  # the setting of that name
+    stated_size: tuple[float, float] | None = None  # the one that its annotations refer to
 
     def pixels(self, colour: bool) -> np.ndarray:
         return read_image(self.image, colour, self.pixel_range)

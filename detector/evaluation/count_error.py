@@ -58,6 +58,12 @@ class Counted:
             "exact_counts": ratio(sum(not each.any() for each in errors), len(errors)),
         }
 
+    def exact_ranges(self, label: str) -> np.ndarray:
+        """For each image, return the thresholds above which and up to which its count is exact."""
+        cells = (image[label] for image in self.images)
+        padded = ((np.r_[1, scores, np.full(true + 1, -1)], true) for scores, true in cells)
+        return np.reshape([(scores[true + 1], scores[true]) for scores, true in padded], (-1, 2))
+
     def errors_at(self, thresholds: np.ndarray) -> np.ndarray:
         """The mean count error at each threshold, for all labels alike.
 

@@ -1,6 +1,6 @@
 """Evaluation on whole images with true boxes."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property, partial
@@ -14,6 +14,7 @@ from detector.datasets.sample import Dataset, Sample
 from detector.detection.detector import Detector
 from detector.errors import SettingsError
 from detector.evaluation.average_precision import IOU_THRESHOLDS, average_precision
+from detector.evaluation.confusion import ConfusedObject, confusion_matrix, find_confused
 from detector.evaluation.count_error import Counted
 from detector.evaluation.matching import FALSE_ALARM, IGNORED
 from detector.evaluation.metrics import Comparable, Metrics
@@ -67,42 +68,50 @@ class BoxEvaluation(Comparable, LabelMetrics):
     seen_in_training: int
     seen_left_out: int
     thresholds: dict[str, float] = field(repr=False)  # `threshold` is the lowest of these
+    confusion_matrix: list[list[int]] = field(repr=False)  # in the order of `labels`
+
+
+@dataclass(frozen=True, eq=False)
+class Scan:
+    """How a detector is run."""
+
+    detector: Detector
+    min_size: float | None = None
+    max_size: float | None = None
+    exhaustive: bool = False
+
+    def detect(self, sample: Sample) -> Detections:
+        """Detect at any score. A threshold only filters this list, so one run serves them all."""
+        return self.detector.detect(
+            sample.image, 0, self.min_size, self.max_size, exhaustive=self.exhaustive
+        )
 
 
 @dataclass(frozen=True, eq=False)
 class Evaluator:
-    """How a detector is run, and how its detections are matched."""
+    """How detections are matched to annotations."""
 
-    detector: Detector
-    labels: tuple[str, ...]
+    thresholds: dict[str, float]  # of the labels that are scored
     iou: float = 0.5
-    min_size: float | None = None
-    max_size: float | None = None
-    exhaustive: bool = False
-    oriented: bool = False  # whether turned boxes decide what is right
+    oriented: bool = False  # whether rotated boxes decide what is right
 
     def __post_init__(self) -> None:
         if not 0 < self.iou <= 1:
             raise SettingsError(f"iou is {self.iou}; give an overlap above 0 and at most 1.")
 
     @property
-    def thresholds(self) -> dict[str, float]:
-        return {label: self.detector.thresholds[label] for label in self.labels}
+    def labels(self) -> tuple[str, ...]:
+        return tuple(self.thresholds)
 
     def is_reported(self, matched: Outcomes) -> np.ndarray:
         return matched.scores >= np.array(list(self.thresholds.values()))[matched.labels]
-
-    def detect(self, sample: Sample) -> Detections:
-        """Every candidate. A threshold only filters this list, so one run serves them all."""
-        found = self.detector.detect(
-            sample.image, 0, self.min_size, self.max_size, exhaustive=self.exhaustive
-        )
-        return found[np.isin(found.labels, self.labels)]
 
     def truth(self, sample: Sample) -> np.ndarray:
         return sample.outlines if self.oriented else sample.boxes
 
     def match_detections(self, found: Detections, sample: Sample) -> Outcomes:
+        """Match those of the labels that are scored."""
+        found = found[np.isin(found.labels, self.labels)]
         return match_detections(found, sample, self.labels, self.iou, self.oriented)
 
 
@@ -112,6 +121,7 @@ class MatchedImages:
     truth: Dataset
     matched: Sequence[Outcomes]  # one for each sample
     seen: Seen = NONE_SEEN
+    scan: Scan | None = None  # None for predictions that were made elsewhere
 
     @cached_property
     def tally(self) -> Tally:
@@ -125,14 +135,9 @@ class MatchedImages:
         indices = {label: self.evaluator.labels.index(label) for label in labels}
         return Counted.of(self.matched, self.truth.samples, indices)
 
-    def confusions(self) -> dict[tuple[str, str], list[float]]:
-        """For each true and reported label, the scores of the false alarms on such objects."""
-        scores = defaultdict(list)
-        for matched, sample in zip(self.matched, self.truth.samples, strict=True):
-            wrong = matched[matched.confused >= 0]
-            for box, label, score in zip(wrong.confused, wrong.labels, wrong.scores, strict=True):
-                scores[sample.labels[box], self.evaluator.labels[label]].append(score)
-        return scores
+    def confused_objects(self) -> list[ConfusedObject]:
+        pairs, labels = zip(self.matched, self.truth.samples, strict=True), self.evaluator.labels
+        return [each for pair in pairs for each in find_confused(*pair, labels)]
 
     def metrics(self) -> BoxEvaluation:
         labels = {label: self._label_metrics(label) for label in self.evaluator.labels}
@@ -140,11 +145,13 @@ class MatchedImages:
         reported = self._all[self.evaluator.is_reported(self._all)]
         pooled = _counts(self._tally(self.evaluator.labels, reported), 0)
         pooled.update({name: _mean(each[name] for each in labels.values()) for name in names})
+        counts = [(each.detected, each.missed, each.false_alarms) for each in labels.values()]
+        thresholds = list(self.evaluator.thresholds.values())
         return BoxEvaluation(
             **pooled,
             **self.counted(self.evaluator.labels).metrics(self.evaluator.thresholds),
             median_angle_error=self._angle_error(self._all),
-            threshold=min(self.evaluator.thresholds.values()),
+            threshold=min(thresholds),
             iou=self.evaluator.iou,
             images=len(self.matched),
             ap_definition=AP_DEFINITION,
@@ -155,6 +162,7 @@ class MatchedImages:
             seen_in_training=self.seen.count,
             seen_left_out=len(self.seen.left_out),
             thresholds=self.evaluator.thresholds,
+            confusion_matrix=confusion_matrix(self.confused_objects(), thresholds, counts).tolist(),
         )
 
     def _label_metrics(self, label: str) -> LabelMetrics:
@@ -189,13 +197,11 @@ class MatchedImages:
         return None if errors is None or not len(errors) else float(np.median(errors))
 
     def _confusion_counts(self) -> dict[str, dict[str, int]]:
-        thresholds = self.evaluator.thresholds
-        counts = Counter(
-            pair
-            for pair, scores in self.confusions().items()
-            for score in scores
-            if score >= thresholds[pair[1]]
-        )
+        counts = Counter[tuple[str, str]]()
+        for matched, sample in zip(self.matched, self.truth.samples, strict=True):
+            wrong = matched[(matched.confused >= 0) & self.evaluator.is_reported(matched)]
+            for row, label in zip(wrong.confused, wrong.labels, strict=True):
+                counts[sample.labels[row], self.evaluator.labels[label]] += 1
         table: dict[str, dict[str, int]] = {}
         for (true, reported), count in counts.most_common():
             table.setdefault(true, {})[reported] = count
@@ -218,13 +224,13 @@ class MatchedImages:
         return Outcomes.joined(self.matched)
 
 
-def match_images(evaluator: Evaluator, samples: Sequence[Sample]) -> list[Outcomes]:
-    matched = map_on_cluster(partial(_detect_and_match, evaluator), samples)
+def scan_images(scan: Scan, evaluator: Evaluator, samples: Sequence[Sample]) -> list[Outcomes]:
+    matched = map_on_cluster(partial(_detect_and_match, scan, evaluator), samples)
     return list(track(matched, "Detecting", len(samples)))
 
 
-def _detect_and_match(evaluator: Evaluator, sample: Sample) -> Outcomes:
-    return evaluator.match_detections(evaluator.detect(sample), sample)
+def _detect_and_match(scan: Scan, evaluator: Evaluator, sample: Sample) -> Outcomes:
+    return evaluator.match_detections(scan.detect(sample), sample)
 
 
 def _counts(tally: Tally, threshold: float) -> dict[str, Any]:

@@ -1,16 +1,21 @@
-"""`evaluate`: score a model on data that it has not seen."""
+"""`evaluate`: score a model, or saved predictions, on images that training did not see."""
 
 from collections.abc import Callable, Sequence
+from os import PathLike
+from pathlib import Path
 from threading import Event
 
 from detector.datasets.annotated import Boxes, ImagesOfBoxes
 from detector.datasets.crops import Images
 from detector.detection.detector import Detector, Threshold, load
+from detector.errors import SettingsError
 from detector.evaluation.changes import metrics_against
 from detector.evaluation.folders import FolderEvaluation
-from detector.evaluation.sets import EvaluationSet, File, Margin
+from detector.evaluation.predictions import Predictions, PredictionSource
+from detector.evaluation.sets import EvaluationSet, File, Margin, Subject
 from detector.evaluation.whole_images import BoxEvaluation
-from detector.io.destinations import check_destinations
+from detector.io.annotations.predictions import SUFFIXES
+from detector.io.destinations import MODEL, check_destinations
 from detector.reporting.plots import plot_evaluation
 from detector.reporting.report.page import write_report
 from detector.runtime.progress import Progress, report_progress
@@ -21,8 +26,9 @@ Result = FolderEvaluation | BoxEvaluation
 
 
 def evaluate(
-    model: Detector | File,
+    model: Detector | File | None = None,
     *,
+    predictions: PredictionSource | None = None,
     positives: Images | None = None,
     negatives: Images | None = None,
     margin: Margin | None = None,
@@ -39,7 +45,7 @@ def evaluate(
     report: File | None = None,
     strict: bool = False,
     jobs: int | None = None,
-    against: Detector | File | None = None,
+    against: Detector | PredictionSource | None = None,
     progress: Progress | None = None,
     cancel: Event | None = None,
 ) -> FolderEvaluation | BoxEvaluation:
@@ -49,6 +55,8 @@ def evaluate(
 
     Args:
         model: a detector, or its file.
+        predictions: in place of `model`: COCO results, a folder of YOLO files with scores, the
+            CSV or JSON of `detect`, or `Detections` for each annotated image.
         positives: crops of the object: a folder, or a list of paths, arrays or Pillow images.
         negatives: crops or whole images without it, in the same forms.
         margin: pixels of background beside the object in the crops: one number, or x and y.
@@ -65,7 +73,8 @@ def evaluate(
         report: an HTML page to write, with the curves and the worst mistakes.
         strict: stop at an image that cannot be read, where the default is to skip it.
         jobs: threads; by default every core.
-        against: another model, to give its metrics too, and the objects gained and lost since.
+        against: another model or predictions, to give their metrics too, and the objects that
+            only one of the two finds.
         progress: as for `train`.
         cancel: as for `train`.
     """
@@ -74,31 +83,55 @@ def evaluate(
         exhaustive, strict,
     )  # fmt: skip
     with limit_threads(jobs), report_progress(progress, cancel):
-        return run_evaluation(model, data, threshold, plot, report, against)
+        return run_evaluation(model, predictions, data, threshold, plot, report, against)
 
 
 def run_evaluation(
-    model: Detector | File,
+    model: Detector | File | None,
+    predictions: PredictionSource | None,
     data: EvaluationSet,
     threshold: Threshold | None,
     plot: File | None,
     report: File | None,
-    against: Detector | File | None,
+    against: Detector | PredictionSource | None,
     show: Callable[[Result], None] = lambda result: None,
 ) -> Result:
-    """Check the outputs, score one model or both, `show` the result, and write the outputs."""
-    models = [model] if against is None else [model, against]
-    detectors = [each if isinstance(each, Detector) else load(each) for each in models]
+    """Check the outputs, score one or two subjects, `show` the result, and write the outputs."""
+    subjects: list[Subject]
+    if model is not None and predictions is None:
+        subjects = [model if isinstance(model, Detector) else load(model)]
+    elif predictions is not None and model is None:
+        subjects = [Predictions(predictions)]
+    else:
+        raise SettingsError("Give a model or `--predictions`. To compare two, add `--against`.")
+    subjects += [] if against is None else [_open_subject(against)]
     if threshold is not None:
-        detectors = [each.with_threshold(threshold) for each in detectors]
+        subjects = [each.with_threshold(threshold) for each in subjects]
     if plot is not None:
         check_picture_name(plot)
     outputs = [output for output in (plot, report) if output is not None]
-    check_destinations(outputs, [model, against, data.boxes])
-    scored, *other = (data.score(each, outputs, detectors) for each in detectors)
-    show(result := metrics_against(scored, other[0] if other else None))
+    check_destinations(outputs, [model, predictions, against, data.boxes])
+    scored = data.score(subjects[0], outputs, subjects)
+    other = None if against is None else data.score(subjects[1], outputs, subjects)
+    show(result := metrics_against(scored, other))
     if plot is not None:
         plot_evaluation(scored, plot)
     if report is not None:
-        write_report(scored, report, None if isinstance(model, Detector) else str(model), data)
+        files = _name_file(predictions if model is None else model), _name_file(against)
+        write_report(report, scored, other, *files, data)
     return result
+
+
+def _open_subject(given: Detector | PredictionSource) -> Subject:
+    """Take a folder or a text file for predictions, and any other file for a model."""
+    if isinstance(given, Detector):
+        return given
+    if isinstance(given, str | PathLike):
+        path = Path(given)
+        if MODEL.matches(path) or not (path.is_dir() or path.suffix.lower() in SUFFIXES):
+            return load(given)
+    return Predictions(given)
+
+
+def _name_file(given: object) -> str | None:
+    return str(given) if isinstance(given, str | PathLike) else None

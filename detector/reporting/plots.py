@@ -40,8 +40,8 @@ def plot_rocs(
     curves = [(np.array(r.false_alarm_rate), 1 - np.array(r.detection_rate)) for r in rocs.values()]
     with picture(path, *_INCHES) as figure:
         plain, logarithmic = _panels(figure)
-        plain.set(title="ROC", xlabel="False alarms per window", ylabel="Detection rate")
-        _log_axes(logarithmic, curves, "False alarms per window")
+        plain.set(title="ROC", xlabel="False positives per window", ylabel="Detection rate")
+        _log_axes(logarithmic, curves, "False positives per window")
         for index, (rates, misses) in enumerate(curves):
             plain.plot(rates, 1 - misses, **_style(index))
             logarithmic.plot(*_on_axes(logarithmic, rates, misses), **_style(index))
@@ -55,13 +55,13 @@ def plot_rocs(
 
 
 def _plot_boxes(scored: MatchedImages, path: str | os.PathLike[str]) -> None:
-    figures = scored.metrics()
-    labels = [label for label, each in figures.labels.items() if each.objects]
+    metrics = scored.metrics()
+    labels = [label for label, each in metrics.labels.items() if each.objects]
     labels = labels if 1 < len(labels) <= _MOST_LABELS else []
-    names = [f"{label}: {decimal(figures.labels[label].ap_at_iou)}" for label in labels]
+    names = [f"{label}: {decimal(metrics.labels[label].ap_at_iou)}" for label in labels]
     names += [
-        f"all: {decimal(figures.ap_at_iou)}",
-        f"threshold {span(figures.thresholds.values())}",
+        f"all: {decimal(metrics.ap_at_iou)}",
+        f"threshold {span(metrics.thresholds.values())}",
     ]
     tallies = [each.thinned() for each in (*map(scored.tallies.__getitem__, labels), scored.tally)]
     styles = [_style(index, width=1.1) for index in range(len(labels))]
@@ -70,15 +70,15 @@ def _plot_boxes(scored: MatchedImages, path: str | os.PathLike[str]) -> None:
     with picture(path, *_INCHES) as figure:
         plain, logarithmic = _panels(figure)
         plain.set(title="Precision and recall", xlabel="Recall", ylabel="Precision")
-        _log_axes(logarithmic, curves, "False alarms per image")
+        _log_axes(logarithmic, curves, "False positives per image")
         for tally, curve, style in zip(tallies, curves, styles, strict=True):
             plain.plot(tally.recall, tally.precision, **style)
             logarithmic.plot(*_on_axes(logarithmic, *curve), **style)
-        recall, precision = figures.recall or 0, figures.precision
+        recall, precision = metrics.recall or 0, metrics.precision
         plain.plot(recall, 1 if precision is None else precision, **_POINT)
-        place = _on_axes(logarithmic, figures.false_alarms_per_image or 0, 1 - recall)
+        place = _on_axes(logarithmic, metrics.false_alarms_per_image or 0, 1 - recall)
         logarithmic.plot(*place, **_POINT)
-        _legend(figure, plain, names, f"AP at IoU {figures.iou:g}")
+        _legend(figure, plain, names, f"AP at IoU {metrics.iou:g}")
 
 
 def _panels(figure: "Figure") -> tuple["Axes", "Axes"]:

@@ -27,11 +27,15 @@ def test_boxes(run, box_model_file, box_files):
     evaluate = ("evaluate", box_model_file, "--boxes", box_files[1])
     figures = run(*evaluate, "--json", "--report", "1.html", "--jobs", 1).json
     _, text, err = run(*evaluate, "--report", "2.html", "--jobs", 2, "--plot", "curves.svg")
-    rows = {line.split()[0]: line.split()[1:5] for line in text.splitlines() if line}
+    rows = {line.split()[0]: line.split()[1:5] for line in text.splitlines()[:4]}
     for name, each in (figures["labels"] | {"all": figures}).items():
         averages = [f"{each[key]:.3f}" for key in ("ap50", "ap75", "ap")]
         assert rows[name] == [str(each["objects"]), *averages]
-    assert "101-point" in text and "Warning" not in err
+    assert [line.split() for line in text.splitlines()[-4:-2]] == [
+        ["target", "flag", "missed"],
+        ["target", *(str(count or "·") for count in figures["confusion_matrix"][0])],
+    ]
+    assert "mAP50-95" in text and "101-point" in text and "Warning" not in err
     assert err.endswith("Saved curves.svg\nSaved 2.html\n")
     assert b"Log-average" not in Path("2.html").read_bytes()
     assert Path("1.html").read_bytes() == Path("2.html").read_bytes()
@@ -85,7 +89,7 @@ def test_few_clean_negatives_claim_no_rates_and_no_false_alarms(run, crop_model_
     printed = run("evaluate", crop_model_file, *data).out
     assert "too few windows to show a false-alarm rate of 1e-4, 1e-3, 1e-2" in printed
     page = Path("page.html").read_text(encoding="utf-8")
-    assert "0 of 0" in page and "negative crop" not in page
+    assert "0 of 0" in page and "<b>negative crop" not in page
     assert page.count('<dd>–</dd><dd class="note">too few windows') == 3
 
 
@@ -103,6 +107,38 @@ def test_the_figures_are_printed_before_the_report_is_made(
 def test_against_shows_both_models_and_the_changes(run, box_model, box_model_file, box_files):
     box_model.with_threshold({"flag": 1}).save("old.npz")
     shown = run("evaluate", box_model_file, "--boxes", box_files[1], "--against", "old.npz").out
-    assert shown.count("AP50") == 2
+    assert shown.count("Confusion matrix") == 2
+    assert ["Recall", "100.0%", "50.0%"] in map(str.split, shown.splitlines())
     assert "Objects gained: 8" in shown
     assert "Objects lost: 0" in shown
+
+
+@pytest.mark.parametrize("style", ["csv", "json", "jsonl", "coco"])
+def test_saved_detections_score_as_their_model_does(run, box_model_file, box_files, style):
+    saved = Path("found.json" if style == "coco" else f"found.{style}")
+    detect = "detect", box_model_file, box_files[1], "--threshold", 0, "--format", style
+    saved.write_text(run(*detect).out, "utf-8")
+    data = "--boxes", box_files[1], "--threshold", 0.5, "--json"
+    alone = run("evaluate", "--predictions", saved, *data, "--plot", "curves.png").json
+    both = run("evaluate", box_model_file, "--against", saved, *data).json
+    assert both["against"] == alone and both["gained"] == both["lost"] == []
+    for key in ("ap50", "ap", "detected", "false_alarms", "exact_counts", "confusion_matrix"):
+        assert alone[key] == both[key]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("--boxes set", "Give a model or `--predictions`"),
+        ("model.npz --predictions p.json --boxes set", "add `--against`"),
+        ("--predictions p.json --pos set --neg set", "Give `--boxes`"),
+        ("--predictions p.json --boxes set --min-size 9", "does not go with predictions"),
+        ("--predictions p.json --boxes set --report p.json", "is also an input"),
+        ("--predictions p.json --boxes set --threshold 2", "between 0 and 1"),
+        ("--predictions none.json --boxes set", "no file or folder none.json"),
+    ],
+)
+def test_mistakes_with_predictions(run, box_files, arguments, message):
+    shutil.copytree(box_files[1].parent, "set")
+    Path("p.json").write_text("[]")
+    assert message in run("evaluate", *arguments.split(), status=1).err

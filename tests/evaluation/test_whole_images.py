@@ -1,5 +1,4 @@
 from pathlib import Path
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -8,6 +7,7 @@ from pycocotools.cocoeval import COCOeval
 
 from detector.datasets.detections import Detections
 from detector.datasets.sample import Dataset, Sample
+from detector.evaluation.confusion import choose_shown_labels
 from detector.evaluation.whole_images import Evaluator, MatchedImages
 from detector.geometry.boxes import areas, as_boxes, sizes
 
@@ -25,7 +25,7 @@ def detections_of(boxes=(), scores=(), labels=()):
 
 
 def figures_of(pairs):
-    evaluator = Evaluator(SimpleNamespace(thresholds=dict.fromkeys(LABELS, 0.5)), LABELS)
+    evaluator = Evaluator(dict.fromkeys(LABELS, 0.5))
     judged = [evaluator.match_detections(found, sample) for sample, found in pairs]
     return MatchedImages(evaluator, Dataset(tuple(sample for sample, _ in pairs)), judged).metrics()
 
@@ -119,7 +119,24 @@ def test_counts_and_confusions_at_the_threshold():
     assert (figures.detected, figures.missed, figures.false_alarms) == (1, 1, 3)
     assert (figures.recall, figures.precision, figures.false_alarms_per_image) == (0.5, 0.25, 1.5)
     assert figures.confusions == {"dog": {"cat": 1}}
+    assert figures.confusion_matrix == [[1, 0, 0, 0], [1, 0, 0, 0], [0, 0, 0, 0], [1, 0, 1, 0]]
     assert [each.ap50 for each in figures.labels.values()] == [1, 1, None]
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_the_confusion_matrix_holds_each_object_and_detection_once(seed):
+    random = np.random.default_rng(seed)
+    figures = figures_of([random_image(random, False) for _ in range(6)])
+    matrix, labels = np.array(figures.confusion_matrix), figures.labels.values()
+    assert matrix.min() >= 0
+    assert matrix[:-1].sum(axis=1).tolist() == [each.objects for each in labels]
+    assert matrix[:, :-1].sum(axis=0).tolist() == [e.detected + e.false_alarms for e in labels]
+
+
+def test_of_many_labels_the_most_confused_are_shown():
+    matrix = np.diag(np.arange(31, 0, -1))
+    matrix[29, 25] = 1
+    assert choose_shown_labels(matrix.tolist()) == [*range(18), 25, 29]
 
 
 def test_a_crowded_image_is_not_cut_at_a_hundred_detections():

@@ -72,6 +72,20 @@ def test_boxes(box_model, box_files):
     assert alone.labels_left_out == ["target"]
 
 
+def test_predictions_in_memory_count_the_labels_that_they_lack():
+    images, box = [np.zeros((50, 50), np.uint8)] * 2, [[5.0, 5, 30, 30]]
+    found = [
+        detector.Detections(np.array(box), np.array([s]), np.array(["cat"])) for s in (0.3, 0.2)
+    ]
+    data = {"boxes": [{"cat": box}, {"cat": box, "dog": [[32, 32, 48, 48]]}], "images": images}
+    figures = detector.evaluate(predictions=found, against=found[::-1], **data)
+    assert (figures.ap50, figures.detected, figures.missed) == (0.5, 1, 2)
+    assert [each["image"] for each in figures.gained + figures.lost] == ["image 0", "image 1"]
+    assert detector.evaluate(predictions=found, threshold={"cat": 0.2}, **data).detected == 2
+    with pytest.raises(SettingsError, match="a list of 2"):
+        detector.evaluate(predictions=found[:1], **data)
+
+
 def test_a_model_of_one_label_takes_the_name_in_the_annotations(crop_model, box_files):
     with pytest.raises(SettingsError, match="--label"):
         detector.evaluate(crop_model, boxes=box_files[1])

@@ -1,4 +1,4 @@
-"""COCO JSON: lists of images, categories and annotations, join_listings by ids."""
+"""COCO JSON: lists of images, categories and annotations, joined by ids."""
 
 import logging
 import math
@@ -49,7 +49,7 @@ class _Category(msgspec.Struct):
     name: str | int
 
 
-class _Annotation(msgspec.Struct):
+class Annotation(msgspec.Struct):
     image_id: Id
     category_id: Id | None = None
     bbox: list[float] | None = None
@@ -57,11 +57,12 @@ class _Annotation(msgspec.Struct):
     iscrowd: bool | int | str | None = None
     ignore: bool | int | str | None = None
     attributes: Any = None  # CVAT's hold the rotation
+    score: Any = None  # of a detection
 
 
 class _File(msgspec.Struct):
     images: list[_Image]
-    annotations: list[_Annotation] = []  # an image_info file has none
+    annotations: list[Annotation] = []  # an image_info file has none
     categories: list[_Category] | None = None
     info: Any = None
 
@@ -76,9 +77,10 @@ def read_file(path: Path) -> Listing:
         if "occluded" in _attributes(item) and item.iscrowd == 1 and _has_mask(item):
             item.iscrowd = flag(item.attributes.get("is_crowd"), "is_crowd", where)
             notes.append((_CVAT_MASKS, where))
-        shapes[str(item.image_id)].append(
-            _read_shape(item, names.get(str(item.category_id)), where)
-        )
+        shape = read_shape(item, names.get(str(item.category_id)), where)
+        if isinstance(item.score, int | float):
+            shape = shape._replace(score=item.score)
+        shapes[str(item.image_id)].append(shape)
 
     files = defaultdict(set)
     for image in content.images:
@@ -140,15 +142,15 @@ def _category_names(content: _File, path: Path) -> dict[str, str]:
     return names
 
 
-def _attributes(item: _Annotation) -> dict[str, Any]:
+def _attributes(item: Annotation) -> dict[str, Any]:
     return item.attributes if isinstance(item.attributes, dict) else {}
 
 
-def _has_mask(item: _Annotation) -> bool:
+def _has_mask(item: Annotation) -> bool:
     return memoryview(item.segmentation)[:1] == b"{"
 
 
-def _mask_corners(item: _Annotation, where: str) -> list[float]:
+def _mask_corners(item: Annotation, where: str) -> list[float]:
     if not _has_mask(item):
         raise AnnotationError(f"{where} has neither a bbox, a polygon nor a mask.")
     try:
@@ -159,7 +161,7 @@ def _mask_corners(item: _Annotation, where: str) -> list[float]:
     return [number(value, "a corner of its mask", where) for value in corners]
 
 
-def _read_shape(item: _Annotation, label: str | None, where: str) -> Shape:
+def read_shape(item: Annotation, label: str | None, where: str) -> Shape:
     ignored = flag(item.iscrowd, "iscrowd", where) or flag(item.ignore, "ignore", where)
     try:
         polygons = msgspec.json.decode(item.segmentation, type=list[list[_Coordinate]])

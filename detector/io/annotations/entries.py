@@ -39,6 +39,7 @@ class Shape(NamedTuple):
     outline: np.ndarray | None = None  # (n, 2): a polygon, or a rotated box's corners
     fault: str | None = None  # why it is left out
     is_rejected: bool = False  # it marks where no object is
+    score: float | None = None  # of a detection
 
     @classmethod
     def from_polygon(

@@ -41,6 +41,7 @@ _HEADINGS = {
     "radians": "anglerad angleradians rotationrad rotationradians",
     "ignored": "ignore difficult iscrowd isgroupof",
     "split": "split subset set",
+    "score": "score confidence conf probability",
 }
 _CORNERS = ("x1", "y1", "x2", "y2")
 _LAYOUTS: dict[tuple[str, ...], Callable[..., Shape]] = {
@@ -48,7 +49,7 @@ _LAYOUTS: dict[tuple[str, ...], Callable[..., Shape]] = {
     ("centre_x", "centre_y", "box_width", "box_height"): Shape.from_centre,
     ("x1", "y1", "box_width", "box_height"): Shape.from_corner,
 }
-_OPTIONAL = ("label", "image_width", "image_height", "ignored", "split")
+_OPTIONAL = ("label", "image_width", "image_height", "ignored", "split", "score")
 _ANGLES = ("angle", "radians")
 
 Row = tuple[str, list[str]]  # its place for messages, and its cells
@@ -60,17 +61,19 @@ def _recognises(document: Document) -> bool:
     return False
 
 
-def _read(document: Document) -> Listing:
-    if not (found := _find_header(document.path)):
+def read_file(path: Path, with_scores: bool = False) -> Listing:
+    if not (found := _find_header(path)):
         raise AnnotationError(
-            f"{document.path} has no header that names an image and a box. "
-            "Begin it with a row such as: image,label,x1,y1,x2,y2"
+            f"{path} has no header that names an image and a box. "
+            f"Begin it with a row such as: image,label,{'score,' * with_scores}x1,y1,x2,y2"
         )
-    return read_rows(document.path, *found)
+    return read_rows(path, *found, with_scores)
 
 
-def read_rows(path: Path, separator: str, header: list[str], rows: Iterator[Row]) -> Listing:
-    columns = _find_columns(header, str(path))
+def read_rows(
+    path: Path, separator: str, header: list[str], rows: Iterator[Row], with_scores: bool = False
+) -> Listing:
+    columns = find_columns(header, str(path))
     layout = next(layout for layout in _LAYOUTS if set(layout) <= set(columns))
     if "centre_x" in layout and set(_CORNERS) <= set(header):
         columns |= {f"upright {key}": header.index(key) for key in _CORNERS}
@@ -84,7 +87,7 @@ def read_rows(path: Path, separator: str, header: list[str], rows: Iterator[Row]
         )
     records = list(_records(rows, header, columns))
     # Spreadsheets that separate with commas write decimal points; the others may write either.
-    decimal = decimal_mark(row[key] for _, row in records for key in layout)
+    decimal = decimal_mark(row.get(key, "") for _, row in records for key in (*layout, "score"))
     decimal = decimal or ("" if separator == "," else "?")
     folders = folders_for(path)
     entries: dict[tuple[object, ...], Entry] = {}
@@ -92,7 +95,8 @@ def read_rows(path: Path, separator: str, header: list[str], rows: Iterator[Row]
         size = stated_size(row.get("image_width"), row.get("image_height"), where, decimal)
         entry = Entry([row["image"]], folders, [], size, split=row.get("split", "").lower())
         entry = entries.setdefault((row["image"], size, entry.split), entry)
-        if any(row[key] for key in layout):  # else the row lists an image without objects
+        # A row with neither a box nor a score lists an image without objects.
+        if any(row[key] for key in layout) or (with_scores and row.get("score")):
             values = [number(row[key], header[columns[key]], where, decimal) for key in layout]
             ignored = flag(row.get("ignored"), "the flag to ignore it", where)
             label = label_text(row.get("label", "object"))
@@ -101,6 +105,8 @@ def read_rows(path: Path, separator: str, header: list[str], rows: Iterator[Row]
             shape = shape.rotate(row.get("radians"), math.degrees(1), decimal)
             if all(upright := [row.get(f"upright {key}") for key in _CORNERS]):
                 shape = shape.tighten([number(n, "a corner", where, decimal) for n in upright])
+            if with_scores and row.get("score"):
+                shape = shape._replace(score=number(row["score"], "score", where, decimal))
             entry.shapes.append(shape)
     return Listing(list(entries.values()))
 
@@ -127,7 +133,7 @@ def _find_header(path: Path) -> tuple[str, list[str], Iterator[Row]] | None:
     for separator in SEPARATORS:
         rows = rows_of(text, separator, path)
         for where, cells in islice(rows, MAX_TITLE_ROWS):
-            if _find_columns(normalise_headings(cells), where):
+            if find_columns(normalise_headings(cells), where):
                 return separator, normalise_headings(cells), rows
     return None
 
@@ -147,7 +153,7 @@ def normalise_headings(cells: list[str]) -> list[str]:
     return [re.sub(r"[(\[](px|pixels?)[)\]]|[\W_]", "", cell.lower()) for cell in cells]
 
 
-def _find_columns(header: list[str], where: str) -> dict[str, int]:
+def find_columns(header: list[str], where: str) -> dict[str, int]:
     """Return the index of each known column, if this row is a header."""
     angle = next((key for key in _ANGLES if set(_HEADINGS[key].split()) & set(header)), None)
     # Beside a centre and an angle, corners are those of the upright box around the rotated one.
@@ -167,4 +173,4 @@ def _find_columns(header: list[str], where: str) -> dict[str, int]:
     return {}
 
 
-FORMAT = Format("CSV", SUFFIXES, _recognises, _read)
+FORMAT = Format("CSV", SUFFIXES, _recognises, lambda file: read_file(file.path))

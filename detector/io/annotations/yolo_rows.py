@@ -79,6 +79,22 @@ def drop_extras(rows: Sequence[Row], has_keypoints: bool) -> None:
         row.values.pop()
 
 
+def pop_scores(rows: Sequence[Row], has_keypoints: bool) -> list[float]:
+    """Cut the rows of detections down to their boxes or polygons, and return their scores."""
+    scores = []
+    for row in rows:
+        if len(row.values) > 5 and len(row.values) % 2 == 0 and _is_id(row.values[-1]):
+            row.values.pop()
+        if len(row.values) < 5 or not (has_keypoints or len(row.values) % 2):
+            raise AnnotationError(
+                f"{row.where} has no score. Write `class x y width height score`, as Ultralytics "
+                "does with `save_conf=True`."
+            )
+        scores.append(row.values.pop())
+    drop_extras(rows, has_keypoints)
+    return scores
+
+
 def _show_keypoints(rows: Sequence[Row]) -> bool:
     """Tell whether the rows have keypoints: each is x, y, and a visibility of 0, 1 or 2."""
     if len({len(row.values) for row in rows}) > 1:

@@ -21,12 +21,13 @@ ALWAYS = 1.0  # a score that reaches every threshold
 _CONTEXT = 1.7  # a card's side, over the longer side of its box
 _SIDES = 1024, 2048  # a photograph's longer side: more where its objects need it
 _OBJECT_SIDE = 48
+_THUMBNAIL = 128, 128
 
 
 class Outline(NamedTuple):
     box: np.ndarray
     label: str
-    score: float | None = None  # a marked object has none
+    score: float | None = None  # an annotation has none
     is_scored: bool = True
 
     @property
@@ -38,20 +39,23 @@ class Reason(NamedTuple):
     cause: str
     label: str
     score: float = ALWAYS
+    detail: str = ""
 
 
 @dataclass(frozen=True, eq=False)
 class Card:
-    """A false alarm, or an object that is missed at thresholds above its score."""
+    """A false positive, or an object that is missed at thresholds above its score."""
 
     sample: Sample
     label: str
     score: float
     outlines: Sequence[Outline]  # its own first
     reasons: Sequence[Reason]  # the first that reaches its threshold holds
+    row: int = 0  # of an object, among its image's boxes
+    thumbnail: str | None = None  # its view as a URL, if the page lacks the whole photograph
 
-    def cause(self, thresholds: Mapping[str, float]) -> str:
-        return next(each.cause for each in self.reasons if each.score >= thresholds[each.label])
+    def reason(self, thresholds: Mapping[str, float]) -> Reason:
+        return next(each for each in self.reasons if each.score >= thresholds[each.label])
 
     @property
     def view(self) -> np.ndarray:
@@ -61,7 +65,7 @@ class Card:
         return around(centres(box), np.full(2, min(side, max(self.sample.size) * 1.05)))
 
     @property
-    def place(self) -> str:
+    def position(self) -> str:
         box = self.outlines[0].box
         text = "{:.0f}×{:.0f} at {:.0f}, {:.0f}".format(
             *sizes(box), *enclosing_boxes(box[None])[0, :2]
@@ -81,7 +85,21 @@ def shown_size(sample: Sample) -> tuple[int, int]:
     return max(round(sample.size[0] * scale), 1), max(round(sample.size[1] * scale), 1)
 
 
-def data_url(sample: Sample) -> str:
-    stream, picture = io.BytesIO(), Image.fromarray(sample.pixels(colour=True))
-    picture.resize(shown_size(sample), reducing_gap=3).save(stream, "JPEG", quality=78)
+def encode_photograph(sample: Sample) -> str:
+    picture = Image.fromarray(sample.pixels(colour=True))
+    return _data_url(picture.resize(shown_size(sample), reducing_gap=3))
+
+
+def encode_views(sample: Sample, views: Sequence[np.ndarray]) -> list[str]:
+    """Return a small picture of each of these squares of the image."""
+    picture, urls = Image.fromarray(sample.pixels(colour=True)), []
+    for view in views:
+        bounds = np.r_[np.floor(view[:2]), np.ceil(view[2:])]
+        within = tuple(view - np.tile(bounds[:2], 2))
+        urls.append(_data_url(picture.crop(tuple(bounds)).resize(_THUMBNAIL, box=within)))
+    return urls
+
+
+def _data_url(picture: Image.Image) -> str:
+    picture.save(stream := io.BytesIO(), "JPEG", quality=78)
     return f"data:image/jpeg;base64,{base64.b64encode(stream.getvalue()).decode()}"

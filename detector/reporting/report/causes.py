@@ -1,159 +1,163 @@
-"""Why an object was missed, and what a false alarm lies on."""
+"""Why an object was missed, and what a false positive lies on."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from detector.datasets.sample import Sample
-from detector.detection.detector import configure_templates
-from detector.detection.forward import forward, score_boxes
-from detector.detection.suppression import suppress
 from detector.evaluation.matching import FALSE_ALARM
 from detector.evaluation.outcomes import NEVER_FOUND, Outcomes
 from detector.evaluation.whole_images import Evaluator
-from detector.features.pyramid import Pyramid
+from detector.geometry.boxes import areas, sizes
 from detector.geometry.overlap import find_overlaps
-from detector.model.template import Candidates, Template
 from detector.reporting.report.cards import Card, Outline, Reason
 
-NEAR_IOU = 0.1  # from here up, a box is on an object rather than on background
-_FAIR_IOU = 0.5  # a window so close shows that the generator saw the object, whatever IoU is asked
-_MOST_PLACED = 256  # windows on the objects of one label in one image
+_NEAR_IOU = 0.1  # under this, a box is on background
+_SHIFTED_IOU = 0.3  # under this, a box of like size is on a neighbour rather than badly placed
+_NESTED = 0.7  # the share of the smaller of two boxes that lies inside the other
+_RIVALS = 5  # an object's own box counts as good unless a false positive scores this many times it
+_TWICE_IOU = 0.7, 0.9  # of two annotations of one object: with the same label, and with another
+_EDGE = 2  # pixels
+_WHOLE = 0.8  # an object at the edge with less than this share of the usual extent is cut off
+_FAIR_SCORE = 0.1  # from here up, a threshold is the nearer remedy for an object that is cut off
 
-TOO_SMALL, TOO_LARGE = "too small", "too large"
-WRONG_LABEL, BADLY_PLACED = "wrong label", "badly placed"
-SUPPRESSED, SCREENED_OUT = "suppressed", "screened out"
-LOW_SCORE, NEVER_SEEN = "low score", "never found"
-ADVICE = {  # for the causes of a miss, in the order in which they are tried
-    WRONG_LABEL: "Found as another label. Add examples of both, or merge them.",
-    BADLY_PLACED: "Found, but the box is off. Draw training boxes alike.",
-    TOO_SMALL: "Below the sizes that are scanned, which --min-size sets.",
-    TOO_LARGE: "Above the sizes that are scanned, which --max-size sets.",
-    SUPPRESSED: "Lost to a stronger neighbour. Train on images as crowded.",
-    SCREENED_OUT: "The classifier accepts it, but the first stage does not. Train on more like it.",
-    LOW_SCORE: "A threshold as low as its score finds it.",
-    NEVER_SEEN: "No threshold finds it. Train on more objects like it.",
+ANNOTATED_TWICE, WRONG_LABEL, CUT_OFF = "annotated twice", "wrong label", "cut off"
+TOO_SMALL, TOO_LARGE, BADLY_PLACED = "too small", "too large", "badly placed"
+SUPPRESSED, NOT_PROPOSED = "suppressed", "not proposed"
+LOW_SCORE, NEVER_FOUND_CAUSE = "low score", "never found"
+DUPLICATE, BACKGROUND, NEGATIVE_CROP = "duplicate", "background", "negative crop"
+
+MISS_ADVICE = {  # in the order in which the causes are tried
+    ANNOTATED_TWICE: "Found, but it has two annotations. Delete one.",
+    WRONG_LABEL: "Found as another label. Correct the annotation, or merge the two labels.",
+    CUT_OFF: "The image's edge hides part of it. Bring it wholly into view.",
+    TOO_SMALL: "Below the sizes that are scanned. The --min-size on its card finds it.",
+    TOO_LARGE: "Above the sizes that are scanned. The --max-size on its card finds it.",
+    BADLY_PLACED: "Found, but the box is off. Check the annotation, or accept a lower --iou.",
+    SUPPRESSED: "Non-maximum suppression took it for its neighbour. Train on images as crowded.",
+    NOT_PROPOSED: "The classifier accepts it, but the first stage does not. --exhaustive finds it.",
+    LOW_SCORE: "A threshold under its score finds it.",
+    NEVER_FOUND_CAUSE: "No threshold finds it. Train on more objects like it.",
+}
+CROP_ADVICE = {
+    NOT_PROPOSED: "The classifier accepts it, but the first stage does not. Train on more like it.",
+    LOW_SCORE: MISS_ADVICE[LOW_SCORE],
+}
+FALSE_POSITIVE_ADVICE = {
+    WRONG_LABEL: "On an object of another label. Correct the annotation, or merge the two labels.",
+    BADLY_PLACED: "On an object, but off target. Check the annotation, or accept a lower --iou.",
+    DUPLICATE: "A second box on one object. If there are two objects, annotate the other.",
+    BACKGROUND: "On nothing that is annotated. If it is an object, annotate it; if not, train on "
+    "images like it.",
+    NEGATIVE_CROP: "If it shows the object, move it to the positives; if not, train on it.",
 }
 
 
 class ImageMistakes:
     """The cards of one image's mistakes."""
 
-    def __init__(self, evaluator: Evaluator, sample: Sample, matched: Outcomes) -> None:
+    def __init__(
+        self,
+        evaluator: Evaluator,
+        sample: Sample,
+        matched: Outcomes,
+        usual_sizes: Mapping[str, np.ndarray],
+    ) -> None:
         self._evaluator, self._sample, self._matched = evaluator, sample, matched
         self._truth, self._scores = evaluator.truth(sample), matched.object_scores(sample)
-        alarms = np.flatnonzero(matched.outcomes == FALSE_ALARM)
-        pairs = find_overlaps(matched.boxes[alarms], self._truth)
-        closest = pairs.largest(pairs.iou, len(alarms)).clip(min(NEAR_IOU, evaluator.iou))
-        # A false alarm belongs to the object that it overlaps most, and explains no other.
-        self._under: dict[int, tuple[str, int]] = {}
-        self._alarms_on: dict[int, dict[str, int]] = defaultdict(dict)
-        for pair in np.flatnonzero(pairs.iou >= closest[pairs.first]):
-            row, mark = alarms[pairs.first[pair]], pairs.second[pair]
-            label, is_close = self._label(row), pairs.iou[pair] >= evaluator.iou
-            if label == sample.labels[mark]:
-                self._under[row] = "duplicate" if is_close else BADLY_PLACED, mark
-            elif is_close:
-                self._under[row] = f"on {sample.labels[mark]}", mark
-            if row in self._under:
-                self._alarms_on[mark].setdefault(label, row)  # the best comes first
+        self._usual_sizes = usual_sizes
+        self._beneath: dict[int, tuple[int, Reason]] = {}  # a false positive's object, and why
+        self._above: dict[int, dict[str, int]] = defaultdict(dict)  # each label's best on an object
+        self._assign_false_positives()
+        self._twins = self._find_twins()
 
-    def mark(self, row: int) -> Outline:
+    def annotation(self, row: int) -> Outline:
         label = self._sample.labels[row]
-        return Outline(self._truth[row], label, is_scored=label in self._evaluator.labels)
+        return Outline(self._truth[row], label, is_scored=label in self._evaluator.thresholds)
 
     def detection(self, row: int) -> Outline:
         return Outline(self._matched.boxes[row], self._label(row), float(self._matched.scores[row]))
 
-    def alarm(self, row: int) -> Card:
-        label, (cause, mark) = self._label(row), self._under.get(row, ("background", None))
-        outlines = [self.detection(row)] + ([] if mark is None else [self.mark(mark)])
-        score = float(self._matched.scores[row])
-        return Card(self._sample, label, score, outlines, [Reason(cause, label)])
+    def false_positive(self, row: int) -> Card:
+        label, score = self._label(row), float(self._matched.scores[row])
+        box, reason = self._beneath.get(row, (None, Reason(BACKGROUND, label)))
+        outlines = [self.detection(row)] + ([] if box is None else [self.annotation(box)])
+        return Card(self._sample, label, score, outlines, [reason])
 
-    def miss(self, row: int, scanned: Sequence[Reason] = ()) -> Card:
-        """`scanned` is what `scan_again` found on it."""
+    def miss(self, row: int, from_scan: Sequence[Reason] = ()) -> Card:
+        """Make an object's card. `from_scan` has the reasons that only the model can show."""
         label, score = self._sample.labels[row], float(self._scores[row])
-        alarms = sorted(self._alarms_on[row].items(), key=lambda pair: pair[0] == label)
         reasons = [
-            Reason(BADLY_PLACED if name == label else WRONG_LABEL, name, self._matched.scores[at])
-            for name, at in alarms
+            *from_scan,
+            Reason(NEVER_FOUND_CAUSE if score == NEVER_FOUND else LOW_SCORE, label),
         ]
-        if score != NEVER_FOUND:
-            reasons += [*scanned, Reason(LOW_SCORE, label)]
-        elif cause := self._size_cause(row):
-            reasons.append(Reason(cause, label))
-        else:
-            reasons += [*scanned, Reason(NEVER_SEEN, label)]
-        outlines = [self.mark(row), *(self.detection(at) for _, at in alarms)]
-        return Card(self._sample, label, score, outlines, reasons)
+        outlines = [self.annotation(row), *map(self.detection, self._above[row].values())]
+        outlines += map(self.detection, np.flatnonzero(self._matched.claims == row).tolist())
+        for name, at in self._above[row].items():
+            reason = self._beneath[at][1]._replace(score=self._matched.scores[at])
+            reasons.append(reason if name == label else reason._replace(detail=f"found as {name}"))
+        if (twin := self._twins.get(row)) is not None:
+            other = self._sample.labels[twin]
+            reasons.append(Reason(ANNOTATED_TWICE, other, self._scores[twin], f"also as {other}"))
+            outlines.append(self.annotation(twin))
+        if score < _FAIR_SCORE and self._is_cut_off(row):
+            reasons.append(Reason(CUT_OFF, label))
+        reasons.sort(key=lambda reason: list(MISS_ADVICE).index(reason.cause))
+        return Card(self._sample, label, score, outlines, reasons, row)
 
-    def scan_again(self, rows: Sequence[int]) -> dict[int, list[Reason]]:
-        """For these objects, the reasons that only the windows before suppression show."""
-        reasons: dict[int, list[Reason]] = defaultdict(list)
-        if not rows:
-            return reasons
-        pyramid = Pyramid(self._sample.pixels(self._evaluator.detector.model.needs_colour))
-        candidates = forward(pyramid, self._templates)
-        scanned = list(zip(self._templates, candidates, strict=True))
-        surviving = np.maximum(self._scores, self._unrefined_scores(candidates))
-        least = self._evaluator.iou
-        for label in {self._sample.labels[row] for row in rows}:
-            own = [row for row in rows if self._sample.labels[row] == label]
-            found = [(template, each) for template, each in scanned if template.label == label]
-            best = np.max([self._best_on(own, *pair, least) for pair in found], axis=0)
-            for row, score in zip(own, best, strict=True):
-                if score > surviving[row]:
-                    reasons[row].append(Reason(SUPPRESSED, label, score))
-            passed = [
-                self._best_on(own, t, each[each.passed], min(least, _FAIR_IOU)) for t, each in found
-            ]
-            unpassed = np.compress(np.max(passed, axis=0) == 0, own)[:_MOST_PLACED]
-            if len(unpassed) and not self._evaluator.exhaustive:
-                placed = np.max([self._placed(pyramid, t, unpassed) for t, _ in found], axis=0)
-                for row, score in zip(unpassed, placed, strict=True):
-                    reasons[row].append(Reason(SCREENED_OUT, label, score))
-        return reasons
+    def _assign_false_positives(self) -> None:
+        """Give each to the object that it overlaps most, unless it only lies beside that."""
+        least, rows = self._evaluator.iou, np.flatnonzero(self._matched.outcomes == FALSE_ALARM)
+        boxes = self._matched.boxes[rows]
+        pairs = find_overlaps(boxes, self._truth)
+        closest = pairs.largest(pairs.iou, len(rows)).clip(min(_NEAR_IOU, least))
+        covered = pairs.inside * areas(boxes)[pairs.first] / areas(self._truth)[pairs.second]
+        is_nested = np.maximum(pairs.inside, covered) >= _NESTED
+        for pair in np.flatnonzero(pairs.iou >= closest[pairs.first]):
+            row, box, iou = rows[pairs.first[pair]], pairs.second[pair], pairs.iou[pair]
+            label, true_label = self._label(row), self._sample.labels[box]
+            has_own_box = self._scores[box] * _RIVALS >= self._matched.scores[row]
+            if label != true_label:
+                cause, detail = WRONG_LABEL if iou >= least else None, f"on {true_label}"
+            elif has_own_box:
+                cause, detail = DUPLICATE if iou >= least or is_nested[pair] else None, ""
+            else:
+                is_on = iou >= _SHIFTED_IOU or is_nested[pair]
+                cause, detail = BADLY_PLACED if is_on else None, f"IoU {np.floor(100 * iou) / 100}"
+            if cause:
+                self._beneath[row] = box, Reason(cause, label, detail=detail)
+            if cause in (WRONG_LABEL, BADLY_PLACED):
+                self._above[box].setdefault(label, row)  # the best comes first
 
-    @property
-    def _templates(self) -> tuple[Template, ...]:
-        each = self._evaluator
-        return configure_templates(
-            each.detector.model, True, each.min_size, each.max_size, each.exhaustive
+    def _find_twins(self) -> dict[int, int]:
+        """For each annotation that nearly repeats one with a better detection, return that one."""
+        pairs, labels = find_overlaps(self._truth, self._truth), np.array(self._sample.labels)
+        needed = np.where(labels[pairs.first] == labels[pairs.second], *_TWICE_IOU)
+        is_twin = (pairs.iou >= needed) & (self._scores[pairs.second] > self._scores[pairs.first])
+        return dict(zip(pairs.first[is_twin].tolist(), pairs.second[is_twin].tolist(), strict=True))
+
+    def _is_cut_off(self, row: int) -> bool:
+        box, usual = (
+            self._sample.boxes[row],
+            self._usual_sizes.get(self._sample.labels[row], np.inf),
         )
-
-    def _unrefined_scores(self, candidates: Sequence[Candidates]) -> np.ndarray:
-        """Return each object's score after suppression. What a refiner then takes is not that."""
-        evaluator, sample = self._evaluator, self._sample
-        most_iou = evaluator.detector.model.cross_class_iou
-        found = suppress(candidates, self._templates, 0, most_iou, sample.size)
-        found = found[np.isin(found.labels, evaluator.labels)]
-        return evaluator.match_detections(found, sample).object_scores(sample)
+        return bool((_touches_edge(box, self._sample.size) & (sizes(box) < _WHOLE * usual)).any())
 
     def _label(self, row: int) -> str:
         return self._evaluator.labels[self._matched.labels[row]]
 
-    def _size_cause(self, row: int) -> str | None:
-        label, box = self._sample.labels[row], self._truth[[row]]
-        own = [each.generator for each in self._templates if each.label == label]
-        if any(each.reaches(box, each.size_tolerance)[0] for each in own):
-            return None
-        are_smaller = {bool(each.heights(box)[0] < each.min_size) for each in own}
-        return None if len(are_smaller) > 1 else TOO_SMALL if are_smaller.pop() else TOO_LARGE
 
-    def _best_on(
-        self, rows: Sequence[int], template: Template, found: Candidates, least_iou: float
-    ) -> np.ndarray:
-        boxes = (
-            found.boxes
-            if self._evaluator.oriented
-            else template.generator.upright_boxes(found.boxes)
-        )
-        pairs = find_overlaps(self._truth[rows], boxes)
-        return pairs.largest(found.scores[pairs.second] * (pairs.iou >= least_iou), len(rows))
+def measure_usual_sizes(samples: Sequence[Sample]) -> dict[str, np.ndarray]:
+    """Return each label's median width and height, of the objects that are clear of the edges."""
+    whole = defaultdict(list)
+    for sample in samples:
+        is_clear = ~_touches_edge(sample.boxes, sample.size).any(axis=1)
+        for row in np.flatnonzero(is_clear):
+            whole[sample.labels[row]].append(sizes(sample.boxes[row]))
+    return {label: np.median(each, axis=0) for label, each in whole.items()}
 
-    def _placed(self, pyramid: Pyramid, template: Template, rows: np.ndarray) -> np.ndarray:
-        """Return the scores of windows laid on the objects, as if none were pruned."""
-        boxes = self._sample.outlines if template.generator.reports_angles else self._sample.boxes
-        return score_boxes(pyramid, template.exhaustive(), boxes[rows]).scores
+
+def _touches_edge(boxes: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    """Return whether each box reaches the image's left or right edge, and its top or bottom."""
+    return (boxes[..., :2] <= _EDGE) | (boxes[..., 2:] >= np.subtract(size, _EDGE))

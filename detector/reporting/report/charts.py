@@ -13,7 +13,7 @@ _POINTS = 300
 
 class Axis(NamedTuple):
     title: str
-    figure: str
+    metric: str
     ticks: list[tuple[float, str]]  # each one's place, from 0 to 1, and its text
     powers: tuple[float, float] | None = None  # of ten, at the ends of a logarithmic axis
 
@@ -33,21 +33,23 @@ class Chart(NamedTuple):
         tally = tally.thinned(_POINTS)
         return self.points(tally, tally.hits, tally.alarms)
 
-    def points(self, tally: Tally, hits: np.ndarray, alarms: np.ndarray) -> np.ndarray:
-        """Where these counts of the tally's objects lie: (n, 2), from 0 to 1."""
+    def points(self, tally: Tally, hits: np.ndarray, wrong: np.ndarray) -> np.ndarray:
+        """Return where these counts of hits and false positives lie: (n, 2), from 0 to 1."""
         recall = hits / max(tally.objects, 1)
-        figures = {
+        metrics = {
             "recall": recall,
             "missRate": 1 - recall,
-            "precision": 1 - alarms / np.maximum(hits + alarms, 1),
-            "rate": alarms / (tally.images or tally.windows),
+            "precision": 1 - wrong / np.maximum(hits + wrong, 1),
+            "rate": wrong / (tally.images or tally.windows),
         }
-        return np.column_stack([axis.place(figures[axis.figure]) for axis in (self.x, self.y)])
+        return np.column_stack([axis.place(metrics[axis.metric]) for axis in (self.x, self.y)])
 
 
-def charts(tally: Tally) -> list[Chart]:
+def make_charts(tally: Tally, other: Tally | None = None) -> list[Chart]:
+    """Make charts whose axes have room for both curves."""
     units, unit = (tally.images, "image") if tally.images else (tally.windows, "window")
-    cost = _logarithmic(f"False alarms per {unit}", "rate", 1 / units, tally.alarms[-1] / units)
+    most = max(each.alarms[-1] / (each.images or each.windows) for each in (tally, other or tally))
+    cost = _logarithmic(f"False positives per {unit}", "rate", 1 / units, most)
     miss_rate = _logarithmic("Miss rate", "missRate", 1 / max(tally.objects, 1), 1)
     recall = _linear("Recall" if tally.images else "Detection rate", "recall")
     return [
@@ -57,11 +59,11 @@ def charts(tally: Tally) -> list[Chart]:
     ]
 
 
-def _linear(title: str, figure: str) -> Axis:
-    return Axis(title, figure, [(step / 5, f"{20 * step}%") for step in range(6)])
+def _linear(title: str, metric: str) -> Axis:
+    return Axis(title, metric, [(step / 5, f"{20 * step}%") for step in range(6)])
 
 
-def _logarithmic(title: str, figure: str, least: float, most: float) -> Axis:
+def _logarithmic(title: str, metric: str, least: float, most: float) -> Axis:
     """Zero has a place of its own, about half a step before the first power of ten."""
     first, last = min(math.floor(math.log10(least)), -1), math.ceil(math.log10(max(most, 1)))
     stride = math.ceil((last - first) / 6)
@@ -70,4 +72,4 @@ def _logarithmic(title: str, figure: str, least: float, most: float) -> Axis:
         ((power - start) / (last - start), f"1e{power}" if power < -3 else brief(10**power))
         for power in range(last, first - 1, -stride)
     ]
-    return Axis(title, figure, [(0, "0"), *ticks], (start, last))
+    return Axis(title, metric, [(0, "0"), *ticks], (start, last))

@@ -4,9 +4,6 @@ The page is complete as it is written, at the evaluation's thresholds. Its scrip
 """
 
 import os
-import shlex
-import subprocess
-from collections import Counter
 from contextlib import suppress
 from datetime import date
 from pathlib import Path
@@ -15,89 +12,101 @@ from typing import Any
 import numpy as np
 
 from detector import wording
-from detector.evaluation.folders import ScoredFolders
+from detector.evaluation.changes import Changes, Scored, find_changes
+from detector.evaluation.confusion import choose_shown_labels
 from detector.evaluation.sets import EvaluationSet
 from detector.evaluation.tally import Tally
 from detector.evaluation.whole_images import MatchedImages
 from detector.io.destinations import SIGNATURE
+from detector.reporting.headlines import format_headlines
 from detector.reporting.report.box_galleries import box_galleries
-from detector.reporting.report.causes import ADVICE
-from detector.reporting.report.charts import charts
+from detector.reporting.report.cards import Card
+from detector.reporting.report.causes import CROP_ADVICE, FALSE_POSITIVE_ADVICE, MISS_ADVICE
+from detector.reporting.report.charts import make_charts
 from detector.reporting.report.folder_galleries import folder_galleries
+from detector.reporting.report.script_data import describe_labels, quote
 from detector.runtime.files import write_atomically
 
-# The threshold control's stops. They crowd towards 1, as the scores of a good model do.
-_NEAR_ONE = [1 - digit / 10**places for places in range(3, 7) for digit in range(1, 10)]
-_STEPS = np.round([*np.linspace(0, 0.99, 199), *_NEAR_ONE, 1], 6)
 _CARDS_AT_ONCE = 48
-_MOST_ROWS = 50  # of confusions, and of skipped images
+_MOST_CHANGES = 400  # objects gained, and objects lost
+_MOST_SKIPPED = 50
 
 
 def write_report(
-    scored: ScoredFolders | MatchedImages,
     path: str | os.PathLike[str],
-    model_file: str | None,
+    scored: Scored,
+    other: Scored | None,
+    file: str | None,
+    other_file: str | None,
     source: EvaluationSet,
 ) -> None:
-    figures = scored.metrics()
-    if isinstance(scored, MatchedImages):
-        model, thresholds = scored.evaluator.detector.model, scored.evaluator.thresholds
-        tallies, galleries, confusions = scored.tallies, box_galleries(scored), scored.confusions()
-    else:  # folders do not tell labels apart
-        model, thresholds = scored.model, {scored.model.labels[0]: figures.threshold}
-        tallies, confusions = dict.fromkeys(thresholds, scored.tally), {}
-        galleries = folder_galleries(scored)
-    labels, steps = list(thresholds), np.union1d(_STEPS, [*thresholds.values()])
-    counts = {
-        pair: sum(score >= thresholds[pair[1]] for score in scores)
-        for pair, scores in confusions.items()
-    }
-    pairs = sorted(counts, key=lambda pair: (-counts[pair], -len(confusions[pair])))[:_MOST_ROWS]
-    shown = charts(scored.tally)
-    data = {
-        "steps": [[step, wording.score_text(step)] for step in steps.tolist()],
+    """Write the page for `scored`, beside `other`. The files are theirs, unless in memory."""
+    metrics, (thresholds, tallies) = scored.metrics(), _split_by_label(scored)
+    compared = [metrics] if other is None else [metrics, other.metrics()]
+    changes = Changes([], []) if other is None else find_changes(scored, other)
+    wanted = {each for objects in changes for each in objects[:_MOST_CHANGES]}
+    charts = make_charts(scored.tally, None if other is None else other.tally)
+    data: dict[str, Any] = {
         "units": scored.tally.images or scored.tally.windows,
-        "labels": [
-            _label(label, tallies[label], steps, threshold)
-            for label, threshold in thresholds.items()
-        ],
-        "command": f"detector threshold {_quoted(model_file or 'MODEL')}",
-        "hasEveryLabel": isinstance(scored, ScoredFolders) or len(labels) == len(model.labels),
-        "axes": [[[a.figure, a.powers] for a in (chart.x, chart.y)] for chart in shown],
-        "confusions": [
-            [labels.index(pair[1]), Tally.of((), confusions[pair], 0).counts_at(steps)[1].tolist()]
-            for pair in pairs
-        ],
+        "labels": describe_labels(scored, tallies, thresholds),
+        "command": f"detector threshold {quote(file or 'MODEL')}",
+        "axes": [[[a.metric, a.powers] for a in (chart.x, chart.y)] for chart in charts],
         "cardsAtOnce": _CARDS_AT_ONCE,
     }
-    misses = [card for card in galleries.misses if card.score < thresholds[card.label]]
+    if isinstance(scored, MatchedImages):
+        model = scored.scan.detector.model if scored.scan else None
+        galleries = box_galleries(scored, wanted)
+        data["hasEveryLabel"] = not model or len(thresholds) == len(model.labels)
+        data["confused"] = scored.confused_objects()
+        data["inMatrix"] = choose_shown_labels(metrics["confusion_matrix"])
+    else:
+        model, galleries = scored.model, folder_galleries(scored, wanted)
+        data |= {"hasEveryLabel": True, "confused": [], "inMatrix": []}
     page = _template().render(
         on_boxes=isinstance(scored, MatchedImages),
         model=model,
-        model_file=model_file,
-        data_name=source.name,
-        options=source.options,
+        file=file,
+        other_file=other_file,
+        source=source,
         today=date.today().isoformat(),
-        figures=figures,
-        labels=labels,
-        label_numbers={label: number for number, label in enumerate(labels)},
+        metrics=metrics,
+        other=None if other is None else compared[1],
+        headlines=list(map(format_headlines, compared)),
+        labels=list(thresholds),
+        label_numbers={label: number for number, label in enumerate(thresholds)},
         thresholds=thresholds,
-        tally=scored.tally,
-        tallies=tallies,
-        counts=np.array([[figures.detected], [figures.false_alarms]]),
-        charts=shown,
-        confusions={pair: counts[pair] for pair in pairs},
+        curves=_list_curves(scored, list(thresholds)),
+        other_curves={} if other is None else _list_curves(other, list(thresholds)),
+        counts=np.array([[metrics.detected], [metrics.false_alarms]]),
+        charts=charts,
         galleries=galleries,
+        changes=changes,
+        gained=galleries.find_cards(changes.gained[:_MOST_CHANGES]),
+        lost=galleries.find_cards(changes.lost[:_MOST_CHANGES]),
         photograph_numbers={each: number for number, each in enumerate(galleries.photographs)},
-        folder=_shared_folder([card.sample.name for card in galleries.alarms + galleries.misses]),
-        advice=ADVICE,
+        folder=_shared_folder(galleries.false_positives + galleries.misses),
+        miss_advice=MISS_ADVICE if isinstance(scored, MatchedImages) else CROP_ADVICE,
+        false_positive_advice=FALSE_POSITIVE_ADVICE,
         signature=SIGNATURE,
-        causes=Counter(card.cause(thresholds) for card in misses),
-        most_rows=_MOST_ROWS,
+        most_skipped=_MOST_SKIPPED,
         data=data,
     )
     with write_atomically(path) as stream:
         stream.write(page.encode())
+
+
+def _split_by_label(scored: Scored) -> tuple[dict[str, float], dict[str, Tally]]:
+    """Return each label's threshold and tally. Folders do not tell labels apart."""
+    if isinstance(scored, MatchedImages):
+        return scored.evaluator.thresholds, scored.tallies
+    label = scored.model.labels[0]
+    return {label: scored.model.threshold}, {label: scored.tally}
+
+
+def _list_curves(scored: Scored, labels: list[str]) -> dict[str, Tally]:
+    """Return the tallies by the value of the label menu: "" for all, or else a label's number."""
+    tallies = _split_by_label(scored)[1] if len(labels) > 1 else {}
+    return {"": scored.tally} | {str(n): tallies[k] for n, k in enumerate(labels) if k in tallies}
 
 
 def _template() -> Any:
@@ -110,7 +119,7 @@ def _template() -> Any:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    words = "brief", "counted", "decimal", "percent", "printable", "score_text", "span"
+    words = "brief", "counted", "decimal", "percent", "printable", "score_text", "signed", "span"
     environment.filters |= {name: getattr(wording, name) for name in words} | {"points": _points}
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     return environment.get_template("page.html")
@@ -120,23 +129,8 @@ def _points(values: np.ndarray, digits: int = 1) -> str:
     return " ".join(f"{value:.{digits}f}" for value in np.ravel(values))
 
 
-def _label(label: str, tally: Tally, steps: np.ndarray, threshold: float) -> dict[str, Any]:
-    hits, alarms = tally.counts_at(steps)
-    return {
-        "option": _quoted(f"--label={label}"),
-        "step": int(np.searchsorted(steps, threshold)),
-        "objects": tally.objects,
-        "hits": hits.tolist(),
-        "alarms": alarms.tolist(),
-    }
-
-
-def _quoted(word: str) -> str:
-    return subprocess.list2cmdline([word]) if os.name == "nt" else shlex.quote(word)
-
-
-def _shared_folder(names: list[str]) -> str:
-    """The start of every name, which the cards need not repeat."""
+def _shared_folder(cards: list[Card]) -> str:
+    """Return the start of every name, which the cards need not repeat."""
     with suppress(ValueError):  # there are no names, or only some are absolute
-        return os.path.commonpath([Path(name).parent for name in set(names)]) + os.sep
+        return os.path.commonpath([Path(card.sample.name).parent for card in cards]) + os.sep
     return ""

@@ -1,2 +1,2 @@
-from tests.browser import browser  # noqa: F401
+from tests.browser import browser, each_browser, firefox  # noqa: F401
 from tests.cli.conftest import run  # noqa: F401
