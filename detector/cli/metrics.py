@@ -19,10 +19,7 @@ _MATRIX_WIDTH = 70  # characters; past this, columns are headed by numbers
 Columns = dict[str, tuple[str, Callable[[Any], str]]]  # by heading: a key and its format
 
 _COUNT_COLUMNS: Columns = {"exact": ("exact_counts", percent), "bias": ("count_bias", signed)}
-_COUNT_NOTE = (
-    "Exact is the share of images whose count is right.\nBias is the count less the true one, per "
-    "image."
-)
+_COUNT_NOTE = "Exact: the share of images with the true count. Bias: found less true, per image."
 
 
 def print_held_out(held_out: Sequence[Mapping[str, Any]], thresholds: Mapping[str, float]) -> None:
@@ -43,7 +40,15 @@ def print_held_out(held_out: Sequence[Mapping[str, Any]], thresholds: Mapping[st
     }
     if not any(each["images"] for each in held_out):  # there were only crops
         del columns["false alarms/image"]
+    if has_counts := any(each["exact_counts"] is not None for each in held_out):
+        del columns["false alarms/window"]
+        columns |= _COUNT_COLUMNS
     _print_labels([(each["label"], each) for each in held_out], columns)
+    if has_counts:
+        print(_COUNT_NOTE)
+    if len(held_out) > 1 and (overall := held_out[0]["exact_counts_of_all_labels"]) is not None:
+        bias = signed(sum(each["count_bias"] for each in held_out))
+        print(f"All labels: {percent(overall)} of the images are exact, and the bias is {bias}.")
     for note in _held_out_notes(held_out):
         print(textwrap.fill(printable(note), 100))
 
@@ -131,7 +136,8 @@ def print_box_evaluation(figures: "BoxEvaluation") -> None:
         f"{brief(figures.false_alarms_per_image)} false alarms per image, on {figures.images:,}."
         f"\nAverage precision as in {figures.ap_definition}."
         "\nLAMR is the log-average miss rate, from 0.01 to 1 false alarms per image."
-        f"\n{_COUNT_NOTE} The count error, without the sign, is {decimal(figures.count_error, 2)}."
+        f"\n{_COUNT_NOTE}\nWithout its sign, the count is off by {decimal(figures.count_error, 2)} "
+        "per image."
     )
     if is_oriented:
         print("Counts go by the rotated boxes. The angle error is the median, in degrees.")

@@ -59,10 +59,8 @@ class Counted:
         }
 
     def exact_ranges(self, label: str) -> np.ndarray:
-        """For each image, return the thresholds above which and up to which its count is exact."""
-        cells = (image[label] for image in self.images)
-        padded = ((np.r_[1, scores, np.full(true + 1, -1)], true) for scores, true in cells)
-        return np.reshape([(scores[true + 1], scores[true]) for scores, true in padded], (-1, 2))
+        """Return `find_exact_range` of the label in each image."""
+        return np.reshape([find_exact_range(*image[label]) for image in self.images], (-1, 2))
 
     def errors_at(self, thresholds: np.ndarray) -> np.ndarray:
         """The mean count error at each threshold, for all labels alike.
@@ -77,3 +75,9 @@ class Counted:
         )
         errors = tally.objects - tally.hits + tally.alarms
         return errors[tally.rows_at(thresholds)] / len(self.images)
+
+
+def find_exact_range(scores: np.ndarray, objects: int) -> tuple[float, float]:
+    """Return the thresholds above which and up to which so many of the scores are reported."""
+    ranked = np.r_[1, np.sort(scores)[::-1], np.full(objects + 1, -1)]
+    return ranked[objects + 1], ranked[objects]

@@ -1,13 +1,13 @@
 """Metrics from the scores that training measured on held-out images and stored in the model."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from detector.evaluation.average_precision import average_precision
-from detector.evaluation.metrics import Metrics
+from detector.evaluation.metrics import Metrics, ratio
 from detector.evaluation.tally import Tally
 from detector.model.model import HeldOut, Model
 
@@ -30,10 +30,14 @@ class HeldOutMetrics(Metrics):
     distinct_objects: int | None  # these three are None in a model of format 1
     training_objects: int | None
     chose_recipe: bool | None
+    count_bias: float | None  # these three are None unless whole images were fully annotated
+    exact_counts: float | None
+    exact_counts_of_all_labels: float | None
 
 
 def held_out_metrics(model: Model) -> list[HeldOutMetrics]:
-    return [_measure_label(each, model.thresholds[each.label]) for each in model.held_out]
+    overall = _share_exact(model.held_out, model.thresholds)
+    return [_measure_label(each, model.thresholds[each.label], overall) for each in model.held_out]
 
 
 def held_out_average_precision(held_out: HeldOut) -> float:
@@ -43,9 +47,10 @@ def held_out_average_precision(held_out: HeldOut) -> float:
     return average_precision(scores, is_hit, held_out.objects)
 
 
-def _measure_label(held_out: HeldOut, threshold: float) -> HeldOutMetrics:
+def _measure_label(held_out: HeldOut, threshold: float, overall: float | None) -> HeldOutMetrics:
     point = tally_of_detections([held_out]).at(threshold)
     ap = held_out_average_precision(held_out) if held_out.objects else None
+    surplus = point.false_alarms - point.missed
     evidence = held_out.distinct_objects or held_out.objects
     return HeldOutMetrics(
         label=held_out.label,
@@ -62,7 +67,23 @@ def _measure_label(held_out: HeldOut, threshold: float) -> HeldOutMetrics:
         distinct_objects=held_out.distinct_objects,
         training_objects=held_out.training_objects,
         chose_recipe=held_out.chose_recipe,
+        count_bias=ratio(surplus, held_out.images) if held_out.counts else None,
+        exact_counts=_share_exact([held_out], {held_out.label: threshold}),
+        exact_counts_of_all_labels=overall,
     )
+
+
+def _share_exact(parts: Sequence[HeldOut], thresholds: Mapping[str, float]) -> float | None:
+    """Of the images that all these labels held out, return the share with every count right."""
+    images, wrong = [], set()
+    for part in parts:
+        if not part.counts:
+            return None
+        (above, up_to), threshold = part.counts.exact_ranges.T, thresholds[part.label]
+        images.append(set(part.counts.fingerprints.tolist()))
+        wrong.update(part.counts.fingerprints[(threshold <= above) | (threshold > up_to)].tolist())
+    common = set.intersection(*images) if images else set()
+    return ratio(len(common - wrong), len(common))
 
 
 def wilson_interval(share: float, count: int) -> list[float]:

@@ -18,6 +18,17 @@ from detector.wording import first_few
 MAX_TEMPLATES = 1000
 
 
+class HeldOutCounts(Record, frozen=True):
+    """The thresholds at which one label's count is right, in each held-out image."""
+
+    fingerprints: np.ndarray
+    exact_ranges: np.ndarray  # for each image: above which threshold, and up to which
+
+    def check(self) -> None:
+        self.expect("fingerprints", np.uint64, None)
+        self.expect("exact_ranges", np.float64, len(self.fingerprints), 2)
+
+
 class HeldOut(Record, frozen=True):
     """How one label fared on training images that its classifier had not seen."""
 
@@ -32,12 +43,15 @@ class HeldOut(Record, frozen=True):
     distinct_objects: Count | None = None  # counting near-copies of an image once
     training_objects: Count | None = None  # held out or not
     chose_recipe: bool | None = None  # whether these images also chose among recipes
+    counts: HeldOutCounts | None = None  # only where whole images had every object annotated
 
     def check(self) -> None:
         for name in ("hits", "alarms", "window_alarms"):
             self.expect(name, np.float64, None)
         if len(self.hits) > self.objects:
             raise ValueError(f"{self.label!r} has more hits than objects")
+        if self.counts:
+            self.counts.check()
 
 
 class Model(Record, frozen=True, kw_only=True):

@@ -8,7 +8,6 @@ from msgspec.structs import replace
 from detector.geometry.boxes import clip_boxes
 from detector.geometry.overlap import find_overlaps
 from detector.model.calibration import Calibration
-from detector.model.model import HeldOut
 from detector.model.proposals.top_k import TopK
 from detector.model.template import Candidates, Template
 from detector.svm.probability import fit_logistic
@@ -17,7 +16,7 @@ from detector.training.hyperparameters import TOP_K_LOSS, TOP_K_ROOM
 from detector.training.spec import TemplateSpec
 from detector.training.validation import Validation
 
-THRESHOLDS = (0.3, 0.7)  # the default stays above the scores of pruned and beaten windows
+_REPORTED = 0.3  # a score at which objects are usually reported
 _PRIOR_SPREADS = np.array([2.0, 1.0])  # of a calibration's slope and offset
 _LEAST_SHARE = 0.002  # of the windows: classifying them costs less than the scan
 
@@ -38,7 +37,7 @@ def calibrate_template(template: Template, result: Validation, background: np.nd
     template = replace(template, calibration=fit_calibration(decisions, correct))
     parts = [_find_needed(template, result.spec, *each) for each in result.found.items()]
     needed = _Needed(*map(np.concatenate, zip(np.empty((3, 0)), *parts, strict=True)))
-    sure = needed.decisions[needed.scores >= THRESHOLDS[0]]
+    sure = needed.decisions[needed.scores >= _REPORTED]
     threshold, low = result.spec.choose_thresholds(template.generator, sure, background)
     top_k = _choose_top_k(needed, result, threshold)
     return template.with_generator(threshold=threshold, low_threshold=low, top_k=top_k)
@@ -84,15 +83,3 @@ def _choose_top_k(needed: _Needed, result: Validation, threshold: float) -> TopK
     if len(needed.decisions):  # a rough generator would take every image for a crowd
         crowd = max(crowd, np.percentile(needed.decisions, spec.parameters.crowd_percentile))
     return TopK(windows, float(np.clip(windows / max(scanned, 1), _LEAST_SHARE, 1)), float(crowd))
-
-
-def choose_default_threshold(held_out: HeldOut | None) -> float:
-    """Return the middle of the thresholds that come within two objects of the best F1."""
-    if held_out is None or not held_out.objects:
-        return sum(THRESHOLDS) / 2
-    thresholds = np.linspace(*THRESHOLDS, 41)
-    hits, alarms = (
-        (s[:, None] >= thresholds).sum(axis=0) for s in (held_out.hits, held_out.alarms)
-    )
-    f1 = 2 * hits / (hits + alarms + held_out.objects)
-    return round(float(np.median(thresholds[f1 >= f1.max() - 1 / held_out.objects])), 3)

@@ -7,12 +7,15 @@ from typing import NamedTuple
 import numpy as np
 
 from detector.datasets.detections import Detections
+from detector.datasets.fingerprints import fingerprint
 from detector.detection.suppression import suppress
-from detector.model.model import HeldOut
+from detector.evaluation.count_error import find_exact_range
+from detector.model.model import HeldOut, HeldOutCounts
 from detector.model.template import Candidates, Template
 from detector.training.dataset import Role, Source, TrainingSet, count_distinct_objects
 from detector.training.examples import ExampleCache
 from detector.training.matches import Matches
+from detector.training.spec import TemplateSpec
 from detector.training.validation import Validation
 
 _MOST_ALARMS = 5000  # kept for each label
@@ -64,6 +67,8 @@ def score_held_out(
     trained: Sequence[Trained], found: dict[Source, Detections], data: TrainingSet
 ) -> dict[str, HeldOut]:
     """Return the scores that the model's file keeps, for each label that has held-out images."""
+    is_countable = not (data.from_crops or data.pasted or any(s.sample.is_partial for s in found))
+    scenes = {s: fingerprint(s.sample) for s in found if is_countable and s.role is Role.SCENE}
     results = {}
     for label in dict.fromkeys(each.template.label for each in trained):
         if not (sources := common_sources(trained, label)):
@@ -89,5 +94,18 @@ def score_held_out(
             distinct_objects=count_distinct_objects(sources, label),
             training_objects=sum(source.sample.labels.count(label) for source in data.real),
             chose_recipe=not data.from_crops,
+            counts=_count_label(found, {s: scenes[s] for s in sources if s in scenes}, spec),
         )
     return results
+
+
+def _count_label(
+    found: dict[Source, Detections], fingerprints: dict[Source, int], spec: TemplateSpec
+) -> HeldOutCounts | None:
+    ranges = []
+    for source in fingerprints:
+        own = found[source][found[source].labels == spec.label]
+        hits, _, wrong = Matches.of(spec, {source: own}, only_own=False)
+        ranges.append(find_exact_range(np.r_[hits[np.isfinite(hits)], wrong], len(hits)))
+    images = np.array(list(fingerprints.values()), np.uint64)
+    return HeldOutCounts(images, np.array(ranges)) if ranges else None

@@ -9,11 +9,12 @@ from msgspec.structs import replace
 
 from detector.config import Settings
 from detector.errors import DetectorError
+from detector.evaluation.default_thresholds import choose_default_thresholds
 from detector.model.model import Model
 from detector.runtime.threads import map_on_threads
 from detector.training.advice import warn_if_poor, warn_of_unused_boxes
 from detector.training.batches import Stopwatch, split_into_batches
-from detector.training.calibration import calibrate_template, choose_default_threshold
+from detector.training.calibration import calibrate_template
 from detector.training.dataset import TrainingSet
 from detector.training.deep import spec as deep
 from detector.training.fit import fit_templates
@@ -68,7 +69,7 @@ def fit_model(data: TrainingSet, settings: Settings) -> Model:
     found, templates = detect_held_out(trained, data), [each.template for each in trained]
     refiners = fit_refiners(trained, found, data, settings)
     held_out = score_held_out(trained, refine_held_out(found, refiners, templates), data)
-    thresholds = {t.label: choose_default_threshold(held_out.get(t.label)) for t in templates}
+    thresholds = choose_default_thresholds([each.label for each in templates], held_out)
     if settings.threshold is not None:
         thresholds = dict.fromkeys(thresholds, settings.threshold)
     if any(source.sample.is_partial for source in data.sources):

@@ -36,4 +36,5 @@ def test_a_model_without_scenes_has_no_rate_per_image(run, crop_model, box_model
     detector.Detector(replace(crop_model.model, held_out=held_out)).save("crops.npz")
     text = run("inspect", "crops.npz").out
     assert "false alarms/window" in text and "AP50" in text and "/image" not in text
-    assert "false alarms/image" in run("inspect", box_model_file).out
+    text = run("inspect", box_model_file).out
+    assert "false alarms/image" in text and "of the images are exact" in text

@@ -54,4 +54,4 @@ def test_each_label_can_meet_the_target_with_its_own_threshold(run, box_model_fi
 def test_the_count_error_can_be_the_target(run, box_model_file, box_files):
     data = "--boxes", box_files[1]
     assert "count error " in run("threshold", box_model_file, "--count-error", *data, "-o", "a").out
-    assert "exact in 100.0% of the images" in run("evaluate", "a", *data).out
+    assert "the count is off by 0.00 per image" in run("evaluate", "a", *data).out

@@ -3,8 +3,7 @@ import pytest
 from msgspec.structs import astuple
 
 from detector.model.calibration import Calibration
-from detector.model.model import HeldOut
-from detector.training.calibration import choose_default_threshold, fit_calibration
+from detector.training.calibration import fit_calibration
 
 
 def test_no_evidence_leaves_the_prior():
@@ -21,8 +20,3 @@ def test_much_evidence_gives_the_true_curve():
 def test_scores_rise_even_when_the_evidence_is_backwards():
     decisions = np.linspace(-1, 1, 500)
     assert fit_calibration(decisions, decisions < 0).slope > 0
-
-
-def test_the_threshold_falls_between_hits_and_alarms():
-    held_out = HeldOut("a", 20, 5, 0, np.full(20, 0.69), np.full(20, 0.55), np.empty(0))
-    assert choose_default_threshold(held_out) == pytest.approx(0.62, abs=0.011)

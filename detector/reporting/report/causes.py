@@ -16,7 +16,7 @@ from detector.reporting.report.cards import Card, Outline, Reason
 _NEAR_IOU = 0.1  # under this, a box is on background
 _SHIFTED_IOU = 0.3  # under this, a box of like size is on a neighbour rather than badly placed
 _NESTED = 0.7  # the share of the smaller of two boxes that lies inside the other
-_RIVALS = 5  # an object's own box counts as good unless a false positive scores this many times it
+_OUTRANKED = 5  # an object's own box is good unless a false positive scores this many times as much
 _TWICE_IOU = 0.7, 0.9  # of two annotations of one object: with the same label, and with another
 _EDGE = 2  # pixels
 _WHOLE = 0.8  # an object at the edge with less than this share of the usual extent is cut off
@@ -28,9 +28,10 @@ SUPPRESSED, NOT_PROPOSED = "suppressed", "not proposed"
 LOW_SCORE, NEVER_FOUND_CAUSE = "low score", "never found"
 DUPLICATE, BACKGROUND, NEGATIVE_CROP = "duplicate", "background", "negative crop"
 
+_RELABEL = "Correct the annotation if it is wrong; if not, train on more of both, or merge them."
 MISS_ADVICE = {  # in the order in which the causes are tried
     ANNOTATED_TWICE: "Found, but it has two annotations. Delete one.",
-    WRONG_LABEL: "Found as another label. Correct the annotation, or merge the two labels.",
+    WRONG_LABEL: f"Found as another label. {_RELABEL}",
     CUT_OFF: "The image's edge hides part of it. Bring it wholly into view.",
     TOO_SMALL: "Below the sizes that are scanned. The --min-size on its card finds it.",
     TOO_LARGE: "Above the sizes that are scanned. The --max-size on its card finds it.",
@@ -45,7 +46,7 @@ CROP_ADVICE = {
     LOW_SCORE: MISS_ADVICE[LOW_SCORE],
 }
 FALSE_POSITIVE_ADVICE = {
-    WRONG_LABEL: "On an object of another label. Correct the annotation, or merge the two labels.",
+    WRONG_LABEL: f"On an object of another label. {_RELABEL}",
     BADLY_PLACED: "On an object, but off target. Check the annotation, or accept a lower --iou.",
     DUPLICATE: "A second box on one object. If there are two objects, annotate the other.",
     BACKGROUND: "On nothing that is annotated. If it is an object, annotate it; if not, train on "
@@ -99,8 +100,12 @@ class ImageMistakes:
             reasons.append(reason if name == label else reason._replace(detail=f"found as {name}"))
         if (twin := self._twins.get(row)) is not None:
             other = self._sample.labels[twin]
-            reasons.append(Reason(ANNOTATED_TWICE, other, self._scores[twin], f"also as {other}"))
+            detail = "" if other == label else f"also as {other}"
+            reasons.append(Reason(ANNOTATED_TWICE, other, self._scores[twin], detail))
             outlines.append(self.annotation(twin))
+        if any(reason.cause == SUPPRESSED for reason in from_scan):
+            neighbours = find_overlaps(self._truth[[row]], self._matched.boxes)
+            outlines += map(self.detection, neighbours.second[neighbours.iou >= _NEAR_IOU].tolist())
         if score < _FAIR_SCORE and self._is_cut_off(row):
             reasons.append(Reason(CUT_OFF, label))
         reasons.sort(key=lambda reason: list(MISS_ADVICE).index(reason.cause))
@@ -117,7 +122,7 @@ class ImageMistakes:
         for pair in np.flatnonzero(pairs.iou >= closest[pairs.first]):
             row, box, iou = rows[pairs.first[pair]], pairs.second[pair], pairs.iou[pair]
             label, true_label = self._label(row), self._sample.labels[box]
-            has_own_box = self._scores[box] * _RIVALS >= self._matched.scores[row]
+            has_own_box = self._scores[box] * _OUTRANKED >= self._matched.scores[row]
             if label != true_label:
                 cause, detail = WRONG_LABEL if iou >= least else None, f"on {true_label}"
             elif has_own_box:
@@ -138,11 +143,10 @@ class ImageMistakes:
         return dict(zip(pairs.first[is_twin].tolist(), pairs.second[is_twin].tolist(), strict=True))
 
     def _is_cut_off(self, row: int) -> bool:
-        box, usual = (
-            self._sample.boxes[row],
-            self._usual_sizes.get(self._sample.labels[row], np.inf),
-        )
-        return bool((_touches_edge(box, self._sample.size) & (sizes(box) < _WHOLE * usual)).any())
+        """Tell whether it is short across an edge that it touches, for its label or its length."""
+        box, usual = self._sample.boxes[row], self._usual_sizes.get(self._sample.labels[row])
+        whole = np.inf if usual is None else usual * np.maximum(sizes(box) / usual, 1)[::-1]
+        return bool((_touches_edge(box, self._sample.size) & (sizes(box) < _WHOLE * whole)).any())
 
     def _label(self, row: int) -> str:
         return self._evaluator.labels[self._matched.labels[row]]

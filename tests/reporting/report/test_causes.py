@@ -81,6 +81,10 @@ def test_cut_off_is_not_too_small(box_model):
 def test_a_whole_object_at_the_edge_is_not_cut_off():
     clear, at_edge = [100, 40, 142, 82], [0, 40, 42, 82]
     assert causes(predicted((clear, 0.9)), painted(), [clear, at_edge]) == (["never found"], [])
+    half_of_a_large_one = [0, 10, 42, 110]
+    assert causes(predicted((clear, 0.9)), painted(), [clear, half_of_a_large_one])[0] == [
+        "cut off"
+    ]
 
 
 @pytest.mark.parametrize(
