@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self, TypeAlias
 
 import numpy as np
@@ -64,7 +65,7 @@ class Line:
             raise SettingsError(f"A line has two different points. Give {form}.")
         return cls(points)
 
-    @property
+    @cached_property
     def normal(self) -> np.ndarray:
         """The unit vector towards its positive side."""
         dx, dy = self.points[1] - self.points[0]
@@ -89,13 +90,20 @@ class Line:
         step = self.points[1] - self.points[0]
         return (points - self.points[0]) @ step / (step @ step)
 
+    def is_crossed(self, start: np.ndarray, end: np.ndarray) -> bool:
+        """Return whether the straight way from `start` to `end` goes over it, between its ends."""
+        before, after = self.across(start), self.across(end)
+        if (before > 0) == (after > 0):
+            return False
+        return bool(0 <= self.along(start + before / (before - after) * (end - start)) <= 1)
 
-def check_meets_image(shape: Region | Line, pixels: np.ndarray) -> None:
+
+def check_meets_image(shape: Region | Line, pixels: np.ndarray, name: str = "") -> None:
     """Refuse a shape that lies outside the image, where it would silently count nothing."""
     height, width = pixels.shape[:2]
     if (shape.points.max(axis=0) <= 0).any() or (shape.points.min(axis=0) >= (width, height)).any():
-        name = type(shape).__name__.lower()
-        raise ImageError(f"The {name} lies outside the image, which is {width}×{height}.")
+        called = f"{type(shape).__name__.lower()} {name}".rstrip()
+        raise ImageError(f"The {called} lies outside the image, which is {width}×{height}.")
 
 
 def _as_points(name: str, given: Points, form: str) -> np.ndarray:

@@ -30,6 +30,47 @@ def test_frame_numbers_bridge_dropped_frames():
         tracker.update(seen([]), 21)
 
 
+def row_at(shift):
+    """Evenly spaced objects, which a wrong guess at the motion takes for their neighbours."""
+    return seen([(shift + 70 * n, 50) for n in range(4)])
+
+
+@pytest.mark.parametrize("unit", [1e-3, 1 / 30, 60])
+def test_times_in_any_unit_bridge_dropped_frames(unit):
+    tracker, numbers = Tracker(), [n for n in range(60) if n % 25 < 20]
+    for n in numbers:
+        assert tracker.update(row_at(8 * n), time=unit * n).track_ids.tolist() == [1, 2, 3, 4]
+
+
+def test_the_frame_rate_may_change():
+    tracker, times = Tracker(), [*range(20), *range(20, 120, 5), *range(120, 140)]
+    for n in times:
+        assert tracker.update(row_at(8 * n), time=n).track_ids.tolist() == [1, 2, 3, 4]
+
+
+@pytest.mark.parametrize("is_frozen", [True, False])
+@pytest.mark.parametrize("pause", [1, 5, 12])
+def test_a_picture_that_freezes_is_told_from_a_belt_that_stops(is_frozen, pause):
+    steps = [8] * 10 + [0] * pause + [8 + 8 * pause * is_frozen] + [8] * 5
+    tracker = Tracker()
+    ids = [tracker.update(row_at(x)).track_ids.tolist() for x in np.cumsum(steps)]
+    assert ids == [[1, 2, 3, 4]] * len(steps)
+
+
+@pytest.mark.parametrize("speed", [1.4, 2, 2.8])
+def test_lone_fast_objects_are_followed_either_way(speed):
+    places = [[(SIZE * speed * n, 50)] for n in range(5)]
+    frames = [*places, *[[]] * 3, *places[::-1]]
+    assert identities(Tracker(), frames) == [[1]] * 5 + [[]] * 3 + [[2]] * 5
+
+
+def test_a_fast_object_does_not_blind_it_to_the_slow_crowd_that_follows():
+    fast = [[(50, 2.8 * SIZE * n)] for n in range(4)]
+    crowd = [[(300 + 4 * n, 50), (350 + 4 * n, 50)] for n in range(6)]
+    *_, earlier, last = identities(Tracker(), [*fast, [], *crowd])
+    assert earlier == last
+
+
 def test_a_lone_object_may_stop_and_start_at_once():
     places = np.cumsum(([SIZE / 2] * 8 + [0] * 8) * 3)
     assert identities(Tracker(), [[(x, 50)] for x in places]) == [[1]] * len(places)
