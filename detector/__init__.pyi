@@ -10,7 +10,10 @@ from .io.video.streams import read_frames as read_frames
 from .io.watching import watch_folder as watch_folder
 from .pipeline.coco import coco_results as coco_results
 from .pipeline.counting import CountingRun as CountingRun
+from .pipeline.inspection import Inspection as Inspection
+from .pipeline.measuring import PixelSize as PixelSize
 from .pipeline.run import DetectionRun as DetectionRun
+from .pipeline.video_counter import VideoCounter as VideoCounter
 from .reporting.evaluating import evaluate as evaluate
 from .tracking.line_counter import LineCounter as LineCounter
 from .tracking.tracker import Tracker as Tracker

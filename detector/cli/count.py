@@ -20,16 +20,28 @@ def count(
     inputs: options.Inputs,
     region: options.Region = None,
     line: Annotated[
-        str | None,
-        Option(metavar="X1,Y1,X2,Y2", help="In video, count the objects that cross this line."),
+        list[str] | None,
+        Option(
+            metavar="[NAME=]X1,Y1,X2,Y2",
+            help="In video, count the objects that cross this line. Repeat for more.",
+        ),
     ] = None,
+    distinct: Annotated[
+        bool, Option("--distinct", help="In video, count the different objects, without a line.")
+    ] = False,
     expect: Annotated[
         list[str] | None,
         Option(
-            metavar="LABEL=N|LOW-HIGH",
-            help="Fail an input with another count, and exit with 4. Repeat for more labels.",
+            metavar="[NAME:]LABEL=N|LOW-HIGH",
+            help="Fail an input with another count, and exit with 4. NAME is a region's or a "
+            "line's. Repeat for more labels.",
         ),
     ] = None,
+    only: Annotated[
+        bool, Option("--only", help="Expect none of any label that --expect does not name.")
+    ] = False,
+    every: options.Every = 1,
+    pixel_size: options.PixelSize = None,
     style: Annotated[formats.Format | None, options.FORMAT] = None,
     watch: options.Watch = False,
     threshold: options.Threshold = None,
@@ -42,10 +54,9 @@ def count(
     scheduler: options.Scheduler = None,
     quiet: options.Quiet = False,
 ) -> None:
-    """Count the objects in each image, or those that cross a line."""
+    """Count the objects in each image or video, and pass or fail it."""
     from detector.cli.rows import count_columns, count_rows
     from detector.cli.summary import report_failures, summarise
-    from detector.pipeline.expectations import parse_expectations
 
     options.refuse_swapped("count", model, inputs)
     with reporting(quiet, bars=not sys.stdout.isatty()), cluster(scheduler), limit_threads(jobs):
@@ -53,11 +64,15 @@ def count(
         counting = detector.CountingRun(
             loaded if threshold is None else loaded.with_threshold(threshold),
             inputs,
-            expect=parse_expectations(expect or [], loaded.labels),
+            expect=expect,
+            only=only,
             watch=watch,
             images=images,
             region=region,
             line=line,
+            distinct=distinct,
+            every=every,
+            pixel_size=pixel_size,
             min_size=min_size,
             max_size=max_size,
             draw=draw,
@@ -66,13 +81,14 @@ def count(
         )
         is_live = counting.run.inputs.is_live
         with stop_on_signal(counting.run.stop) if is_live else nullcontext(), counting:
-            formats.write(
-                formats.choose(style, is_live), count_columns(counting), count_rows(counting)
-            )
+            form = formats.choose(style, is_live)
+            rows = count_rows(counting, with_total=form == formats.Format.TABLE)
+            formats.write(form, count_columns(counting), rows)
 
-    status = report_failures(counting.tally)
+    status, is_judged = report_failures(counting.tally), bool(counting.inspection.expectations)
     if counting.tally.kinds and not quiet:
-        say(summarise(counting.tally, counting.objects, [draw]))
-    if expect and not quiet:
+        objects = sum((counting.total.counts or {}).values())
+        say(summarise(counting.tally, objects, [draw]))
+    if is_judged and not quiet:
         say(f"{counting.passes} passed, {counting.failures} failed")
-    raise Exit(UNEXPECTED_COUNT if expect and not counting.passed else status)
+    raise Exit(UNEXPECTED_COUNT if is_judged and not counting.passed else status)

@@ -32,6 +32,8 @@ def detect(
     track: Annotated[
         bool, Option("--track", help="In video, give each object an identity, and the time.")
     ] = False,
+    every: options.Every = 1,
+    pixel_size: options.PixelSize = None,
     watch: options.Watch = False,
     threshold: options.Threshold = None,
     min_size: options.MinSize = None,
@@ -68,6 +70,8 @@ def detect(
             watch=watch,
             images=images,
             region=region,
+            pixel_size=pixel_size,
+            every=every,
             min_size=min_size,
             max_size=max_size,
             exhaustive=exhaustive,

@@ -22,11 +22,17 @@ Watch = Annotated[
     bool, Option("--watch", help="Go on with the files that are added to the INPUT folder.")
 ]
 Region = Annotated[
-    str | None,
+    list[str] | None,
     Option(
-        metavar="POINTS", help="Look only here: X1,Y1,X2,Y2, or the X,Y of a polygon's corners."
+        metavar="[NAME=]POINTS",
+        help="Look only here: X1,Y1,X2,Y2, or the X,Y of a polygon's corners. Repeat for more.",
     ),
 ]
+PixelSize = Annotated[
+    str | None,
+    Option(metavar="LENGTH", help="Measure each object, with a pixel of 0.25um or 50mm/412px."),
+]
+Every = Annotated[int, Option(metavar="N", min=1, help="In video, take only each Nth frame.")]
 Draw = Annotated[Path | None, Option(metavar="DIR", help="Write a marked copy of each input.")]
 FORMAT = Option(
     "--format", case_sensitive=False, help="How to list them.  [default: table; jsonl if live]"

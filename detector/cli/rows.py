@@ -3,64 +3,99 @@
 from collections.abc import Iterator, Sequence
 
 from detector.cli.formats import Column, Record
-from detector.datasets.detections import CORNERS, TURNED, rounded_records
+from detector.datasets.detections import CORNERS, MEASURED, TURNED
 from detector.pipeline.counting import CountingRun
+from detector.pipeline.inspection import Inspection
 from detector.pipeline.run import DetectionRun
 from detector.wording import guarded
+
+_LENGTH = ".4g"
 
 
 def detection_columns(run: DetectionRun) -> list[Column]:
     inputs, model = run.inputs, run.detector.model
-    numbers = [*CORNERS, *["frame"] * inputs.has_frames, *TURNED * model.knows_angles]
-    return [
+    columns = [
         Column("image", texts=inputs.names),
         Column("label", texts=model.labels),
-        Column("score", digits=8),
-        *map(Column, numbers),
-        *[_time_column(run)] * (run.is_tracking or bool(inputs.stream)),
-        *[Column("track")] * run.is_tracking,
+        Column("score", digits=8, precision=".6f"),
+        *map(Column, CORNERS),
     ]
+    if inputs.has_frames:
+        columns.append(Column("frame"))
+    if model.knows_angles:
+        columns += map(Column, TURNED)
+    if run.is_tracking or inputs.stream:
+        columns.append(_time_column(run))
+    if run.is_tracking:
+        columns.append(Column("track"))
+    if pixel_size := run.inspection.pixel_size:
+        columns += [Column(side, precision=_LENGTH) for side in MEASURED]
+        columns += [Column("unit", texts=[pixel_size.unit]), Column("cut", digits=3)]
+    if names := run.inspection.zones.region_names:
+        columns.append(Column("regions", texts=names))
+    return columns
 
 
 def detection_rows(run: DetectionRun, columns: Sequence[Column]) -> Iterator[Record]:
     for result in run:
-        for record in [] if result.found is None else rounded_records(result.found):
+        for record in [] if result.found is None else run.inspection.list_detections(result.found):
             values = {"image": result.name, "frame": result.frame, "time": result.time} | record
             yield {each.heading: values.get(each.heading) for each in columns}
 
 
 def count_columns(counting: CountingRun) -> list[Column]:
-    run, labels = counting.run, counting.run.detector.labels
+    run, inspection = counting.run, counting.inspection
     columns = [
         Column("image", texts=run.inputs.names),
-        *(Column(label, ("counts", label), digits=4) for label in labels),
-        *[Column("pass", digits=4)] * bool(counting.expected),
-        *(
-            Column(f"{label} {way}", ("directions", way, label), digits=4)
-            for label in labels
-            for way in (run.line.directions if run.line else ())
-        ),
-        *[Column("frame"), _time_column(run)] * _has_frame_rows(run),
+        *(Column(label, ("counts", label), digits=4) for label in inspection.labels),
     ]
-    return [each._replace(unknown="–") for each in _make_headings_unique(columns)]
+    if inspection.expectations:
+        columns.append(Column("pass", digits=5))
+    columns += _zone_columns(inspection)
+    if _has_frame_rows(run):
+        columns += [Column("frame"), _time_column(run)]
+    if inspection.pixel_size:
+        columns += _size_columns(inspection.labels)
+        columns.append(Column("unit", texts=[inspection.pixel_size.unit]))
+    columns = [each._replace(unknown="–") for each in columns]
+    if inspection.expectations:
+        columns.append(Column("reasons", texts=()))
+    return _make_headings_unique(columns)
 
 
-def count_rows(counting: CountingRun) -> Iterator[Record]:
+def count_rows(counting: CountingRun, with_total: bool = False) -> Iterator[Record]:
     has_frames = _has_frame_rows(counting.run)
     for count in counting:
-        row: Record = {"image": count.name, "counts": count.counts}
-        if counting.expected:
-            row["pass"] = count.passed
+        row: Record = {"image": count.name} | counting.inspection.describe(count)
         if has_frames:
             row |= {"frame": count.frame, "time": count.time}
-        if count.error:
-            row["error"] = count.error
-        if counting.run.line:
-            row["directions"] = count.directions
-        if count.crossings:
-            keys = ("track", "label", "direction")
-            row["crossings"] = [dict(zip(keys, each, strict=True)) for each in count.crossings]
         yield row
+    if with_total:
+        passes = f"{counting.passes}/{counting.passes + counting.failures}"
+        total = counting.inspection.describe(counting.total)
+        yield total | {"image": "total", "pass": passes, "frame": "", "time": ""}
+
+
+def _zone_columns(inspection: Inspection) -> Iterator[Column]:
+    """Yield the columns of each direction, line and region, such as `bolt left`."""
+    zones = inspection.zones
+    for name, line in zones.lines.items():
+        keys = ("line_directions", name) if name else ("directions",)
+        for label in inspection.labels:
+            if name:
+                yield Column(f"{name}:{label}", ("lines", name, label), digits=4)
+            for way in line.directions:
+                yield Column(f"{name}{name and ':'}{label} {way}", (*keys, way, label), digits=4)
+    for name in zones.region_names:
+        for label in inspection.labels:
+            yield Column(f"{name}:{label}", ("regions", name, label), digits=4)
+
+
+def _size_columns(labels: Sequence[str]) -> Iterator[Column]:
+    for label in labels:
+        for side in MEASURED:
+            yield Column(f"{label} {side}", ("sizes", label, f"{side}_mean"), precision=_LENGTH)
+            yield Column(f"{label} {side} sd", ("sizes", label, f"{side}_sd"), precision=".2g")
 
 
 def _make_headings_unique(columns: list[Column]) -> list[Column]:
@@ -78,8 +113,8 @@ def _make_headings_unique(columns: list[Column]) -> list[Column]:
 
 
 def _has_frame_rows(run: DetectionRun) -> bool:
-    return run.inputs.is_live or (run.inputs.has_frames and not run.line)
+    return run.inputs.is_live or (run.inputs.has_frames and not run.inspection.counts_videos)
 
 
 def _time_column(run: DetectionRun) -> Column:
-    return Column("time", digits=14 if run.inputs.stream else 8)
+    return Column("time", digits=14 if run.inputs.stream else 8, precision=".3f")

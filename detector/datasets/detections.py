@@ -11,10 +11,11 @@ from detector.columns import Columns
 from detector.geometry.boxes import as_boxes
 from detector.geometry.rotated import from_centres
 from detector.io.images.files import ImageSource, read_image
-from detector.visualisation.drawing import draw_boxes, label_colour
+from detector.visualisation.drawing import Zone, draw_boxes, label_colour
 
 CORNERS = ("x1", "y1", "x2", "y2")
 TURNED = ("cx", "cy", "width", "height", "angle")
+MEASURED = ("length", "breadth")
 _DIGITS = 3  # of a pixel; scores keep all of theirs
 
 
@@ -29,6 +30,8 @@ class Detections(Columns):
         turned_boxes: from a model that knows angles, (n, 5) floats `cx, cy, width, height, angle`,
             in degrees clockwise; `boxes` are then the upright ones around them. Otherwise None.
         track_ids: from a `Tracker`, (n,) integers that stay with each object. Otherwise None.
+        measurements: from a `PixelSize`, (n, 2) floats `length, breadth`. Otherwise None.
+        is_cut: with those, (n,) booleans: whether the image's edge cuts the object.
     """
 
     boxes: np.ndarray
@@ -36,6 +39,8 @@ class Detections(Columns):
     labels: np.ndarray
     turned_boxes: np.ndarray | None = None
     track_ids: np.ndarray | None = None
+    measurements: np.ndarray | None = None
+    is_cut: np.ndarray | None = None
 
     @classmethod
     def empty(cls, are_rotated: bool = False) -> Self:
@@ -56,11 +61,14 @@ class Detections(Columns):
         keys, numbers = ["score", *CORNERS], [self.scores[:, None], self.boxes]
         if self.turned_boxes is not None:
             keys, numbers = [*keys, *TURNED], [*numbers, self.turned_boxes]
+        if self.measurements is not None:
+            keys, numbers = [*keys, *MEASURED], [*numbers, self.measurements]
         rows = zip(self.labels.tolist(), np.hstack(numbers).tolist(), strict=True)
         records = [{"label": label, **dict(zip(keys, row, strict=True))} for label, row in rows]
-        if self.track_ids is not None:
-            for record, track in zip(records, self.track_ids.tolist(), strict=True):
-                record["track"] = track
+        for key, column in (("track", self.track_ids), ("cut", self.is_cut)):
+            if column is not None:
+                for record, value in zip(records, column.tolist(), strict=True):
+                    record[key] = value
         return records
 
     def draw(self, image: ImageSource) -> np.ndarray:
@@ -78,9 +86,16 @@ class Detections(Columns):
 def rounded_records(found: Detections) -> list[dict[str, Any]]:
     """Return the records as the command line and the service write them."""
     return [
-        each | {key: round(each[key], _DIGITS) for key in (*CORNERS, *TURNED) if key in each}
+        each
+        | {key: round(each[key], _DIGITS) for key in (*CORNERS, *TURNED) if key in each}
+        | {key: round_length(each[key]) for key in MEASURED if key in each}
         for each in found.records()
     ]
+
+
+def round_length(value: float | None) -> float | None:
+    """Round to six significant digits, since a unit may be of any size."""
+    return None if value is None else float(f"{value:.6g}")
 
 
 def outlines(found: Detections) -> np.ndarray:
@@ -88,12 +103,29 @@ def outlines(found: Detections) -> np.ndarray:
     return found.boxes if found.turned_boxes is None else from_centres(found.turned_boxes)
 
 
-def draw(pixels: np.ndarray, found: Detections, labels: Sequence[str] = ()) -> np.ndarray:
+def draw(
+    pixels: np.ndarray,
+    found: Detections,
+    labels: Sequence[str] = (),
+    zones: Sequence[Zone] = (),
+    unit: str = "",
+) -> np.ndarray:
     """Draw boxes and captions on an RGB copy. A model's `labels` get well separated colours."""
-    tracks = [""] * len(found) if found.track_ids is None else [f" #{n}" for n in found.track_ids]
-    rows = zip(outlines(found), found.labels, tracks, found.scores, strict=True)
     items = [
-        (box, f"{label}{track} {score:.2f}", label_colour(label, labels))
-        for box, label, track, score in rows
+        (box, _list_captions(record, unit), label_colour(record["label"], labels))
+        for box, record in zip(outlines(found), found.records(), strict=True)
     ]
-    return draw_boxes(pixels, items[::-1])  # best on top
+    return draw_boxes(pixels, items[::-1], zones)  # best on top
+
+
+def _list_captions(record: dict[str, Any], unit: str) -> list[str]:
+    """Return a detection's whole caption, and then shorter ones for where it has no room."""
+    track = f"#{record['track']}" if "track" in record else ""
+    name = f"{record['label']} {track}".rstrip()
+    if "length" not in record:
+        return [f"{record['label']} {record['score']:.2f} {track}".rstrip(), name, track or name]
+    length, breadth = (
+        np.format_float_positional(record[key], 3, fractional=False, trim="-") for key in MEASURED
+    )
+    size = "cut" if record["cut"] else f"{length}×{breadth} {unit}".rstrip()
+    return [f"{name} {size}", size]

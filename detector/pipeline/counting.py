@@ -1,45 +1,36 @@
-"""Counting the objects in each image, or those that cross a line, and judging the counts."""
+"""Counting and judging every input of a run."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator
 from itertools import groupby
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import Any, Self
 
-from detector.detection.detector import Detector
-from detector.errors import SettingsError
-from detector.geometry.regions import Line
-from detector.pipeline.expectations import as_expectation
+from detector.detection.detector import Detector, load
+from detector.geometry.zones import Shapes
+from detector.pipeline.counts import Count, add_counts
+from detector.pipeline.expectations import Expected
 from detector.pipeline.inputs import Sources
+from detector.pipeline.inspection import Inspection
 from detector.pipeline.results import Result
 from detector.pipeline.run import DetectionRun, PathLike
 
-if TYPE_CHECKING:
-    from detector.tracking.line_counter import Crossing, LineCounter
-
-
-class Count(NamedTuple):
-    """The objects in an image or a frame, or those that crossed the line in a video."""
-
-    name: str
-    counts: dict[str, int] | None  # for every label; None where they are unknown
-    frame: int | None = None
-    time: float | None = None
-    error: str | None = None
-    passed: bool | None = None  # None without expectations, and in a stream's running totals
-    directions: dict[str, dict[str, int]] | None = None
-    crossings: Sequence["Crossing"] = ()  # in running totals: those that are new
-
 
 class CountingRun:
-    """An iterator with a `Count` for each image and frame or, with a `line`, for each video.
+    """An iterator with a `Count` for each image and frame, or for each video as a whole.
 
     Args:
         model: a detector, or its file.
         inputs: as for `DetectionRun`.
-        expect: for some labels, the count that passes, or a pair of the lowest and the highest.
-        options: those of `DetectionRun`, such as `line`, `region`, `watch` and `draw`.
+        region: as for `Inspection`.
+        line: as for `Inspection`. Every input must be a video that it meets.
+        distinct: as for `Inspection`. Every input must be a video.
+        expect: as for `Inspection`. An image fails if it is blank, or too small for these labels.
+        only: as for `Inspection`.
+        pixel_size: as for `Inspection`.
+        options: the others of `DetectionRun`, such as `watch`, `every` and `draw`.
 
     Attributes:
         tally: as for `DetectionRun`.
+        total: the sum of the counts so far, as a `Count`.
         passes: how many counts have passed so far.
         failures: how many have failed.
     """
@@ -49,16 +40,32 @@ class CountingRun:
         model: Detector | PathLike,
         inputs: Sources,
         *,
-        expect: Mapping[str, int | tuple[float, float | None]] | None = None,
+        region: Shapes = None,
+        line: Shapes = None,
+        distinct: bool = False,
+        expect: Expected = None,
+        only: bool = False,
+        pixel_size: str | None = None,
         **options: Any,
     ) -> None:
-        if not isinstance(expect or {}, Mapping):
-            raise SettingsError("Give `expect` as a mapping from labels to counts.")
-        self.expected = {label: as_expectation(label, n) for label, n in (expect or {}).items()}
-        self.run = run = DetectionRun(model, inputs, required_labels=list(self.expected), **options)
-        self.tally = run.tally
-        self.passes = self.failures = self.objects = 0
-        self._counts = self._count_videos(run.line) if run.line else map(self._count_objects, run)
+        model = model if isinstance(model, Detector) else load(model)
+        self.inspection = Inspection(
+            model,
+            region=region,
+            line=line,
+            distinct=distinct,
+            expect=expect,
+            only=only,
+            pixel_size=pixel_size,
+        )
+        self.run = DetectionRun(model, inputs, inspection=self.inspection, **options)
+        self.tally, self.total = self.run.tally, Count("total")
+        self.passes = self.failures = 0
+        if self.inspection.counts_videos:
+            videos = groupby(self.run, lambda result: result.name)
+            self._counts = (count for video in videos for count in self._count_video(*video))
+        else:
+            self._counts = (self._count_image(result) for result in self.run)
 
     @property
     def passed(self) -> bool:
@@ -77,45 +84,31 @@ class CountingRun:
     def __exit__(self, *failure: object) -> None:
         self.run.__exit__(*failure)
 
-    def _count_objects(self, result: Result) -> Count:
-        counts = None if result.found is None else self._fill(result.found.counts())
-        return self._judge(Count(result.name, counts, result.frame, result.time, result.error))
+    def _count_image(self, result: Result) -> Count:
+        if result.found is None:
+            count = self.inspection.judge(Count(error=result.error))
+        else:
+            count = self.inspection.count(result.found)
+        return self._enter(count._replace(name=result.name, frame=result.frame, time=result.time))
 
-    def _count_videos(self, line: Line) -> Iterator[Count]:
-        for name, results in groupby(self.run, lambda result: result.name):
-            yield from self._count_crossings(name, results, line)
+    def _count_video(self, name: str, results: Iterable[Result]) -> Iterator[Count]:
+        """Yield the totals of one video. A stream also gives them each time that they change."""
+        from detector.pipeline.video_counter import VideoCounter
 
-    def _count_crossings(self, name: str, results: Iterable[Result], line: Line) -> Iterator[Count]:
-        """Yield the totals of one video. A stream also gives them each time that they rise."""
-        from detector.tracking.line_counter import LineCounter
-
-        counter, last, error = LineCounter(line.points), None, None
+        counter, error, shown = VideoCounter(self.inspection), None, self.inspection.fill({})
+        place: dict[str, Any] = {"name": name}
         for result in results:
             error = error or result.error
             if result.found is not None:
-                last = result
-                if (crossings := counter.update(result.found)) and self.run.inputs.stream:
-                    yield self._read_totals(counter, result)._replace(crossings=crossings)
-        counter.finish()
-        totals = self._read_totals(counter, last) if last else Count(name, None)
-        yield self._judge(totals._replace(error=error))
+                place |= {"frame": result.frame, "time": result.time}
+                totals = counter.update(result.found, result.size)
+                if self.run.inputs.stream and (totals.crossings or totals.counts != shown):
+                    shown = totals.counts or shown
+                    yield totals._replace(**place)
+        yield self._enter(counter.finish(error)._replace(**place))
 
-    def _read_totals(self, counter: "LineCounter", at: Result) -> Count:
-        directions = {way: self._fill(counts) for way, counts in counter.directions.items()}
-        return Count(at.name, self._fill(counter.counts), at.frame, at.time, directions=directions)
-
-    def _judge(self, count: Count) -> Count:
-        """Give a count its verdict. What was not wholly examined never passes."""
-        counts = count.counts or {}
-        self.objects += sum(counts.values())
-        if not self.expected:
-            return count
-        passed = not count.error and all(
-            expectation.is_met(counts[label]) for label, expectation in self.expected.items()
-        )
-        self.passes += passed
-        self.failures += not passed
-        return count._replace(passed=passed)
-
-    def _fill(self, counts: Mapping[str, int]) -> dict[str, int]:
-        return {label: counts.get(label, 0) for label in self.run.detector.labels}
+    def _enter(self, count: Count) -> Count:
+        self.total = add_counts(self.total, count)
+        self.passes += count.passed is True
+        self.failures += count.passed is False
+        return count

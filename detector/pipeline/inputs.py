@@ -78,10 +78,10 @@ class Inputs:
             )
         return replace(self, files=[InputFile(path, "image") for path in self.paths])
 
-    def refuse_still_images(self) -> None:
+    def refuse_still_images(self, option: str) -> None:
         if still := self.watched or next((f.path for f in self.files if f.kind == "image"), None):
             raise SettingsError(
-                f"--line counts what moves in a video or a stream, and {still} is neither. "
+                f"{option} counts the objects of a video or a stream, and {still} is neither. "
                 "To count in part of an image, give --region."
             )
 

@@ -6,50 +6,48 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import cv2
 import numpy as np
 
-from detector.datasets.detections import Detections, draw, outlines
+from detector.datasets.detections import Detections, outlines
 from detector.errors import DetectorError
-from detector.geometry.regions import Line, Region
 from detector.io.images.depth import PixelRange
 from detector.io.images.files import read_image
 from detector.io.outputs import free_path, output_paths, save_picture, with_ending
 from detector.io.video.sources import Frame
 from detector.model.model import Model
+from detector.pipeline.counts import Count
+from detector.pipeline.inspection import Inspection
 from detector.runtime.files import check_writable
+from detector.visualisation.banner import add_banner
 from detector.visualisation.drawing import crop
 
 _LONGEST_FOLDER = 60  # letters, each of up to four bytes
-_YELLOW = (255, 230, 0)
-
-Shapes = Sequence[Region | Line | None]
+_STAND_IN = (120, 640, 3)  # the shape of the blank that is marked in place of an unreadable image
 
 
 @dataclass(frozen=True)
 class Pictures:
     """Draws and saves the pictures of one input."""
 
-    labels: Sequence[str]
+    inspection: Inspection
     pixel_range: PixelRange | None
-    shapes: Shapes  # drawn on the marked copy
     marked: Path | None
     crop_folders: dict[str, Path]  # by label; empty if no crops are wanted
     crop_stem: Path  # inside each of them
 
-    def mark(self, pixels: np.ndarray, found: Detections) -> np.ndarray:
-        picture = draw(pixels, found, self.labels)
-        lines = [np.rint(each.points).astype(np.int32) for each in self.shapes if each]
-        cv2.polylines(picture, lines, True, _YELLOW, max(1, len(picture) // 300), cv2.LINE_AA)
-        return picture
-
-    def save_image(self, image: np.ndarray, found: Detections) -> None:
+    def save_image(self, image: np.ndarray, found: Detections, error: str | None) -> None:
         """Write the crops and the marked copy of a still image of any depth, if they are wanted."""
         if self.marked or (self.crop_folders and len(found)):
             pixels = read_image(image, True, self.pixel_range)
             self.save_crops(pixels, found)
             if self.marked:
-                save_picture(self.marked, self.mark(pixels, found))
+                count = self.inspection.judge(Count(error=error)) if error else None
+                save_picture(self.marked, self.inspection.draw(pixels, found, count))
+
+    def save_failure(self, error: str) -> None:
+        """Show that an image was not examined, so that no earlier PASS stays in its place."""
+        if self.marked and self.inspection.expectations:
+            save_picture(self.marked, add_banner(np.zeros(_STAND_IN, np.uint8), False, [error]))
 
     def save_page(self, page: Frame) -> None:
         assert self.marked
@@ -72,7 +70,7 @@ class PictureFolders:
     model: Model
     marked: Path | None
     crops: Path | None
-    shapes: Shapes
+    inspection: Inspection
 
     @property
     def given(self) -> list[Path]:
@@ -93,7 +91,7 @@ class PictureFolders:
             _check_apart(paths, list(folders.values()))
             named = output_paths(paths, crops, ".crop", watched=watched)
             stems = {path: name.relative_to(crops).with_suffix("") for path, name in named.items()}
-        shared = labels, self.model.settings.pixel_range, self.shapes
+        shared = self.inspection, self.model.settings.pixel_range
         return {
             path: Pictures(*shared, marked.get(path), folders, stems.get(path, Path()))
             for path in paths

@@ -15,6 +15,7 @@ class Result(NamedTuple):
     frame: int | None = None  # of a video, or a page of a TIFF, from 0
     time: float | None = None
     error: str | None = None
+    size: tuple[int, int] | None = None  # width and height, if it was examined
 
 
 @dataclass

@@ -13,12 +13,13 @@ from typing import TYPE_CHECKING, Self
 from detector.datasets.detections import Detections
 from detector.detection.detector import Detector, load, warm_up
 from detector.errors import ImageError, SettingsError
-from detector.geometry.regions import Line, Points, Region
-from detector.io.images.files import image_size
+from detector.geometry.zones import Shapes
+from detector.io.video.sources import check_every
 from detector.pipeline.finder import Finder, Finding
-from detector.pipeline.frames import Findings, examine_pages, examine_video
+from detector.pipeline.frames import Findings, FrameExaminer
 from detector.pipeline.images import examine_images
 from detector.pipeline.inputs import InputFile, Sources, find_inputs, warn_of_other_files
+from detector.pipeline.inspection import Inspection
 from detector.pipeline.pictures import PictureFolders, Pictures
 from detector.pipeline.results import Result, Tally
 from detector.runtime import progress
@@ -46,13 +47,14 @@ class DetectionRun:
         watch: go on with the files that are added to the one folder in `inputs`.
         stop: set it to end a camera, a stream or a watch.
         images: the folder of a COCO file's images, if they are not found.
-        region: as for `Detector.detect`.
+        region: as for `Inspection`.
+        pixel_size: as for `Inspection`.
+        inspection: one to use in place of those two, which also judges the marked copies.
         min_size: as for `Detector.detect`.
         max_size: as for `Detector.detect`.
         exhaustive: as for `Detector.detect`.
         track: give the objects in each video identities.
-        line: track the objects, and draw this line. Every input must be a video that it meets.
-        required_labels: fail an image that is blank, or too small to hold one of these.
+        every: examine only each Nth frame.
         stills: refuse video and take only first pages, as annotation formats need.
         draw: a folder for a marked copy of each input.
         save_crops: a folder for a picture of each detection.
@@ -74,13 +76,14 @@ class DetectionRun:
         watch: bool = False,
         stop: Event | None = None,
         images: PathLike | None = None,
-        region: Points | None = None,
+        region: Shapes = None,
+        pixel_size: str | None = None,
+        inspection: Inspection | None = None,
         min_size: float | None = None,
         max_size: float | None = None,
         exhaustive: bool = False,
         track: bool = False,
-        line: Points | None = None,
-        required_labels: Sequence[str] = (),
+        every: int = 1,
         stills: bool = False,
         draw: PathLike | None = None,
         save_crops: PathLike | None = None,
@@ -91,25 +94,23 @@ class DetectionRun:
         processes: bool = False,
     ) -> None:
         self.detector = model if isinstance(model, Detector) else load(model)
-        self.region = None if region is None else Region.of(region)
-        self.line = None if line is None else Line.of(line)
-        if self.region and self.line and not self.region.contains(self.line.spaced(1000)).any():
-            raise SettingsError(
-                "The line lies outside the region, so nothing could be seen to cross."
-            )
-        self.stop, self.is_tracking = stop or Event(), track or bool(self.line)
+        inspection = inspection or Inspection(self.detector, region=region, pixel_size=pixel_size)
+        check_every(every)
+        self.inspection, self.stop = inspection, stop or Event()
+        self.is_tracking = track or inspection.counts_videos
         self._strict, self._threads, self._may_fork = strict, thread_count(jobs), processes
-        shapes = self.region, self.line
-        self._finder = Finder(
-            self.detector, min_size, max_size, exhaustive, *shapes, required_labels
-        )
-        self._folders = PictureFolders(self.detector.model, _path(draw), _path(save_crops), shapes)
+        self._finder = Finder(self.detector, inspection, min_size, max_size, exhaustive=exhaustive)
+        self._frames = FrameExaminer(self._finder, self.is_tracking, every, self.stop)
+        folders = _path(draw), _path(save_crops)
+        self._folders = PictureFolders(self.detector.model, *folders, inspection)
 
         self.inputs = find_inputs(inputs, _path(images), strict, self._folders.given, watch)
         if stills or save_yolo or save_voc:
             self.inputs = self.inputs.as_still_images()
-        if self.line:
-            self.inputs.refuse_still_images()
+        if inspection.counts_videos:
+            self.inputs.refuse_still_images("--line" if inspection.zones.lines else "--distinct")
+        if every > 1 and not self.inputs.has_frames:
+            raise SettingsError("--every takes each Nth frame of a video, and no input is one.")
         if track and not self.inputs.has_frames:
             raise SettingsError("--track follows objects through a video, and no input is one.")
         self.tally = Tally(left_out=list(map(str, self.inputs.left_out)))
@@ -151,8 +152,8 @@ class DetectionRun:
             savers = [stack.enter_context(writer.stage()) for writer in writers]
             for result in stack.enter_context(closing(results)):
                 for save in savers:
-                    if result.found is not None:
-                        save(Path(result.name), image_size(result.name), result.found)
+                    if result.found is not None and result.size:
+                        save(Path(result.name), result.size, result.found)
                 yield result
             for name in self.inputs.missing:
                 yield self._fail(name, f"{name} is missing or unreadable.")
@@ -162,7 +163,7 @@ class DetectionRun:
         [name] = self.inputs.names
         pictures = self._folders.plan_stream(name)
         warm_up(self.detector)
-        findings = examine_video(self._finder, address, pictures, self.is_tracking, self.stop)
+        findings = self._frames.examine_video(address, pictures)
         yield from self._account_frames(name, "stream", findings)
 
     def _examine_arrivals(self, folder: Path) -> Results:
@@ -188,11 +189,10 @@ class DetectionRun:
                 yield from self._examine_images(list(group), pictures)
                 continue
             for file in group:
-                options = pictures[file.path], self.is_tracking
                 if kind == "pages":
-                    findings = examine_pages(self._finder, file, *options)
+                    findings = self._frames.examine_pages(file, pictures[file.path])
                 else:
-                    findings = examine_video(self._finder, file.path, *options, self.stop)
+                    findings = self._frames.examine_video(file.path, pictures[file.path])
                 yield from self._account_frames(str(file.path), kind, findings)
 
     def _examine_images(
@@ -221,7 +221,7 @@ class DetectionRun:
         """Turn the findings of one input into results, and enter it as examined or as failed."""
         tally, earlier_objects = self.tally, self.tally.objects
         has_failed = has_results = False
-        for found, error, frame in findings:
+        for found, error, frame, size in findings:
             number = frame.number if frame else None
             time = round(frame.time, 3) if frame and kind != "pages" else None
             if error:
@@ -241,7 +241,7 @@ class DetectionRun:
                 tally.objects = max(
                     tally.objects, earlier_objects + int(found.track_ids.max(initial=0))
                 )
-            yield Result(name, found, number, time)
+            yield Result(name, found, number, time, size=size)
         tally.examined += not has_failed
 
     def _fail(self, name: str, reason: str) -> Result:

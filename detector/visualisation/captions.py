@@ -18,6 +18,7 @@ _UNASSIGNED = "\uffff"  # every font draws it as it draws a letter that it lacks
 
 
 def caption(text: str, size: int, colour: Colour) -> np.ndarray:
+    """Return the RGB pixels of black text, `size` high, with a small margin."""
     (text, font), margin = _typeset(text, size), size // 5
     patch = Image.new("RGB", (round(font.getlength(text)) + 2 * margin, size + margin), colour)
     ImageDraw.Draw(patch).text((margin, patch.height / 2), text, "black", font, anchor="lm")

@@ -4,6 +4,7 @@ import colorsys
 import math
 import zlib
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -12,25 +13,84 @@ from detector.features.pyramid import Octaves, Places
 from detector.geometry.boxes import centres, is_rotated, sizes
 from detector.geometry.rotated import corners, enclosing_boxes, rotation_matrices
 from detector.visualisation.captions import Colour, caption, text_width
+from detector.visualisation.layout import CaptionLayout
 
 _GOLDEN_RATIO = (1 + math.sqrt(5)) / 2  # steps of it keep any number of hues far apart
 _SMALLEST_TEXT = 9
 _MEASURED_TEXT = 40
 
+# A box, its caption or a choice of captions from the longest to the shortest, and its colour.
+Item = tuple[np.ndarray, str | Sequence[str], Colour]
 
-def draw_boxes(pixels: np.ndarray, items: Sequence[tuple[np.ndarray, str, Colour]]) -> np.ndarray:
-    """Return an RGB copy with each box and its caption, the last on top."""
+
+class Zone(NamedTuple):
+    """A polygon or a line, to be drawn with its caption."""
+
+    points: np.ndarray
+    text: str
+    colour: Colour
+
+
+def draw_boxes(pixels: np.ndarray, items: Sequence[Item], zones: Sequence[Zone] = ()) -> np.ndarray:
+    """Return an RGB copy with each box, the last on top, and each caption that has room."""
     picture = cv2.cvtColor(pixels, cv2.COLOR_GRAY2RGB) if pixels.ndim == 2 else pixels.copy()
     scale = math.sqrt(picture.shape[0] * picture.shape[1])
     thickness = max(2, round(scale / 350))
+    for zone in zones:
+        points = [np.rint(zone.points).astype(np.int32)]
+        cv2.polylines(picture, points, True, zone.colour, thickness, cv2.LINE_AA)
     for box, _, colour in items:
-        _draw_outline(picture, box, colour, thickness)
-    for box, name, colour in items:
-        left, top, right, _ = _clip_box(enclosing_boxes(box[None])[0], picture)
-        text = _printable(name + "".join(f" {round(angle)}°" for angle in box[4:]))
-        patch = caption(text, _text_size(text, right - left + thickness, scale), colour)
-        _paste(picture, patch, left - thickness // 2, top - len(patch))
+        _draw_outline(picture, box, colour, int(np.clip(sizes(box).min() / 12, 1, thickness)))
+    layout = CaptionLayout(picture, [box for box, _, _ in items])
+    for zone in zones:
+        if zone.text:
+            _caption_zone(layout, zone, scale)
+    for box, texts, colour in _order_captions(items):
+        _caption_box(layout, box, [texts] if isinstance(texts, str) else texts, colour, scale)
     return picture
+
+
+def _order_captions(items: Sequence[Item]) -> list[Item]:
+    """Put the top box of each colour first, so that even in a crowd each colour is explained."""
+    tops = {colour: index for index, (_, _, colour) in enumerate(items)}.values()
+    order = dict.fromkeys([*tops, *reversed(range(len(items)))])
+    return [items[index] for index in order]
+
+
+def _caption_box(
+    layout: CaptionLayout, box: np.ndarray, texts: Sequence[str], colour: Colour, scale: float
+) -> None:
+    """Write the first of the texts that has room, next to the box or inside it."""
+    angle = "".join(f" {round(degrees)}°" for degrees in box[4:])
+    left, top, right, bottom = _clip_box(enclosing_boxes(box[None])[0], layout.picture)
+    for text in dict.fromkeys([texts[0] + angle, *texts]):
+        patch = caption(text := _printable(text), _text_size(text, right - left, scale), colour)
+        height, width = patch.shape[:2]
+        above, below = [left, right - width], [left, right - width]
+        if is_rotated(box):  # at its highest or lowest corner
+            [points] = corners(box[None])
+            above, below = ([x - width // 2] for x in points[points[:, 1].argsort()[[0, -1]], 0])
+        places = [*((x, top - height) for x in above), *((x, bottom) for x in below)]
+        if not is_rotated(box):
+            places += [(right, top), (left - width, top), (left, top)]
+        if layout.paste(patch, places):
+            return
+
+
+def _caption_zone(layout: CaptionLayout, zone: Zone, scale: float) -> None:
+    """Write a zone's caption at one of its corners, even if that covers something."""
+    text, size = _printable(zone.text), max(_SMALLEST_TEXT + 2, round(scale / 35))
+    points = zone.points.clip(0, layout.picture.shape[1::-1])
+    (left, top), (right, bottom) = points.min(axis=0), points.max(axis=0)
+    if len(points) > 2:
+        size = min(size, _text_size(text, right - left, 45 / 35 * scale))
+    height, width = (patch := caption(text, size, zone.colour)).shape[:2]
+    places = [  # on the side of each corner that faces the middle
+        (x - width * (2 * x > left + right), y - height * (2 * y > top + bottom))
+        for x, y in sorted(points.tolist(), key=sum)
+    ]
+    if not layout.paste(patch, [*places, (places[0][0], places[0][1] - height)]):
+        layout.paste(patch, places, must=True)
 
 
 def _draw_outline(picture: np.ndarray, box: np.ndarray, colour: Colour, thickness: int) -> None:
@@ -72,14 +132,7 @@ def _printable(text: str) -> str:
     return "".join(letter if letter.isprintable() else " " for letter in text[-100:])
 
 
-def _text_size(text: str, width: int, scale: float) -> int:
+def _text_size(text: str, width: float, scale: float) -> int:
     """Choose a font size that fits the box's width, but is legible in the whole picture."""
     fitting = width / (text_width(text, _MEASURED_TEXT) / _MEASURED_TEXT + 0.4)  # and margins
     return max(_SMALLEST_TEXT, int(np.clip(fitting, scale / 150, scale / 45)))
-
-
-def _paste(picture: np.ndarray, patch: np.ndarray, left: int, top: int) -> None:
-    """Paste a patch at this place, or at the nearest one inside the picture."""
-    left, top = max(0, min(left, picture.shape[1] - patch.shape[1])), max(0, top)
-    area = picture[top : top + patch.shape[0], left : left + patch.shape[1]]
-    area[:] = patch[: area.shape[0], : area.shape[1]]

@@ -9,8 +9,17 @@ class Options(BaseModel):
     threshold: float | None = Field(None, description="The lowest score to report, from 0 to 1.")
     min_size: float | None = Field(None, description="The smallest object's height in pixels.")
     max_size: float | None = Field(None, description="The largest object's height in pixels.")
-    region: str | None = Field(None, description="x1,y1,x2,y2, or the x,y of a polygon's corners.")
+    region: list[str] = Field(
+        [], description="[NAME=]x1,y1,x2,y2, or the x,y of a polygon's corners. May be repeated."
+    )
+    expect: list[str] = Field(
+        [], description="[REGION:]LABEL=N, =LOW-HIGH or =LOW-, for a verdict. May be repeated."
+    )
+    only: bool = Field(False, description="Expect none of any label that `expect` does not name.")
+    pixel_size: str | None = Field(None, description="Such as 0.25um, to measure the objects.")
 
+
+REPEATABLE = ("region", "expect")
 
 _FILE = {"type": "string", "format": "binary"}
 _FORM = {"image": _FILE} | Options.model_json_schema()["properties"]
@@ -26,7 +35,7 @@ IMAGE_BODY = {
 
 
 class Detection(BaseModel):
-    """In pixels of the upright image. Only a model that knows angles gives the last five."""
+    """In pixels of the upright image. Only a model that knows angles gives `cx` to `angle`."""
 
     label: str
     score: float
@@ -39,6 +48,21 @@ class Detection(BaseModel):
     width: float | None = None
     height: float | None = None
     angle: float | None = Field(None, description="Degrees clockwise.")
+    length: float | None = Field(None, description="With `pixel_size`: the box's longer side.")
+    breadth: float | None = None
+    unit: str | None = None
+    cut: bool | None = Field(None, description="Whether the image's edge cuts the object.")
+    regions: list[str] | None = Field(None, description="The named regions that hold it.")
+
+
+class Sizes(BaseModel):
+    """Of one label's objects, without those that are cut."""
+
+    measured: int
+    length_mean: float | None
+    breadth_mean: float | None
+    length_sd: float | None
+    breadth_sd: float | None
 
 
 class Answer(BaseModel):
@@ -46,6 +70,12 @@ class Answer(BaseModel):
     height: int
     detections: list[Detection] = Field(description="Best first.")
     counts: dict[str, int] = Field(description="For every label of the model.")
+    passed: bool | None = Field(None, alias="pass", description="With `expect` or `only`.")
+    reasons: list[str] | None = Field(None, description="What was found and wanted, if it failed.")
+    error: str | None = Field(None, description="Why no verdict but failure could be given.")
+    regions: dict[str, dict[str, int]] | None = Field(None, description="Counts by region's name.")
+    sizes: dict[str, Sizes] | None = Field(None, description="With `pixel_size`: by label.")
+    unit: str | None = None
 
 
 class Refusal(BaseModel):

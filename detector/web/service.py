@@ -18,16 +18,17 @@ from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from pydantic import ValidationError
 
 from detector import __version__
-from detector.datasets.detections import rounded_records
 from detector.detection.detector import Detector
 from detector.errors import Cancelled, DetectorError, SettingsError
-from detector.io.images.files import image_size
+from detector.io.images.files import image_size, read_array
+from detector.pipeline.finder import Finder
+from detector.pipeline.inspection import Inspection
 from detector.reporting.description import describe
 from detector.runtime.deadline import Deadline
-from detector.runtime.threads import thread_count
+from detector.runtime.threads import limit_threads, thread_count
 from detector.web.hosting import LocalOnly
 from detector.web.reloading import WarmModel
-from detector.web.schemas import IMAGE_BODY, REFUSALS, Answer, Options
+from detector.web.schemas import IMAGE_BODY, REFUSALS, REPEATABLE, Answer, Options
 from detector.web.uploads import read_upload
 
 
@@ -73,7 +74,7 @@ def create_app(
         openapi_extra={"requestBody": IMAGE_BODY},
     )
     async def detect(request: Request, _: Annotated[Options, Query()]) -> Response:
-        """Find the objects in one image."""
+        """Find, measure and count the objects in one image, and pass or fail it."""
         deadline = Deadline(limits.seconds)
 
         def work() -> bytes:
@@ -141,10 +142,12 @@ class _Workers:
 
 def _parse_options(parameters: Sequence[tuple[str, object]]) -> Options:
     names = [name for name, _ in parameters]
-    if twice := [name for name in Options.model_fields if names.count(name) > 1]:
+    single = (name for name in Options.model_fields if name not in REPEATABLE)
+    if twice := [name for name in single if names.count(name) > 1]:
         raise SettingsError(f"{twice[0]} is given more than once. Give it once, in query or form.")
+    lists = {name: [value for key, value in parameters if key == name] for name in REPEATABLE}
     try:
-        return Options.model_validate(dict(parameters))
+        return Options.model_validate(dict(parameters) | lists)
     except ValidationError as error:
         raise RequestValidationError(error.errors()) from error
 
@@ -161,20 +164,21 @@ def _search(
         enlarged = ", once enlarged for so small a size," * (zoom > 1)
         limit = f"the limit of {limits.megapixels:g} megapixels"
         raise HTTPException(413, f"The image of {width}×{height}{enlarged} is past {limit}.")
+    rules = options.model_dump(include={"region", "expect", "only", "pixel_size"})
+    inspection = Inspection(detector, **rules)
+    finder = Finder(detector, inspection, options.min_size, options.max_size, options.threshold)
     try:
-        found = detector.detect(image, jobs=jobs, **dict(options))
+        with limit_threads(jobs):
+            finding = finder.examine(read_array(image))
     except Cancelled:
         raise HTTPException(
             413,
             f"Searching the image of {width}×{height} would take over the limit of "
             f"{limits.seconds:g} seconds. Send a smaller one, or raise --max-seconds.",
         ) from None
-    return {
-        "width": width,
-        "height": height,
-        "detections": rounded_records(found),
-        "counts": dict.fromkeys(detector.labels, 0) | found.counts(),
-    }
+    count = inspection.judge(inspection.count(finding.found)._replace(error=finding.error))
+    detections = inspection.list_detections(finding.found)
+    return {"width": width, "height": height, "detections": detections} | inspection.describe(count)
 
 
 def _require_token(token: str) -> Any:

@@ -21,11 +21,13 @@ def test_counts_and_verdicts(box_model, tray):
     [second] = run
     assert (second.counts, second.passed) == ({"target": 1, "flag": 0}, False)
     assert (run.passes, run.failures, run.passed) == (1, 1, False)
+    assert second.reasons == ["flag: 0, wanted 1 to 2"]
+    assert run.total.counts == {"target": 2, "flag": 1}
     list(run := CountingRun(box_model, paths, expect={"target": 1}))
     assert run.passed
 
 
-@pytest.mark.parametrize("expect", [{"bolt": 1}, {"flag": "1"}, {"flag": (2, 1)}, ["flag=1"]])
+@pytest.mark.parametrize("expect", [{"bolt": 1}, {"flag": "1"}, {"flag": (2, 1)}, "flag=1"])
 def test_unclear_expectations_are_refused(box_model, tray, expect):
     with pytest.raises(DetectorError):
         CountingRun(box_model, save(tray, "a.png"), expect=expect)

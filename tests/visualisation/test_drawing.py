@@ -26,6 +26,18 @@ def test_the_outline_lies_on_the_box_and_the_caption_above_it():
     assert not pixels.any()
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_captions_hide_no_small_object(seed):
+    cells = np.random.default_rng(seed).permutation(np.indices((15, 15)).reshape(2, -1).T)[:70]
+    boxes = as_boxes(np.hstack([26 * cells, 26 * cells + 20]))
+    found = Detections(boxes, np.full(70, 0.9), np.full(70, "washer"))
+    is_drawn = draw(np.zeros((390, 390), np.uint8), found).any(axis=2)
+    for x, y in 26 * cells:
+        assert not is_drawn[y + 2 : y + 18, x + 2 : x + 18].any()
+        is_drawn[max(y - 1, 0) : y + 21, max(x - 1, 0) : x + 21] = False
+    assert is_drawn.sum() > 3000  # and yet many have captions
+
+
 @pytest.mark.parametrize("side", [1, 12, 2000])
 @pytest.mark.parametrize("label", ["", "Größe 猫\n\udce9", "long" * 100])
 def test_any_label_on_any_image(side, label):

@@ -14,7 +14,7 @@ from detector.detection.detector import Detector
 from detector.errors import Cancelled
 from detector.runtime.deadline import bind_deadline
 from detector.web import uploads
-from detector.web.schemas import Answer
+from detector.web.schemas import Answer, Options
 from detector.web.service import Limits, create_app
 from tests import scenes
 from tests.streaming import wait_until
@@ -87,7 +87,20 @@ def test_parameters_work_and_are_described(serve, box_model):
     mixed = ask("/detect?threshold=0.5", form(IMAGE, region="0,0,80,120", min_size=""), **FORM)
     assert mixed[1]["counts"] == {"target": 1, "flag": 0}
     described = ask("/openapi.json")[1]["paths"]["/detect"]["post"]
-    assert [each["name"] for each in described["parameters"]] == list(options)
+    assert [each["name"] for each in described["parameters"]] == list(Options.model_fields)
+
+
+def test_a_verdict_with_regions_and_sizes(serve):
+    ask, query = serve(), "region=a%3D0,0,80,120&region=b%3D80,0,160,120&pixel_size=2mm"
+    _, answer = ask(f"/detect?{query}&only=true", form(IMAGE, expect="a:target=1"), **FORM)
+    assert (answer["pass"], answer["reasons"]) == (False, ["flag: 1, wanted 0"])
+    assert answer["regions"] == {"a": {"target": 1, "flag": 0}, "b": {"target": 0, "flag": 1}}
+    first = answer["detections"][0]
+    assert answer["sizes"][first["label"]]["length_mean"] == first["length"] > 40
+    assert Answer(**answer).model_dump(exclude_unset=True, by_alias=True) == answer
+    assert ask("/detect?expect=flag=1&expect=target=1")[1]["pass"]
+    _, blank = ask("/detect?expect=flag=0", png(np.zeros_like(PICTURE)))
+    assert not blank["pass"] and "blank" in blank["reasons"][0]
 
 
 def test_each_bad_request_names_its_cause(serve):
@@ -110,6 +123,8 @@ def test_each_bad_request_names_its_cause(serve):
         (ask("/detect?threshold=0&threshold=1"), 422, "more than once"),
         (ask("/detect?threshold=0", form(IMAGE, threshold=1), **FORM), 422, "more than once"),
         (ask("/detect?region=1,2"), 422, "X1,Y1"),
+        (ask("/detect?expect=bolt=1"), 422, "no label 'bolt'"),
+        (ask("/detect?pixel_size=5"), 422, "its unit"),
         (ask(Origin="https://site.example"), 403, "other sites"),
     ]:
         assert status == expected and cause in answer["detail"], answer
@@ -146,7 +161,7 @@ def test_a_search_past_the_time_limit_is_refused(serve):
 def test_the_requests_of_clients_that_left_are_dropped(serve, monkeypatch):
     ask, detect, events = serve(queue=1), Detector.detect, []
 
-    def search(detector, image, threshold, **options):
+    def search(detector, image, threshold, *sizes, **options):
         events.append(threshold)
         try:
             wait_until(lambda: bind_deadline(lambda given: given is None)(threshold))

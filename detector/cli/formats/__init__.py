@@ -26,12 +26,14 @@ class Column(NamedTuple):
     texts: Sequence[str] | None = None  # of a column of text: those that are known beforehand
     digits: int = 7  # of a column of numbers: the room that they need
     unknown: str = ""  # what a table shows for None
+    precision: str = ".1f"  # how a table formats a float
 
-    def of(self, record: Record) -> Any:
+    def read(self, record: Record) -> Any:
+        """Return this column's value. A list becomes one text."""
         value: Any = record
         for key in self.keys or (self.heading,):
             value = value and value.get(key)
-        return value
+        return "; ".join(value) if isinstance(value, list) else value
 
 
 def choose(asked: str | None, is_live: bool) -> str:

@@ -18,7 +18,7 @@ def write(columns: Sequence[Column], records: Iterable[Record]) -> None:
 
 
 def _cell(column: Column, record: Record) -> object:
-    if isinstance(value := column.of(record), bool):
+    if isinstance(value := column.read(record), bool):
         return str(value).lower()
     return guarded(value, is_path=column.heading == "image")
 

@@ -9,8 +9,6 @@ from detector.cli.formats import Column, Record
 from detector.cli.tables import aligned
 from detector.wording import printable
 
-_DECIMALS = {"score": 6, "time": 3}  # other floats have one
-
 
 def write(columns: Sequence[Column], records: Iterable[Record]) -> None:
     widths = list(map(_width, columns))
@@ -26,11 +24,13 @@ def _width(column: Column) -> int:
 
 
 def _cell(column: Column, record: Record) -> str:
-    match value := column.of(record):
+    match value := column.read(record):
         case None:
             return column.unknown
-        case bool():
+        case bool() if column.heading == "pass":
             return "pass" if value else "FAIL"
+        case bool():
+            return "yes" if value else "no"
         case float():
-            return f"{value:.{_DECIMALS.get(column.heading, 1)}f}"
+            return format(value, column.precision)
     return printable(value)
