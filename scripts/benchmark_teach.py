@@ -13,7 +13,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlencode
-from urllib.request import ProxyHandler, build_opener
+from urllib.request import ProxyHandler, Request, build_opener
 
 import msgspec
 import numpy as np
@@ -25,10 +25,12 @@ from detector.datasets.annotations import read_annotations
 from detector.datasets.sample import Sample
 from detector.evaluation.matching import match
 from detector.geometry.boxes import as_boxes
-from detector.teaching.marks import Box, Edit, rows
+from detector.teaching.edits import Edit
+from detector.teaching.marks import Box, assign_ids, rows
 from detector.teaching.session import MODEL_NAME, Session
 
-CHECKPOINTS = (10, 20, 40)  # finished images
+CHECKPOINTS = (10, 20)  # finished images
+ACCEPTED_IOU = 0.7
 PATIENT = 10  # images, after each of which the user waits for training; later, after every fifth
 FEW = 3  # boxes that are drawn before the user waits for proposals
 MORE = 1.6**2  # two steps of the page's slider
@@ -57,17 +59,18 @@ def command(folder: Path) -> Iterator[Callable]:
     """Runs `detector teach`, and gives a function that asks what the page asks."""
     line = [sys.executable, "-m", "detector", "teach", folder, "--no-browser"]
     with subprocess.Popen(line, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
-        url, known = process.stdout.readline().decode().strip(), {}
+        url = process.stdout.readline().decode().strip()
 
-        def ask(path: str, body: Edit | None = None, **query: str) -> Any:
-            address = f"{url}/api/{path}?{urlencode(known | query)}"
-            with build_opener(ProxyHandler({})).open(
-                address, body and msgspec.json.encode(body)
-            ) as r:
-                return r.read() if path == "picture" else json.load(r)
+        def ask(path: str, body: dict | None = None, **query: str) -> Any:
+            address, data = (
+                f"{url}/api/{path}?{urlencode(query)}",
+                body and msgspec.json.encode(body),
+            )
+            request = Request(address, data, {"Content-Type": "application/json"})
+            with build_opener(ProxyHandler({})).open(request) as response:
+                return response.read() if path == "picture" else json.load(response)
 
         try:
-            known["folder"] = ask("folder")["id"]
             yield ask
         finally:
             process.terminate()
@@ -82,14 +85,17 @@ def first(data: Path, work: Path) -> None:
             folder, truth = copied(data, name, work)
             image, sample = list(truth.items())[index * len(truth) // 5]
             [(label, _)] = Counter(sample.labels).most_common(1)
-            edit = Edit(tuple(Box.of(box, label) for box in sample.boxes_of(label)[:FEW]))
+            edit = {"add": assign_ids(Box.of(box, label) for box in sample.boxes_of(label)[:FEW])}
             with command(folder) as ask:
+                ask("labels/add", {"id": label, "name": label})
+                photo = ask("marks", image=image)["photo"]
                 wait_until(lambda: ask("status")["activity"] == "idle")  # while the user draws
                 started = time.perf_counter()
-                ask("marks", edit, image=image)
+                ask("marks", {"photo": photo, "edit": edit}, image=image)
                 wait_until(lambda: ask("status")["model"], 0.12)  # as often as the page asks
                 assert ask("proposals", image=image)
                 seconds = time.perf_counter() - started
+                wait_until(lambda: ask("status")["model"]["is_saved"])
             detect = detector.load(folder / MODEL_NAME).detect
             once = milliseconds({"detect": detect}, [folder / image], 2)["detect"] / 1000
             results.append([seconds, once, 3 * once + 2, seconds / (3 * once + 2)])
@@ -97,13 +103,14 @@ def first(data: Path, work: Path) -> None:
 
 
 class User:
-    """Accepts a proposal, as it is, if it has the right label and an IoU of 0.5. Draws the rest."""
+    """Accepts a proposal, as it is, if it has the right label and an IoU of 0.7. Draws the rest."""
 
     def __init__(self, session: Session, truth: dict[str, Sample]) -> None:
         self.session, self.truth, self.counts = session, truth, Counter[str]()
 
     def wait(self) -> None:
-        wait_until(lambda: self.session.learner.activity in ("resting", "refining", "idle"))
+        """Wait for the quick round, and for the choice of the next image."""
+        wait_until(lambda: self.session.learner.activity not in ("starting", "training", "looking"))
 
     def finish(self, name: str, is_patient: bool) -> None:
         sample = self.truth[name]
@@ -119,7 +126,7 @@ class User:
 
     def _draw(self, name: str, boxes: list[Box], done: bool | None) -> None:
         self.counts["drawn"] += len(boxes)
-        self.session.edit(name, Edit(tuple(boxes), done=done))
+        self.session.edit(name, Edit.of(boxes, done))
 
     def _answer(self, name: str, left: list[Box]) -> list[Box]:
         """Before drawing, the user asks for more proposals, and takes only the right ones."""
@@ -128,7 +135,7 @@ class User:
         for label in dict.fromkeys(each.box.label for each in offered):
             own = [each for each in offered if each.box.label == label]
             wanted = [box for box in left if box.label == label]
-            claims = match(rows([each.box for each in own]), rows(wanted), as_boxes(), 0.5)
+            claims = match(rows([each.box for each in own]), rows(wanted), as_boxes(), ACCEPTED_IOU)
             for proposal, claim in zip(own, claims, strict=True):
                 if claim >= 0:
                     found.add(wanted[claim])
@@ -138,7 +145,7 @@ class User:
                 elif proposal.score >= proposal.usual:
                     answers.append(msgspec.structs.replace(proposal.box, kind="rejected"))
                     self.counts["rejected"] += 1
-        self.session.edit(name, Edit(tuple(answers)))
+        self.session.edit(name, Edit.of(answers))
         return [box for box in left if box not in found]
 
 
@@ -155,7 +162,8 @@ def play(data: Path, name: str, work: Path) -> None:
             if count <= PATIENT or count % 5 == 0:
                 user.wait()
             if count in CHECKPOINTS:
-                wait_until(lambda: session.learner.activity == "idle")
+                wait_until(lambda: session.learner.activity in ("measuring", "idle"))
+                assert not session.learner.status.error, session.learner.status.error
                 ap50 = detector.evaluate(detector.load(session.output), **test).ap50
                 drawn, asked = user.counts["drawn"], user.counts["on asking"]
                 boxes = drawn + user.counts["accepted"]
@@ -173,6 +181,10 @@ def cells(data: Path, work: Path) -> None:
     play(data, "cells", work)
 
 
+def raccoon(data: Path, work: Path) -> None:
+    play(data, "raccoon", work)
+
+
 def opening(data: Path, work: Path) -> None:
     """From starting the command to all that the page needs for its first image. Best of five."""
     folder, truth = copied(data, "cells", work)
@@ -184,7 +196,7 @@ def opening(data: Path, work: Path) -> None:
     for count in [*folders] * 5:
         started = time.perf_counter()
         with command(folders[count]) as ask:
-            for path in ("overview", "status", "marks", "picture"):
+            for path in ("folder", "overview", "status", "marks", "picture"):
                 ask(path, image="0.jpg")
             times[count].append(time.perf_counter() - started)
     few, many = map(min, times.values())
@@ -194,4 +206,4 @@ def opening(data: Path, work: Path) -> None:
 
 if __name__ == "__main__":
     logging.disable(logging.WARNING)
-    run_parts([first, opening, cells, washers], __doc__)
+    run_parts([first, opening, cells, washers, raccoon], __doc__)

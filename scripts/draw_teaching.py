@@ -11,7 +11,8 @@ from PIL import Image
 
 from detector.geometry.rotated import enclosing_boxes
 from detector.io.images.files import write_image
-from detector.teaching.marks import Box, Edit
+from detector.teaching.edits import Edit
+from detector.teaching.marks import Box
 from detector.teaching.session import Session
 from tests import parts
 from tests.browser import launch_chromium, wait_until
@@ -41,10 +42,10 @@ def write_trays(folder: Path, count: int = 24) -> dict[str, list[tuple[str, np.n
 
 
 def mark(session: Session, truth: dict) -> None:
-    """Two images in full, and the start of a third."""
-    for (name, marks), count in zip(truth.items(), (15, 15, 4), strict=False):
+    """Mark the start of the first image, and the next six in full."""
+    for (name, marks), count in zip(truth.items(), (4, *[15] * 6), strict=False):
         boxes = tuple(Box.of(box, label) for label, box in marks[:count])
-        session.edit(name, Edit(boxes, done=count == len(marks)))
+        session.edit(name, Edit.of(boxes, done=count == len(marks)))
 
 
 if __name__ == "__main__":
@@ -52,7 +53,7 @@ if __name__ == "__main__":
     with TemporaryDirectory() as work, launch_chromium() as browser:
         os.chdir(work)
         truth = write_trays(folder := Path("trays"))
-        mark(session := Session(folder), truth)
+        mark(session := Session(folder, features="hog", rotation=0), truth)
         with session, served(session, browser) as page:
             wait_until(lambda: session.learner.activity == "idle")
             page.open(width=1360, height=820)

@@ -39,7 +39,7 @@ def teach(
         str | None,
         Option(
             metavar="none|any|DEGREES",
-            help="How far objects may be turned.  [default: any, once you draw turned boxes]",
+            help="How far objects may be turned.  [default: any, once you draw rotated boxes]",
         ),
     ] = None,
     port: Annotated[
@@ -55,19 +55,27 @@ def teach(
     import webbrowser
 
     from detector.teaching.session import Session
-    from detector.web.hosting import listen, run, url_of
+    from detector.web.hosting import derive_secret, listen, run, url_of
     from detector.web.teach.app import make_app
+    from detector.web.teach.views import list_notices
 
     with listen(port=port) as listener:
-        with reporting(quiet=False):
+        # It outlasts a restart, so that an open tab can still send what it has not saved.
+        secret = derive_secret(url := url_of(listener), folder.resolve(), marks and marks.resolve())
+        with reporting(quiet=True):
             settings = {"features": features, "rotation": rotation}
             session = Session(folder, output, marks, boxes or (), config, jobs, **settings)
-        say(f"Teaching from {counted(len(session.folder.names), 'image')}. Ctrl-C stops it.")
-        print(url_of(listener), flush=True)
-        if not no_browser:  # some browsers do not return until they are closed
-            Thread(target=webbrowser.open, args=(url_of(listener),), daemon=True).start()
         with session:
-            run(make_app(session), listener)
+            app = make_app(session, secret)
+            for notice in list_notices(session):
+                say(notice)
+            if count := session.importable:
+                say(f"The page offers to copy new annotations of {counted(count, 'image')}.")
+            say(f"Teaching from {counted(len(session.folder.names), 'image')}. Ctrl-C stops it.")
+            print(f"{url}/{secret}", flush=True)
+            if not no_browser:  # some browsers do not return until they are closed
+                Thread(target=webbrowser.open, args=(f"{url}/{app.ticket}",), daemon=True).start()
+            run(app, listener)
     for what, path in (("marks are", session.store.path), ("model is", session.output)):
         if path.exists():
             say(f"The {what} in {path}")

@@ -18,6 +18,7 @@ from detector.io.annotations.entries import NO_LABEL_FILE, Entry, Listing, Note
 from detector.io.annotations.locating import Locator, fold_name, is_named
 from detector.io.annotations.placing import place
 from detector.io.images.files import read_header
+from detector.io.stamps import hash_file
 from detector.wording import counted, first_few
 
 log = logging.getLogger(__name__)
@@ -74,7 +75,13 @@ def _locate(
         try:
             if entry.fault:
                 raise ImageError(entry.fault)
-            located[locator.find(entry)].append(entry)
+            path = locator.find(entry)
+            if entry.sha256 and entry.sha256 != hash_file(path):
+                raise ImageError(
+                    f"{path} is not the photograph that was marked. "
+                    "Open its folder with `detector teach`, which matches the marks again."
+                )
+            located[path].append(entry)
         except ImageError as error:
             skipped.append((entry.names[0], str(error)))
     for path, claims in located.items():

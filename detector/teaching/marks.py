@@ -1,30 +1,26 @@
 """What the user has marked. Every value is frozen, so a training can keep what it began with."""
 
+import hashlib
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Annotated, Literal
 
+import msgspec
 import numpy as np
 from msgspec import Meta, Struct
-from msgspec.structs import replace
-
-from detector.errors import AnnotationError
-from detector.io.annotations.values import label_text
-from detector.training.dataset import MAX_LABELS
-
-MAX_LABEL_LENGTH = 100
 
 Coordinate = Annotated[float, Meta(ge=-1e6, le=1e6)]
 Side = Annotated[float, Meta(ge=0.01, le=1e6)]
 Angle = Annotated[float, Meta(ge=-180, le=180)]
+Pixels = Annotated[int, Meta(ge=1, le=1_000_000)]
 Kind = Literal["object", "rejected", "ignored"]  # the last is neither object nor background
 State = Literal["started", "unchecked", "done"]
 
 
 class Box(Struct, frozen=True):
-    """Before it is turned, clockwise about its centre. Equal boxes are the same box."""
+    """A box as it is before it is rotated by `angle`, clockwise about its centre."""
 
     x: Coordinate
     y: Coordinate
@@ -36,55 +32,99 @@ class Box(Struct, frozen=True):
 
     @classmethod
     def of(cls, row: Sequence[float], label: str | None, kind: Kind = "object") -> "Box":
-        """From a row of `geometry.boxes`."""
+        """Make one from a row of `geometry.boxes`."""
         x1, y1, x2, y2, angle = (*map(float, row), 0.0)[:5]
         values = (x1, y1, max(x2 - x1, 0.01), max(y2 - y1, 0.01), (angle + 180) % 360 - 180)
         x, y, width, height, angle = (round(value, 2) for value in values)
         return cls(x, y, width, height, angle, label, kind)
 
 
-def rows(boxes: Sequence[Box]) -> np.ndarray:
-    """As turned boxes of `geometry.boxes`."""
+def rows(boxes: Iterable[Box]) -> np.ndarray:
+    """Return them as the rotated boxes of `geometry.boxes`."""
     return np.reshape([(b.x, b.y, b.x + b.width, b.y + b.height, b.angle) for b in boxes], (-1, 5))
 
 
+def digest(value: object) -> str:
+    """Hash anything that JSON can hold."""
+    return hashlib.sha256(msgspec.json.encode(value, order="sorted")).hexdigest()[:16]
+
+
+def assign_ids(boxes: Iterable[Box]) -> dict[str, Box]:
+    """Give ids to boxes that come without any. The same box always gets the same id."""
+    return {digest(box): box for box in boxes}
+
+
+class Photo(Struct, frozen=True):
+    """What a photograph is known by, whatever its name. Format 1 recorded only the size."""
+
+    size: tuple[Pixels, Pixels]
+    file_bytes: int = 0
+    sha256: str = ""
+
+
 class ImageMarks(Struct, frozen=True):
-    size: tuple[int, int]
-    boxes: tuple[Box, ...] = ()
+    photo: Photo
+    boxes: Mapping[str, Box] = {}  # by id
     checked: frozenset[str] | None = None  # once it is done: the labels that there were then
+    imported: str = ""  # the digest of the boxes as they were copied from annotations, if they were
+
+    @property
+    def is_empty(self) -> bool:
+        return not self.boxes and self.checked is None
 
     def of_kind(self, kind: Kind) -> list[Box]:
-        return [box for box in self.boxes if box.kind == kind]
+        return [box for box in self.boxes.values() if box.kind == kind]
 
-
-class Edit(Struct, frozen=True, forbid_unknown_fields=True):
-    """A change to one image. Edits from two tabs add up, and one that is sent twice counts once."""
-
-    add: tuple[Box, ...] = ()
-    remove: tuple[Box, ...] = ()
-    done: bool | None = None
+    def count_objects(self) -> Counter[str]:
+        return Counter(box.label for box in self.of_kind("object") if box.label)
 
 
 @dataclass(frozen=True)
 class Marks:
-    labels: tuple[str, ...] = ()
-    images: Mapping[str, ImageMarks] = field(default_factory=dict)  # by name within the folder
+    """A folder's marks.
+
+    Args:
+        label_ids: the present name for each id of a label. A merged label has several ids.
+        images: the marks of the photographs in the folder, by their names within it.
+        unmatched: the marks whose photograph is gone or has changed, with its last name.
+        id: of the marks file, which the models that are trained from it carry.
+    """
+
+    label_ids: Mapping[str, str] = field(default_factory=dict)
+    images: Mapping[str, ImageMarks] = field(default_factory=dict)
+    unmatched: tuple[tuple[str, ImageMarks], ...] = ()
+    id: str = ""
+
+    @cached_property
+    def labels(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(self.label_ids.values()))
+
+    @cached_property
+    def id_of(self) -> dict[str, str]:
+        """The first id of each label."""
+        return {label: id for id, label in reversed(list(self.label_ids.items()))}
 
     @cached_property
     def counts(self) -> Counter[str]:
-        """The objects of each label that has any."""
+        """The number of objects of each label that has any."""
         boxes = (box for image in self.images.values() for box in image.of_kind("object"))
         return Counter(box.label for box in boxes if box.label)
 
     @cached_property
-    def most_in_an_image(self) -> Counter[str | None]:
-        most: Counter[str | None] = Counter()
+    def most_in_an_image(self) -> Counter[str]:
+        most: Counter[str] = Counter()
         for image in self.images.values():
-            most |= Counter(box.label for box in image.of_kind("object"))
+            most |= image.count_objects()
         return most
 
+    def list_ids(self, label: str) -> list[str]:
+        return [id for id, name in self.label_ids.items() if name == label]
+
+    def list_done(self) -> list[str]:
+        return [name for name in self.images if self.state(name) == "done"]
+
     def unchecked(self, name: str) -> list[str]:
-        """The labels of which the image may have unmarked objects."""
+        """Return the labels of which the image may have unmarked objects."""
         checked = self.images[name].checked if name in self.images else None
         return [
             label for label in self.labels if self.counts[label] and label not in (checked or ())
@@ -95,66 +135,3 @@ class Marks:
         if image is None or image.checked is None:
             return "started" if image and image.boxes else None
         return "unchecked" if self.unchecked(name) else "done"
-
-    def edited(self, name: str, size: tuple[int, int], edit: Edit) -> "Marks":
-        image, removed = self.images.get(name, ImageMarks(size)), set(edit.remove)
-        added = [_checked(box, size) for box in edit.add]
-        labels = self.with_labels([box.label for box in added if box.label]).labels
-        boxes = dict.fromkeys([*(box for box in image.boxes if box not in removed), *added])
-        checked = {None: image.checked, True: frozenset(labels), False: None}[edit.done]
-        return Marks(labels, {**self.images, name: ImageMarks(size, tuple(boxes), checked)})
-
-    def with_labels(self, names: Sequence[str]) -> "Marks":
-        labels = tuple(dict.fromkeys([*self.labels, *map(_label, names)]))
-        if len(labels) > MAX_LABELS:
-            raise AnnotationError(
-                f"There would be {len(labels)} labels; the limit is {MAX_LABELS}."
-            )
-        return Marks(labels, self.images)
-
-    def without_label(self, label: str) -> "Marks":
-        if self.counts[label]:
-            raise AnnotationError(f"{label} has boxes. Remove them, or give them another label.")
-        images = {
-            name: ImageMarks(
-                image.size,
-                tuple(box for box in image.boxes if box.label != label),
-                image.checked and image.checked - {label},
-            )
-            for name, image in self.images.items()
-        }
-        return Marks(tuple(each for each in self.labels if each != label), images)
-
-    def renamed(self, old: str, new: str) -> "Marks":
-        new = _label(new)
-        if new != old and new in self.labels:
-            raise AnnotationError(f"There is a label {new} already.")
-
-        def rename(label: str) -> str:
-            return new if label == old else label
-
-        images = {
-            name: ImageMarks(
-                image.size,
-                tuple(replace(box, label=box.label and rename(box.label)) for box in image.boxes),
-                image.checked and frozenset(map(rename, image.checked)),
-            )
-            for name, image in self.images.items()
-        }
-        return Marks(tuple(map(rename, self.labels)), images)
-
-
-def _label(typed: str | None) -> str:
-    label = label_text(typed)
-    if not 0 < len(label) <= MAX_LABEL_LENGTH:
-        raise AnnotationError(f"A label needs a name, of at most {MAX_LABEL_LENGTH} characters.")
-    return label
-
-
-def _checked(box: Box, size: tuple[int, int]) -> Box:
-    width, height = size
-    if not (-box.width < box.x < width and -box.height < box.y < height):
-        raise AnnotationError("That box lies outside the image.")
-    if box.kind == "rejected":  # the file has room only for an upright one
-        return replace(box, label=box.label and _label(box.label), angle=0.0)
-    return replace(box, label=_label(box.label))

@@ -20,7 +20,7 @@ class Suggestions:
         self.unreadable: set[str] = set()
 
     def look_ahead(self, marks: Marks, uncertainty: Callable[[str], float], stop: Event) -> None:
-        """Its cost does not grow with the folder."""
+        """Rank a few open images, however large the folder is."""
         kept = [name for name in self._best if self._is_open(name, marks)][:_KEPT]
         fresh = [name for name in self._queue if self._is_open(name, marks) and name not in kept]
         scores: dict[str, float] = {}
@@ -35,7 +35,7 @@ class Suggestions:
         self._queue = sorted(self._queue, key=scores.__contains__)
 
     def after(self, current: str | None, marks: Marks) -> str | None:
-        """None if every other image is done."""
+        """Return the image to mark next, or None if every other one is done."""
         names = (name for part in (self._best, self._queue) for name in part)
         return next(
             (name for name in names if name != current and self._is_open(name, marks)), None

@@ -1,23 +1,28 @@
-"""What both servers need: a socket, uvicorn, and a guard against the pages of other sites."""
+"""What both servers need: a socket, uvicorn, and guards against other sites and users."""
 
 import asyncio
 import errno
+import hmac
 import ipaddress
 import logging
 import os
 import re
+import secrets
 import signal
 import socket
 from contextlib import ExitStack
+from pathlib import Path
 from typing import Any
 
 import uvicorn
+from platformdirs import user_cache_path
 from starlette.datastructures import Headers
-from starlette.responses import JSONResponse
+from starlette.responses import JSONResponse, RedirectResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 from uvicorn.protocols.http.h11_impl import H11Protocol
 
-from detector.errors import SettingsError
+from detector.errors import DetectorError, SettingsError
+from detector.runtime.files import make_private_folder, write_atomically
 
 log = logging.getLogger(__name__)
 
@@ -156,3 +161,45 @@ def _find_refusal(headers: Headers) -> str | None:
     if headers.get("origin", f"http://{host}").lower() != f"http://{host}".lower():
         return "This server does not answer the pages of other sites."
     return None
+
+
+def derive_secret(*purpose: object) -> str:
+    """Return a secret that is the same each time that this user asks for this purpose."""
+    cache = Path(os.environ.get("DETECTOR_CACHE_DIR") or user_cache_path("detector"))
+    try:
+        file = make_private_folder(cache / "keys") / "addresses"
+        if not file.exists():
+            with write_atomically(file) as stream:
+                stream.write(secrets.token_bytes(32))
+        return hmac.new(file.read_bytes(), ascii(purpose).encode(), "sha256").hexdigest()[:32]
+    except OSError as error:
+        raise DetectorError(
+            f"Cannot keep a key in {cache}: {error}. Set DETECTOR_CACHE_DIR to your own folder."
+        ) from error
+
+
+class SecretPath:
+    """Middleware that serves only under /SECRET/, since every account can reach loopback.
+
+    A browser's command line is public too. It gets /TICKET, which leads to the secret only once.
+    """
+
+    def __init__(self, app: ASGIApp, secret: str) -> None:
+        self._app, self.secret = app, secret
+        self.ticket, self._is_ticket_used = secrets.token_hex(16), False
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self._app(scope, receive, send)
+        first, slash, rest = scope["path"].removeprefix("/").partition("/")
+        is_secret, is_ticket = (
+            hmac.compare_digest(first.encode(errors="replace"), each.encode())
+            for each in (self.secret, self.ticket)
+        )
+        if is_secret and slash:
+            return await self._app({**scope, "path": f"/{rest}"}, receive, send)
+        if is_secret or (is_ticket and not self._is_ticket_used):
+            self._is_ticket_used |= is_ticket
+            return await RedirectResponse(f"/{self.secret}/")(scope, receive, send)
+        refusal = "Open the whole address that the command printed. This one is not served here."
+        await JSONResponse({"detail": refusal}, 403)(scope, receive, send)

@@ -12,7 +12,7 @@ def test_images_are_named_from_the_folder_in_natural_order(tmp_path):
     for name in ("10.JPG", "2.png", "more/1.png", ".hidden.png", "notes.pdf"):
         (tmp_path / name).touch()
     folder = Folder(tmp_path)
-    assert (folder.names, folder.may_hold_annotations) == (["2.png", "10.JPG", "more/1.png"], False)
+    assert (folder.names, folder.documents) == (["2.png", "10.JPG", "more/1.png"], [])
     assert folder.name_of(folder.file("more/1.png")) == "more/1.png"
 
 

@@ -5,15 +5,24 @@ import pytest
 
 from detector import Detections
 from detector.errors import ImageError
-from detector.teaching.marks import Box, Edit, Marks
+from detector.teaching.edits import Edit
+from detector.teaching.labels import delete_label, merge_label, rename_label
+from detector.teaching.marks import Box, Marks
+from detector.teaching.model_file import Signature, TaughtModel
 from detector.teaching.proposals import Proposal, propose, uncertainty
 from detector.teaching.suggestions import Suggestions
+from tests.teaching.helpers import apply
 
-SIZE = (200, 100)
 FOUND = Detections(np.array([[10.0, 10, 50, 50]]), np.array([0.8]), np.array(["target"]))
-KNOWN = Marks().edited(
-    "other", SIZE, Edit((Box(0, 0, 9, 9, label="target"), Box(0, 0, 9, 9, label="flag")))
+KNOWN = apply(
+    Edit.of((Box(0, 0, 9, 9, label="target"), Box(0, 0, 9, 9, label="flag"))), name="other"
 )
+
+
+@pytest.fixture
+def model(box_model):
+    ids = {label: label for label in box_model.labels}
+    return TaughtModel(box_model, Signature("", "", "", ids, True, False))
 
 
 @pytest.mark.parametrize(
@@ -21,31 +30,45 @@ KNOWN = Marks().edited(
     [
         (Edit(), True),
         (Edit(done=True), False),
-        (Edit((Box(25, 10, 40, 40, label="target"),)), False),
-        (Edit((Box(25, 10, 40, 40, label="flag"),)), True),
-        (Edit((Box(12, 10, 40, 40, label="flag"),)), False),
-        (Edit((Box(12, 10, 40, 40, 0, "target", "rejected"),)), False),
-        (Edit((Box(12, 10, 40, 40, 0, None, "rejected"),)), False),
-        (Edit((Box(10, 10, 40, 40, 0, "flag", "rejected"),)), True),
-        (Edit((Box(25, 10, 40, 40, 0, "target", "rejected"),)), True),
+        (Edit.of((Box(25, 10, 40, 40, label="target"),)), False),
+        (Edit.of((Box(25, 10, 40, 40, label="flag"),)), True),
+        (Edit.of((Box(12, 10, 40, 40, label="flag"),)), False),
+        (Edit.of((Box(12, 10, 40, 40, 0, "target", "rejected"),)), False),
+        (Edit.of((Box(12, 10, 40, 40, 0, None, "rejected"),)), False),
+        (Edit.of((Box(10, 10, 40, 40, 0, "flag", "rejected"),)), True),
+        (Edit.of((Box(25, 10, 40, 40, 0, "target", "rejected"),)), True),
     ],
 )
-def test_only_what_the_marks_leave_open_is_proposed(box_model, edit, is_open):
-    proposals = propose(box_model, FOUND, KNOWN.edited("a", SIZE, edit), "a")
+def test_only_what_the_marks_leave_open_is_proposed(model, edit, is_open):
+    proposals = propose(model, FOUND, apply(edit, marks=KNOWN), "a.png")
     assert [each.box for each in proposals] == [Box(10, 10, 40, 40, label="target")] * is_open
 
 
 @pytest.mark.parametrize(("best", "shown"), [(0.45, range(5, 15)), (0.95, [60])])
-def test_a_flood_of_proposals_is_shown_only_if_they_are_sure(box_model, best, shown):
+def test_a_flood_of_proposals_is_shown_only_if_they_are_sure(model, best, shown):
     boxes = FOUND.boxes + 100 * np.arange(60)[:, None]
     found = Detections(boxes, np.linspace(best, best - 0.2, 60), FOUND.labels.repeat(60))
-    proposals = propose(box_model, found, KNOWN, "a")
+    proposals = propose(model, found, KNOWN, "a")
     assert len(proposals) == 60
     assert sum(each.score >= each.usual for each in proposals) in shown
 
 
+def test_proposals_follow_a_label_that_is_renamed_merged_or_deleted(model):
+    found = Detections(FOUND.boxes.repeat(2, 0), np.array([0.8, 0.6]), np.array(["target", "flag"]))
+
+    def labels(marks):
+        return [each.box.label for each in propose(model, found, marks, "a")]
+
+    renamed = rename_label(KNOWN, "target", "ring")
+    assert labels(renamed) == ["ring", "flag"]
+    assert labels(rename_label(renamed, "flag", "target")) == ["ring", "target"]
+    assert labels(merge_label(KNOWN, "target", "flag")) == ["flag"]
+    assert labels(delete_label(KNOWN, "flag")) == ["target"]
+    assert propose(model, Detections.empty(), merge_label(KNOWN, "target", "flag"), "a") == []
+
+
 def test_doubtful_proposals_and_rare_labels_count_most():
-    marks = KNOWN.edited("a", SIZE, Edit((Box(50, 0, 9, 9, label="target"),)))
+    marks = apply(Edit.of([Box(50, 0, 9, 9, label="target")]), marks=KNOWN)
     sure, doubtful, rare = (
         uncertainty([Proposal(Box(0, 0, 9, 9, label=label), score, 0.2)], marks)
         for label, score in (("target", 0.99), ("target", 0.5), ("flag", 0.5))
@@ -59,11 +82,11 @@ def test_the_most_uncertain_image_that_is_open_comes_next():
             raise ImageError("unreadable")
         return int(name)
 
-    suggestions, marks = Suggestions(list("012345")), Marks().edited("5", SIZE, Edit(done=True))
+    suggestions, marks = Suggestions(list("012345")), apply(Edit(done=True), name="5")
     suggestions.look_ahead(marks, score, Event())
     assert [suggestions.after(current, marks) for current in "03"] == ["3", "2"]
     for name in "0123":
-        marks = marks.edited(name, SIZE, Edit(done=True))
+        marks = apply(Edit(done=True), name=name, marks=marks)
     assert suggestions.after(None, marks) is None
 
 

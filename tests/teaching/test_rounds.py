@@ -1,12 +1,14 @@
 from detector.config import make_settings
-from detector.teaching.marks import Box, Edit, Marks
+from detector.teaching.edits import Edit
+from detector.teaching.marks import Box, Marks
 from detector.teaching.rounds import Round
+from tests.teaching.helpers import apply
 
 
 def marked(*labels, images=1, angle=0):
     marks, boxes = Marks(), tuple(Box(5, 5, 20, 10, angle, label) for label in labels)
     for number in range(images):
-        marks = marks.edited(f"{number}.png", (50, 50), Edit(boxes))
+        marks = apply(Edit.of(boxes), name=f"{number}.png", marks=marks)
     return marks
 
 
@@ -16,7 +18,18 @@ def test_turned_boxes_switch_rotation_on_where_that_is_allowed():
         return Round.of(marks, make_settings(**settings), may_turn).settings.rotation
 
     assert rotation(30) == rotation(-100) == 180
-    assert rotation(0) == rotation(90) == rotation(30, False) == rotation(30, features="deep") == 0
+    assert rotation(0) == rotation(90) == rotation(30, False) == rotation(30, features="deep")
+    assert not rotation(0)
+
+
+def test_quick_rounds_pin_what_the_user_left_open_and_full_rounds_pin_nothing():
+    full = Round.of(marked("key", images=50), make_settings(), True)
+    assert full.settings == make_settings()
+    for plan in (full.quick(), full.first(None)):
+        assert plan.settings == make_settings(features="hog", rotation=0, effort="quick")
+    chosen = make_settings(features="pixels", rotation=30)
+    quick = Round.of(marked("key"), chosen, False).quick()
+    assert quick.settings == make_settings(chosen, effort="quick")
 
 
 def test_a_new_label_is_learned_first_alone_and_from_a_few_images(box_model):

@@ -4,6 +4,7 @@ import logging
 import math
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, TypeAlias
@@ -20,6 +21,8 @@ from detector.io.annotations.values import MAX_COORDINATE, flag, label_text, num
 from detector.wording import counted, first_few
 
 log = logging.getLogger(__name__)
+
+MARKS_DESCRIPTION = "Marks of detector teach"
 
 Id: TypeAlias = int | str
 _Coordinate = Annotated[float, msgspec.Meta(ge=-MAX_COORDINATE, le=MAX_COORDINATE)]
@@ -42,6 +45,7 @@ class _Image(msgspec.Struct):
     split: Any = None
     rejected: list[tuple[_Coordinate, _Coordinate, _Coordinate, _Coordinate]] = []
     unchecked: list[str] = []  # labels whose objects may be unmarked
+    file_sha256: str = ""
 
 
 class _Category(msgspec.Struct):
@@ -100,6 +104,7 @@ def read_file(path: Path) -> Listing:
         size = stated_size(image.width, image.height, where)
         entry = Entry([name.strip()], folders, own, size, image_id=image.id)
         entry.is_partial, entry.split = image.partial, label_text(image.split)
+        entry.sha256 = image.file_sha256
         if len(files[key]) > 1:
             entry.fault = f"{name} shares the id {key} with another image in {path}. Renumber it."
         entries.append(entry)
@@ -107,6 +112,15 @@ def read_file(path: Path) -> Listing:
         entries = list(_correct_label_studio(entries))
     ids = {name: int(key) for key, name in names.items() if key.isdecimal() and len(key) < 20}
     return Listing(entries, ids, notes=notes)
+
+
+def is_marks_file(path: Path) -> bool:
+    """Tell by its first bytes whether `detector teach` wrote a file."""
+    if path.suffix.lower() != ".json" or not path.is_file():
+        return False
+    with suppress(OSError), path.open("rb") as stream:
+        return f'"{MARKS_DESCRIPTION}"'.encode() in stream.read(200)
+    return False
 
 
 def _correct_label_studio(entries: list[Entry]) -> Iterator[Entry]:

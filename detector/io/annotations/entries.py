@@ -116,6 +116,7 @@ class Entry:
     is_partial: bool = False
     split: str = ""  # where one file holds several
     file: Path | None = None  # its own annotation file, if each image has one
+    sha256: str = ""  # of the image's file when it was annotated, if that is known
 
 
 @dataclass

@@ -9,6 +9,7 @@ from itertools import islice
 from pathlib import Path
 from pkgutil import resolve_name
 
+from detector.io.annotations.damage import reading_one_file
 from detector.io.annotations.document import Document, Format
 
 _IN_ORDER = (  # of precedence
@@ -39,10 +40,11 @@ def recognise_files(files: Sequence[Path], suffixes: Collection[str]) -> dict[Fo
     found = defaultdict(list)
     for group in groups.values():
         for file in islice(filter(_has_content, group), max(20, _TELLING_FILES // len(groups))):
-            if form := recognise_file(Document(file, file.parent)):
-                found[form].append(file)
-                if form.is_per_image:
-                    break
+            with reading_one_file():
+                if form := recognise_file(Document(file, file.parent)):
+                    found[form].append(file)
+                    if form.is_per_image:
+                        break
     return found
 
 

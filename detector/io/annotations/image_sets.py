@@ -9,6 +9,7 @@ from pathlib import Path, PurePosixPath
 
 from detector.errors import AnnotationError
 from detector.io.annotations import splits
+from detector.io.annotations.damage import reading_one_file
 from detector.io.annotations.document import Document, Format
 from detector.io.annotations.entries import Entry, Listing, join_listings
 from detector.io.annotations.formats import FORMATS, SUFFIXES, recognise_files
@@ -71,19 +72,20 @@ def _read_each(form: Format, files: Iterable[Path], root: Path) -> Listing:
     listings: dict[Path, Listing | Document] = {}
     folders = set()
     for document in (Document(file, root, near) for file in files):
-        if form.recognises(document):
-            listings[document.path] = listing = form.read(document)
-            listing.entries = [replace(each, file=document.path) for each in listing.entries]
-            folders.add(document.path.parent)
-        elif document.path.suffix.lower() == ".txt":
-            listings[document.path] = document
+        with reading_one_file():
+            if form.recognises(document):
+                listings[document.path] = listing = form.read(document)
+                listing.entries = [replace(each, file=document.path) for each in listing.entries]
+                folders.add(document.path.parent)
+            elif document.path.suffix.lower() == ".txt":
+                listings[document.path] = document
     # Beside such text files, an empty one has no objects, and one with numbers has a fault.
-    whole = join_listings(
-        form.read(each) if isinstance(each, Document) else each
-        for path, each in listings.items()
-        if isinstance(each, Listing)
-        or (path.parent in folders and (each.begins_like(_NUMBERS) or _is_empty(path)))
-    )
+    for path, each in listings.items():
+        if isinstance(each, Document) and path.parent in folders:
+            with reading_one_file():
+                if each.begins_like(_NUMBERS) or _is_empty(path):
+                    listings[path] = form.read(each)
+    whole = join_listings(each for each in listings.values() if isinstance(each, Listing))
     return replace(whole, name=form.name)
 
 

@@ -1,5 +1,6 @@
 """Recognising the format and the splits of a file, folder or archive."""
 
+import logging
 import os
 import re
 from collections import defaultdict
@@ -12,6 +13,7 @@ from pathlib import Path
 from detector.errors import AnnotationError
 from detector.io.annotations import darknet, image_sets, splits, table, yolo
 from detector.io.annotations.archives import unpack
+from detector.io.annotations.coco import is_marks_file
 from detector.io.annotations.document import Document, Format
 from detector.io.annotations.entries import Listing, join_listings
 from detector.io.annotations.formats import (
@@ -27,6 +29,8 @@ from detector.io.annotations.splits import UNASSIGNED, USUAL_NAMES, WHOLE, Parts
 from detector.io.annotations.yolo_classes import YAML_NAMES
 from detector.io.folders import files_under
 from detector.wording import first_few, listed
+
+log = logging.getLogger(__name__)
 
 _YAML = (".yaml", ".yml")
 _READ_ME = re.compile(r"(readme(\.\w+)?|licen[sc]e)\.txt", re.IGNORECASE)
@@ -86,6 +90,7 @@ def _read_unrecognised(document: Document, images: Path | None) -> Listing:
 def _find_in_folder(folder: Path, images: Path | None, wanted: str | None) -> Parts:
     everything = files_under(folder, {*SUFFIXES, *_YAML, darknet.SUFFIX})
     everything = [file for file in everything if not _READ_ME.fullmatch(file.name)]
+    everything, marks = _set_marks_aside(everything)
     # An export is often unpacked into a folder of its own.
     inner = Path(os.path.commonpath([file.parent for file in everything] or [folder]))
     files = [file for file in everything if file.suffix.lower() in SUFFIXES]
@@ -97,10 +102,16 @@ def _find_in_folder(folder: Path, images: Path | None, wanted: str | None) -> Pa
     lists = image_sets.find_lists(inner, wanted)
     return (
         (image_sets.find_splits(inner, files, lists) if lists else {})
-        or _find_split_folders(folder, files, images, wanted)
+        or _find_split_folders(folder, files + marks, images, wanted)
         or image_sets.find_nested_splits(files, wanted)
-        or _find_by_content(folder, files, images, wanted)
+        or _find_by_content(folder, files + marks, images, wanted)
     )
+
+
+def _set_marks_aside(files: Sequence[Path]) -> tuple[list[Path], list[Path]]:
+    """Separate the files of `detector teach`, which must not change how a folder is read."""
+    marks = list(filter(is_marks_file, files))
+    return [file for file in files if file not in marks], marks
 
 
 def _find_split_folders(
@@ -122,11 +133,13 @@ def _find_split_folders(
     if splits.lacks_training(places):
         in_splits = set(chain(*found.values()))
         rest = [file for file in files if file not in in_splits]
-        if recognise_files(rest, SUFFIXES):
+        others, marks = _set_marks_aside(rest)
+        has_labels = any(map(yolo.is_label_file, others))
+        if recognise_files(others, SUFFIXES) or (marks and not has_labels):
             parts[UNASSIGNED] = lambda: _read_whole(
                 _find_by_content(folder, rest, images, None), folder
             )
-        elif any(map(yolo.is_label_file, rest)):
+        elif has_labels:
             parts[UNASSIGNED] = partial(yolo.read_folder, folder, images, without_splits=True)
     # A split without annotations still shows that the others are not the whole set.
     beside = {child for each in places.values() for child in each[0].parent.glob("*/")}
@@ -158,6 +171,25 @@ def _read_whole(parts: Parts, source: Path) -> Listing:
 def _find_by_content(
     folder: Path, files: Sequence[Path], images: Path | None, wanted: str | None
 ) -> Parts:
+    """Find the folder's own annotations or, only if it has none, the marks of `detector teach`."""
+    files, marks = _set_marks_aside(files)
+    if parts := _recognise_folder(folder, files, images, wanted):
+        for file in marks:
+            log.info("Not using the marks in %s. To use them, give that file.", file)
+        return parts
+    sets = marks or [file for file in files if file.suffix.lower() in table.SUFFIXES]
+    for file in sets:
+        read_text(file)  # its encoding may be why none was recognised
+    if not sets:
+        zipped = [f" Give the archive itself: {each}." for each in files_under(folder, {".zip"})]
+        remedy = zipped[0] if zipped else f" Give {_name_formats()}."
+        raise AnnotationError(f"There are no annotations in {folder}.{remedy}")
+    return _find_split_files(sets, folder, images, wanted)
+
+
+def _recognise_folder(
+    folder: Path, files: Sequence[Path], images: Path | None, wanted: str | None
+) -> Parts:
     if parts := image_sets.find_splits(folder, files, image_sets.find_top_lists(folder)):
         return parts
     sets = list(chain(*recognise_files(files, SUFFIXES - set(table.SUFFIXES)).values()))
@@ -165,15 +197,7 @@ def _find_by_content(
         return {WHOLE: partial(yolo.read_folder, folder, images)}
     if not sets:  # a table is the likeliest file to be something else
         sets = list(chain(*recognise_files(files, table.SUFFIXES).values()))
-    if not sets:
-        sets = [file for file in files if file.suffix.lower() in table.SUFFIXES]
-        for file in sets:
-            read_text(file)  # its encoding may be why none was recognised
-    if not sets:
-        zipped = [f" Give the archive itself: {each}." for each in files_under(folder, {".zip"})]
-        remedy = zipped[0] if zipped else f" Give {_name_formats()}."
-        raise AnnotationError(f"There are no annotations in {folder}.{remedy}")
-    return _find_split_files(sets, folder, images, wanted)
+    return _find_split_files(sets, folder, images, wanted) if sets else {}
 
 
 def _find_split_files(

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from detector.errors import AnnotationError
 from detector.io.annotations import locating
+from detector.io.annotations.damage import reading_one_file
 from detector.io.annotations.entries import (
     NO_LABEL_FILE,
     Coordinates,
@@ -113,7 +114,8 @@ def _make_listing(
         own = group[0][0].for_numbers({row.class_number for *_, rows in group for row in rows})
         drop_extras([row for *_, rows in group for row in rows], own.has_keypoints)
         for _, entry, rows in group:
-            entry.shapes = [row.to_shape(own.label(row.class_number)) for row in rows]
+            with reading_one_file():
+                entry.shapes = [row.to_shape(own.label(row.class_number)) for row in rows]
         ids = own.ids() if len(by_source) == 1 else ids
     return join_listings([Listing([entry for entry, _, _ in labelled], ids, name="YOLO"), rest])
 
@@ -141,9 +143,10 @@ def _scan_folder(
         try:
             rows = read_rows(file)
         except AnnotationError:
-            if fold_name(file.stem) in stems:
-                raise
-            continue  # it goes with no image and holds no labels: a README, or a list
+            if fold_name(file.stem) in stems:  # otherwise it is a README, or a list
+                with reading_one_file():
+                    raise
+            continue
         if fold_name(file.stem) in stems or all(len(row.values) > 3 for row in rows):
             twin = twin_of(file.parent)  # as site1/images is of site1/labels
             home = twin if twin and twin.is_relative_to(labels) else file.parent
@@ -186,7 +189,8 @@ def _scan_list(path: Path, images: Path | None) -> tuple[list[Labelled], Listing
             [str(image.absolute()) if image else line], [], coordinates=Coordinates.FRACTIONS
         )
         if file := next(filter(os.path.isfile, files), None):
-            labelled.append((entry, file, read_rows(file)))
+            with reading_one_file():
+                labelled.append((entry, file, read_rows(file)))
         else:
             entry.fault = None if tried else f"{line} is not in {path.parent}."
             rest.entries.append(entry)

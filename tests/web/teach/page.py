@@ -1,11 +1,18 @@
 """The teaching page as a user works it. Places are in the image's pixels."""
 
 from contextlib import contextmanager
+from dataclasses import replace
 
 import numpy as np
 
+from detector import Detections
+from detector.teaching.coco import read_marks
+from detector.teaching.marks import rows
+from detector.teaching.model_file import Signature, TaughtModel
 from detector.web.teach.app import make_app
 from tests.web.helpers import running
+
+SECRET = "secret"
 
 
 class Page:
@@ -24,16 +31,24 @@ class Page:
 
     def text(self, selector):
         """What can be seen of it."""
-        element = f"document.querySelector('{selector}')"
+        element = f"document.querySelector({selector!r})"
         return self.browser.value(f"{element}.checkVisibility() ? {element}.innerText : ''")
 
     def wait_for_text(self, selector, part):
         self.browser.wait_for(
-            f"document.querySelector('{selector}').textContent.includes({part!r})"
+            f"document.querySelector({selector!r})?.textContent.includes({part!r})"
         )
 
     def wait_until_saved(self):
         self.wait_for_text("#saving", "All saved")
+
+    def wait_until_ready(self):
+        """Wait for as long as the page gives a user to look at what is new."""
+        self.browser.wait_for("document.querySelector('[data-ready=true]:enabled') !== null")
+
+    def finish(self):
+        self.wait_until_ready()
+        self.browser.type("Enter")
 
     def count(self, kind):
         return self.browser.value(f"document.querySelectorAll('.box.{kind}').length")
@@ -57,7 +72,7 @@ class Page:
     def draw(self, box):
         self.drag(box[:2], box[2:4])
 
-    def draw_turned(self, corners):
+    def draw_rotated(self, corners):
         """Along the box, and then out to its side."""
         self.drag((corners[0] + corners[3]) / 2, (corners[1] + corners[2]) / 2)
         self.click(corners[2])
@@ -65,5 +80,26 @@ class Page:
 
 @contextmanager
 def served(session, browser, port=0):
-    with running(make_app(session), port) as url:
-        yield Page(browser, url)
+    with running(make_app(session, SECRET), port) as url:
+        yield Page(browser, f"{url}/{SECRET}")
+
+
+def offer(session, detector, boxes, label="target"):
+    """Put in a model that finds these boxes in every image, as if a round had just ended."""
+    marks, status = session.marks(), session.learner.status
+    ids = {label: marks.id_of[label] for label in detector.labels}
+    model = TaughtModel(detector, Signature(marks.id, "", "", ids, False, False))
+    boxes = np.reshape(boxes, (-1, 4)).astype(float)
+    found = Detections(boxes, np.full(len(boxes), 0.9), np.full(len(boxes), label))
+    session._detect = lambda *arguments: found
+    session.learner.status = replace(status, model=model, number=status.number + 1)
+
+
+def on_disk(page, session, name="0.png", kind="object"):
+    page.wait_until_saved()
+    image = read_marks(session.store.path).images.get(name)
+    return image.of_kind(kind) if image else []
+
+
+def assert_at(boxes, expected):
+    np.testing.assert_allclose(rows(boxes), np.reshape(expected, (-1, 5)), atol=1.5)

@@ -9,23 +9,29 @@ from detector.teaching.session import Session
 from detector.web.teach import views
 from detector.web.teach.app import make_app
 
-BOX = {"x": 1, "y": 2, "width": 30, "height": 20, "label": "nut"}
+BOX = {"x": 1, "y": 2, "width": 30, "height": 20, "label": "id"}
 
 
 class Client:
     def __init__(self, folder):
-        self.http = TestClient(make_app(Session(folder)), "http://127.0.0.1")
-        self._folder = self.http.get("/api/folder").json()["id"]
+        self.app = make_app(Session(folder), "secret")
+        self.http = TestClient(self.app, "http://127.0.0.1/secret")
+        self.ask("labels/add", json={"id": "id", "name": "nut"})
 
     def ask(self, path, image="0.png", **body):
-        query = {"image": image, "folder": self._folder}
-        return self.http.request("POST" if body else "GET", f"/api/{path}", params=query, **body)
+        method = "POST" if body else "GET"
+        return self.http.request(method, f"/api/{path}", params={"image": image}, **body)
+
+    def edit(self, edit, **more):
+        return self.ask(
+            "marks", json={"photo": self.ask("marks").json()["photo"], "edit": edit}, **more
+        )
 
 
 def test_only_the_page_and_the_folders_images_are_served(photos, tmp_path):
     Image.new("RGB", (9, 9)).save(tmp_path / "outside.png")
     client = Client(photos.folder)
-    client.ask("marks", json={"add": [BOX]})
+    assert client.edit({"add": {"a": BOX}}).status_code == 200
     assert client.ask("picture").headers["content-type"] == "image/jpeg"
     for name in ("../outside.png", str(tmp_path / "outside.png"), "detector-marks.json"):
         assert "There is no image" in client.ask("picture", name).json()["detail"]
@@ -34,35 +40,47 @@ def test_only_the_page_and_the_folders_images_are_served(photos, tmp_path):
     assert client.http.get("/?name=../app.py").status_code == 404
 
 
-def test_other_sites_and_the_tabs_of_other_folders_change_nothing(photos):
-    client, edit = Client(photos.folder), {"add": [BOX]}
+def test_other_sites_change_nothing(photos):
+    client = Client(photos.folder)
     for headers in ({"Origin": "https://site.example"}, {"Host": "site.example"}):
-        assert client.ask("marks", json=edit, headers=headers).status_code == 403
-    assert client.http.post("/api/marks?image=0.png&folder=other", json=edit).status_code == 409
-    assert client.ask("marks").json()["boxes"] == []
+        assert client.edit({"add": {"a": BOX}}, headers=headers).status_code == 403
+    assert client.ask("marks").json()["boxes"] == {}
+
+
+def test_nothing_is_served_without_the_secret_and_a_ticket_gives_it_once(photos):
+    app = Client(photos.folder).app
+    http = TestClient(app, "http://127.0.0.1")
+    for start in ("", "/secre", "/secrets", "/%FF", "/other/secret"):
+        for path in ("/", "/main.js", "/api/folder", "/api/picture?image=0.png"):
+            assert http.get(start + path).status_code == 403
+        assert http.post(f"{start}/api/train", json={"deep": True}).status_code == 403
+    assert http.get(f"/{app.ticket}").url.path == http.get("/secret").url.path == "/secret/"
+    assert http.get(f"/{app.ticket}").status_code == 403
 
 
 @pytest.mark.parametrize(
-    ("body", "status"),
+    ("edit", "status"),
     [
-        ({"json": {"add": [BOX | {"width": 0}]}}, 422),
-        ({"json": {"add": [BOX | {"x": "left"}]}}, 422),
-        ({"json": {"add": [BOX, BOX | {"x": 5000}]}}, 400),
-        ({"json": {"boxes": [BOX]}}, 422),
-        ({"content": b"\xff{"}, 422),
-        ({"content": b" " * (9 << 20)}, 413),
+        ({"add": {"a": BOX | {"width": 0}}}, 422),
+        ({"add": {"a": BOX | {"x": "left"}}}, 422),
+        ({"add": {"a": BOX, "b": BOX | {"x": 5000}}}, 400),
+        ({"add": {"a": BOX, "b": BOX | {"label": "unknown"}}}, 400),
+        ({"boxes": {"a": BOX}}, 422),
+        ({"add": {" " * (9 << 20): BOX}}, 413),
     ],
 )
-def test_a_bad_edit_is_refused_whole(photos, body, status):
+def test_a_bad_edit_is_refused_whole(photos, edit, status):
     client = Client(photos.folder)
-    assert client.ask("marks", **body).status_code == status
-    assert client.ask("marks").json()["boxes"] == []
+    assert client.edit(edit).status_code == status
+    assert client.ask("marks", content=b"\xff{").status_code == 422
+    assert client.ask("marks").json()["boxes"] == {}
 
 
 def test_a_save_that_fails_is_no_refusal_so_that_the_page_sends_it_again(photos):
     client = Client(photos.folder)
+    body = {"photo": client.ask("marks").json()["photo"], "edit": {"add": {"a": BOX}}}
     (photos.folder / "detector-marks.json").write_text("{")
-    assert client.ask("marks", json={"add": [BOX]}).status_code == 503
+    assert client.ask("marks", json=body).status_code == 503
 
 
 def test_the_picture_is_what_the_detector_sees(tmp_path):
@@ -75,7 +93,7 @@ def test_the_picture_is_what_the_detector_sees(tmp_path):
         Image.open(io.BytesIO(client.ask("picture", name).content))
         for name in ("side.jpg", "deep.tif")
     )
-    assert list(side.size) == client.ask("marks", "side.jpg").json()["size"] == [20, 40]
+    assert list(side.size) == client.ask("marks", "side.jpg").json()["photo"]["size"] == [20, 40]
     assert (deep.format, deep.size, deep.mode) == ("JPEG", (40, 20), "L")
 
 

@@ -1,15 +1,20 @@
 // Everything that a button or a key can do. A command is off while its `can` is false.
 
+import { onceSeen } from "./attention.js";
 import { $ } from "./dom.js";
 import * as editing from "./editing.js";
+import { showEnding } from "./ending.js";
 import { around, clamp, grown, shifted } from "./geometry.js";
 import { showHelp } from "./help.js";
+import { canRedo, canUndo, redo, undo } from "./history.js";
 import { neighbour } from "./images.js";
+import { chooseLabel, relabel } from "./labels.js";
+import { showUnmatched } from "./notices.js";
 import { cancelGesture } from "./pointer.js";
 import { isMendable } from "./stage.js";
-import { changed, currentLabel, marks, proposals, state } from "./state.js";
+import { changed, currentLabel, everything, isSameLabel, marks, notify, proposals, state } from "./state.js";
 import { ask, awaitsProposals, open } from "./sync.js";
-import { fit, middle, pan, toImage, view, zoom } from "./viewport.js";
+import { fit, imageSize, middle, pan, toImage, view, zoom } from "./viewport.js";
 
 const NEW_SIDE = 80; // pixels of the screen, for a box that is made by key
 const PAN_STEP = 60;
@@ -26,21 +31,31 @@ const goTo = (target) => ({ can: () => Boolean(target()) && !state.draft, run: (
 /** As large as the label's last box, since objects are alike. */
 function newBox() {
   const label = currentLabel();
-  const side = Math.min(NEW_SIDE / view.scale, ...state.saved.size);
-  const { width = side, height = side } = marks().boxes.findLast((box) => box.label === label) ?? {};
-  editing.add({ ...around(toImage(middle()), width, height), label });
+  const side = Math.min(NEW_SIDE / view.scale, ...imageSize());
+  const { width = side, height = side } = marks().boxes.findLast((box) => isSameLabel(box.label, label)) ?? {};
+  editing.add(around(toImage(middle()), width, height));
 }
 
 function reachBy(step) {
   changed({ reach: clamp(state.reach + step, +$("#reach input").min, +$("#reach input").max), selected: null });
 }
 
+// An image must not be finished as empty only because its proposals are still on their way.
+const canFinish = () => isOpen() && state.status?.image === state.name && (marks().done || !awaitsProposals());
+const finish = () => (marks().done ? editing.finish() : onceSeen(editing.finish));
+
+/** Until a model has looked at it, an image without boxes is more likely unmarked than empty. */
+function finishByKey() {
+  if (marks().done || everything().length || state.status.model) finish();
+  else notify("Draw a box around each object first. If there is none, click “No objects here”.");
+}
+
 export const commands = {
   uprightTool: tool("upright"),
-  turnedTool: tool("turned"),
+  rotatedTool: tool("rotated"),
   panTool: tool("pan"),
-  undo: { can: () => editing.canUndo() && !state.draft, run: editing.undo },
-  redo: { can: () => editing.canRedo() && !state.draft, run: editing.redo },
+  undo: { can: () => canUndo() && !state.draft, run: undo },
+  redo: { can: () => canRedo() && !state.draft, run: redo },
   zoomIn: { can: isOpen, run: () => zoom(1.4) },
   zoomOut: { can: isOpen, run: () => zoom(1 / 1.4) },
   fit: { can: isOpen, run: fit },
@@ -52,10 +67,12 @@ export const commands = {
     run: () => editing.answerSelected((box) => editing.accept([box])),
   },
   reject: { can: () => isOpen() && state.selected, run: () => editing.answerSelected(editing.discard) },
-  acceptAll: { can: hasProposals, run: () => editing.accept(proposals()) },
-  rejectAll: { can: hasProposals, run: () => editing.reject(proposals()) },
-  // An image must not be finished as empty only because its proposals are still on their way.
-  finish: { can: () => isOpen() && state.status && (marks().done || !awaitsProposals()), run: editing.finish },
+  acceptAll: { can: hasProposals, run: () => onceSeen(() => editing.accept(proposals())) },
+  rejectAll: { can: hasProposals, run: () => onceSeen(() => editing.reject(proposals())) },
+  finish: { can: canFinish, run: finish },
+  finishByKey: { can: canFinish, run: finishByKey },
+  chooseLabel: { run: chooseLabel },
+  relabel: { can: canMend, run: relabel },
   reopen: { can: () => isOpen() && marks().done, run: editing.reopen },
   select: { can: isOpen, run: editing.selectNext },
   deselect: { run: () => (cancelGesture(), changed({ selected: null })) },
@@ -70,6 +87,8 @@ export const commands = {
   turn: { can: canMend, run: (degrees) => mendSelected((box) => ({ ...box, angle: box.angle + degrees })) },
   reach: { run: reachBy },
   retrain: { run: () => ask("train", { deep: $("#deep input").checked }) },
+  ending: { run: showEnding },
+  unmatched: { run: showUnmatched },
   help: { run: () => showHelp(false) },
 };
 
@@ -86,4 +105,12 @@ document.addEventListener("click", ({ target, detail }) => {
     $("#stage").focus({ preventScroll: true });
   }
   if (button?.dataset.do) run(button.dataset.do);
+});
+
+// The same after a choice from a menu with the mouse. With the keyboard, the arrows go on choosing.
+let isUsingMouse = false;
+document.addEventListener("pointerdown", () => (isUsingMouse = true), true);
+document.addEventListener("keydown", () => (isUsingMouse = false), true);
+document.addEventListener("change", ({ target }) => {
+  if (isUsingMouse && target.matches("select") && !target.closest("dialog")) $("#stage").focus({ preventScroll: true });
 });

@@ -37,5 +37,12 @@ export function whenChanged(draw) {
   };
 }
 
+/** A file name that loses its middle where there is no room, since names often differ at the end. */
+export function fileName(name) {
+  const letters = [...name];
+  const parts = [letters.slice(0, -12), letters.slice(-12)].map((part) => html("span", {}, part.join("")));
+  return html("span", { class: "file", title: name }, ...parts);
+}
+
 export const counted = (count, noun) =>
   `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : noun.endsWith("x") ? "es" : "s"}`;

@@ -1,76 +1,73 @@
-// What the user can do to the open image's marks, and the undoing of it.
+// What the user can do to the open image's marks.
 
-import { centre, contains, enclosing, keyOf, settled } from "./geometry.js";
-import { changed, everything, marks, notify, proposals, state } from "./state.js";
+import { showEnding } from "./ending.js";
+import { contains, enclosing, overlap, placeOf, settled } from "./geometry.js";
+import { perform } from "./history.js";
+import { changed, currentLabel, everything, isSameLabel, labels, marks, newId, proposals, state } from "./state.js";
 import { open, send } from "./sync.js";
-import { reveal } from "./viewport.js";
+import { imageSize, reveal } from "./viewport.js";
 
-const [undone, made] = [[], []]; // {name, edit, inverse}
+const [SAME_OBJECT, SAME_PLACE] = [0.3, 0.5]; // IoU with a box of the same label, and of another, as on the server
 
-export const canUndo = () => made.length > 0;
-export const canRedo = () => undone.length > 0;
+const byId = (boxes) => Object.fromEntries(boxes.map(({ id, ...box }) => [id, box]));
 
-export function forgetHistory() {
-  made.length = undone.length = 0;
-}
-
-function commit({ add = [], remove = [], done = null }, answered = []) {
-  const before = marks();
-  const [present, going] = [before.boxes, remove].map((boxes) => new Set(boxes.map(keyOf)));
-  add = add.filter((box) => !present.has(keyOf(box)) || going.has(keyOf(box)));
-  const edit = { add, remove, done };
-  const inverse = { add: remove, remove: add, done: done === null ? null : before.done };
-  made.push({ name: state.name, edit, inverse });
-  undone.length = 0;
-  const gone = new Set(answered.map((box) => keyOf({ ...box, kind: "object" })));
-  changed({ proposals: state.proposals.filter(({ box }) => !gone.has(keyOf(box))), selected: null });
-  send(edit);
-}
-
-async function replay(from, to, part) {
-  const step = from.at(-1);
-  if (!step) return;
-  if (step.name !== state.name) await open(step.name);
-  if (step !== from.at(-1) || step.name !== state.name || !state.saved) return;
-  to.push(from.pop());
+/** `areAnswers` says that the added boxes come from proposals, which another tab may have answered too. */
+function commit({ add = [], remove = [], done = null, areAnswers = false }) {
+  const [before, { photo }] = [marks(), state.saved];
+  const seen = before.boxes.map(({ id }) => id);
+  const proposed = areAnswers ? add.map(({ id }) => id) : [];
+  const checked = labels().map(({ ids }) => ids[0]);
+  const edit = { add: byId(add), remove: byId(remove), done, checked, seen, proposed };
+  const wasDone = done === null ? null : before.checked !== null;
+  const inverse = { add: edit.remove, remove: edit.add, done: wasDone, checked: before.checked, seen };
   changed({ selected: null });
-  send(step[part]);
+  perform(["marks", { photo, edit }], ["marks", { photo, edit: inverse }], state.name);
 }
 
-export const undo = () => replay(made, undone, "inverse");
-export const redo = () => replay(undone, made, "edit");
-
-function asMark({ x, y, width, height, angle, label, kind }) {
-  const mark = { x, y, width, height, angle, label, kind: kind === "proposal" ? "object" : kind };
-  return settled(mark, state.saved.size);
+function dropProposals(isAnswered) {
+  changed({ proposals: state.proposals.filter((box) => !isAnswered(box)) });
 }
 
-const asRejection = (box) => asMark({ ...enclosing(box), label: box.label, kind: "rejected" });
+const answers = (mark, box) => overlap(mark, box) > (isSameLabel(mark.label, box.label) ? SAME_OBJECT : SAME_PLACE);
 
-/** A box that is drawn on a proposal answers it. */
+/** A box as it is saved. A proposal becomes an object with an id of its own. */
+function toMark({ id, x, y, width, height, angle, label, kind }) {
+  const identity = kind === "proposal" ? { id: newId(), kind: "object" } : { id, kind };
+  return settled({ x, y, width, height, angle, label, ...identity }, imageSize());
+}
+
+const toRejection = (box) => toMark({ ...enclosing(box), id: newId(), label: box.label, kind: "rejected" });
+
+export function addLabel(name) {
+  const id = newId();
+  send("labels/add", { id, name: name.trim() });
+  changed({ label: id });
+}
+
 export function add(box) {
-  const mark = asMark({ ...box, kind: "object" });
-  const isUnder = (each) => contains(each, centre(mark)) && contains(mark, centre(each));
-  commit({ add: [mark] }, proposals().filter(isUnder));
-  changed({ selected: mark, drawn: keyOf(mark) });
+  if (!labels().length) addLabel("object");
+  const mark = toMark({ ...box, id: newId(), label: currentLabel(), kind: "object" });
+  commit({ add: [mark] });
+  dropProposals((each) => answers(mark, each));
+  changed({ selected: mark, selectedBy: "drawing" });
 }
 
 /** To mend a proposal is to accept it. */
 export function mend(old, box) {
-  const mark = asMark(box);
-  if (keyOf(mark) === keyOf(old)) return;
-  if (old.kind === "proposal") commit({ add: [mark] }, [old]);
-  else commit({ add: [mark], remove: [old] });
-  changed({ selected: mark });
+  const mark = toMark(box);
+  if (placeOf(mark) === placeOf(old) && isSameLabel(mark.label, old.label)) return;
+  commit({ add: [mark], remove: old.kind === "proposal" ? [] : [old] });
+  dropProposals((each) => each === old || answers(mark, each));
+  changed({ selected: mark, selectedBy: "mending" });
 }
 
-export function accept(boxes) {
-  if (boxes.length) commit({ add: boxes.map(asMark) }, boxes);
+function answer(boxes, convert, done = null) {
+  commit({ add: boxes.map(convert), done, areAnswers: true });
+  dropProposals((box) => boxes.includes(box));
 }
 
-export function reject(boxes) {
-  if (boxes.length) commit({ add: boxes.map(asRejection) }, boxes);
-}
+export const accept = (boxes) => answer(boxes, toMark);
+export const reject = (boxes) => answer(boxes, toRejection);
 
 /** Rejects a proposal, and takes away any other box. */
 export function discard(box) {
@@ -82,34 +79,32 @@ export const reopen = () => commit({ done: false });
 
 /** Accepts the proposals on show: whatever then has no box is background. */
 export function finish() {
-  const rest = proposals();
-  if (!marks().done) commit({ add: rest.map(asMark), done: true }, rest);
-  if (state.status.next && state.status.next !== state.name) open(state.status.next);
-  else notify("Every image is done. The model is saved once training ends.");
+  if (!marks().done) answer(proposals(), toMark, true);
+  if (state.status.next) open(state.status.next);
+  else showEnding();
 }
 
 export function select(box) {
-  changed({ selected: box ?? null, drawn: null });
+  changed({ selected: box ?? null, selectedBy: "choosing" });
   if (box) reveal(box);
 }
 
-/** Through the proposals, best first, and then the other boxes. */
+/** Steps through the proposals, best first, and then the other boxes. */
 export function selectNext(step) {
   const boxes = [...proposals(), ...marks().boxes];
-  const at = boxes.findIndex((box) => state.selected && keyOf(box) === keyOf(state.selected));
+  const at = boxes.findIndex(({ id }) => id === state.selected?.id);
   select(boxes.at(at < 0 ? Math.min(step, 0) : (at + step) % boxes.length));
 }
 
 /** After a key has answered a proposal, the next one is selected. */
-export function answerSelected(answer) {
-  const box = state.selected;
-  const at = proposals().findIndex((each) => keyOf(each) === keyOf(box));
-  answer(box);
+export function answerSelected(action) {
+  const at = proposals().indexOf(state.selected);
+  action(state.selected);
   if (at >= 0) select(proposals()[at] ?? proposals()[0]);
 }
 
-/** The smallest, so that a box inside another can be reached. */
-export function boxAt(point, slack) {
-  const hits = everything().filter((box) => contains(box, point, slack));
+/** Returns the smallest box at a point, so that one inside another can be reached. */
+export function boxAt(point, slack, boxes = everything()) {
+  const hits = boxes.filter((box) => contains(box, point, slack));
   return hits.sort((a, b) => a.width * a.height - b.width * b.height)[0] ?? null;
 }

@@ -1,7 +1,7 @@
-// A box is {x, y, width, height} in the image's pixels, turned clockwise about its centre by `angle`.
+// A box is {x, y, width, height} in the image's pixels, rotated clockwise about its centre by `angle`.
 
 const RADIANS = Math.PI / 180;
-const SMALLEST = 2; // pixels
+export const SMALLEST = 2; // pixels
 
 export const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
 export const centre = (box) => [box.x + box.width / 2, box.y + box.height / 2];
@@ -78,6 +78,21 @@ export function settled(box, [width, height]) {
   return inside;
 }
 
-/** Equal boxes are the same box, here as on the server. */
-export const keyOf = ({ x, y, width, height, angle, label, kind }) =>
-  [x, y, width, height, angle, kind, label].join();
+/** Tells boxes apart by place and kind, whatever their labels. */
+export const placeOf = ({ x, y, width, height, angle, kind }) => [x, y, width, height, angle, kind].join();
+
+/** The IoU of the upright boxes around two boxes. */
+export function overlap(first, second) {
+  const [a, b] = [first, second].map((box) => (box.angle ? enclosing(box) : box));
+  const shared = (start, side) =>
+    Math.max(Math.min(a[start] + a[side], b[start] + b[side]) - Math.max(a[start], b[start]), 0);
+  const area = shared("x", "width") * shared("y", "height");
+  return area / (a.width * a.height + b.width * b.height - area);
+}
+
+/** Whether a point lies in the ellipse that fits in a box, after `inset` is taken off each side. */
+export function isInMiddle(box, point, inset) {
+  const [x, y] = toBox(box, point);
+  const [a, b] = [box.width, box.height].map((side) => Math.max(side / 2 - inset, side / 4));
+  return Math.hypot(x / a, y / b) <= 1;
+}

@@ -1,8 +1,8 @@
 // The list of images. Only the rows in sight exist, so its length costs nothing.
 
 import { Refusal, picture } from "./api.js";
-import { $, counted, html, say, whenChanged } from "./dom.js";
-import { changed, state } from "./state.js";
+import { $, counted, fileName, html, say, whenChanged } from "./dom.js";
+import { changed, labels, state } from "./state.js";
 import { open } from "./sync.js";
 
 const ROW = 52; // pixels, as in page.css
@@ -14,18 +14,33 @@ const FILTERS = {
   done: (mark) => mark?.state === "done",
 };
 
+const LABEL = "label:"; // begins the value of a filter by label
+
 const list = $("#images");
 const thumbnails = new Map(); // null for an image that has none
 let [listed, marked, inSight] = [[], new Map(), []];
 let [listedFor, isLoading] = [[], false];
 
+function forgetThumbnails() {
+  thumbnails.forEach((url) => URL.revokeObjectURL(url));
+  thumbnails.clear();
+}
+
+const drawLabelFilters = whenChanged((choices) => {
+  const chosen = $("#filter").value;
+  $("#filter optgroup").replaceChildren(...choices.map(([id, name]) => html("option", { value: LABEL + id }, name)));
+  $("#filter").value = chosen;
+  $("#filter").value ||= "all";
+});
+
 /** The open image stays in the list, whatever the filter. */
 function relist() {
-  const inputs = [state.overview, $("#filter").value, state.name];
+  const inputs = [state.overview, state.folder, $("#filter").value, state.name];
   if (inputs.every((each, at) => each === listedFor[at])) return;
+  if (state.folder !== listedFor[1]) forgetThumbnails(); // a name may be another photograph's now
   listedFor = inputs;
   marked = new Map(state.overview.images.map((each) => [each.name, each]));
-  const passes = FILTERS[$("#filter").value];
+  const passes = FILTERS[$("#filter").value] ?? ((mark) => mark && Object.hasOwn(mark.boxes, $("#filter").value.slice(LABEL.length)));
   listed = state.folder.images.filter((name) => name === state.name || passes(marked.get(name)));
   $("#rows").style.height = `${listed.length * ROW}px`;
 }
@@ -60,11 +75,12 @@ function describe(name) {
   if (state.status?.unreadable.includes(name)) return ["unreadable", "Unreadable"];
   if (!mark) return name === state.status?.next ? ["next", "Most useful next"] : ["new", "Not marked"];
   const word = { done: "✓ Done", started: "Started", unchecked: "New label" }[mark.state];
-  return [mark.state, `${word} · ${counted(mark.boxes, "box")}`];
+  const boxes = Object.values(mark.boxes).reduce((sum, count) => sum + count, 0);
+  return [mark.state, `${word} · ${counted(boxes, "box")}`];
 }
 
 function newRow(name) {
-  const parts = [["thumbnail"], ["name", name], ["note"]].map(([kind, text]) => html("span", { class: kind }, text));
+  const parts = [html("span", { class: "thumbnail" }), fileName(name), html("span", { class: "note" })];
   return html("button", { title: name, click: () => open(name) }, ...parts);
 }
 
@@ -91,6 +107,7 @@ const scrollToOpen = whenChanged((name) => {
 });
 
 export function drawImages() {
+  drawLabelFilters(labels().map(({ ids, name }) => [ids[0], name]));
   relist();
   scrollToOpen(state.name, $("#filter").value);
   const first = Math.floor(list.scrollTop / ROW);

@@ -1,16 +1,19 @@
 // Starts the page.
 
-import { connect, get } from "./api.js";
+import { get } from "./api.js";
+import { awaitGlance, noteProposalsInSight } from "./attention.js";
 import { drawBars } from "./bars.js";
 import { $, say } from "./dom.js";
+import { drawEnding } from "./ending.js";
 import { showHelp } from "./help.js";
 import { drawImages } from "./images.js";
 import "./keys.js";
 import { drawLabels } from "./labels.js";
 import { drawModel } from "./model.js";
+import { drawNotices } from "./notices.js";
 import { drawStage } from "./stage.js";
 import { changed, onChange } from "./state.js";
-import { keepInStep, open } from "./sync.js";
+import { ask, keepInStep, open } from "./sync.js";
 
 /** The one in the address, as after a reload; or else the first that is not done. */
 function firstImage({ images }, overview) {
@@ -20,19 +23,26 @@ function firstImage({ images }, overview) {
 }
 
 async function start() {
-  const folder = await connect();
-  const overview = await get("overview");
+  const [folder, overview] = await Promise.all([get("folder"), get("overview")]);
   document.title = `${folder.name} · detector teach`;
   say("#folder-name", folder.name);
-  say("#marks-file", folder.marks_file);
-  say("#model-file", folder.model_file);
   $("#deep").hidden = !folder.offers_deep;
   changed({ folder, overview });
-  open(firstImage(folder, overview));
-  [drawStage, drawBars, drawImages, drawLabels, drawModel].forEach(onChange);
+  const opening = open(firstImage(folder, overview));
+  [drawNotices, drawLabels, drawStage, noteProposalsInSight, drawBars, drawImages, drawModel, drawEnding].forEach(onChange);
   $("#stage").focus({ preventScroll: true });
   if (folder.is_new) showHelp(true);
   keepInStep();
+  await opening;
+  // Whoever comes back to this window may have added or moved files meanwhile.
+  window.addEventListener("focus", () => ask("rescan"));
+  ask("rescan");
+}
+
+for (const dialog of document.querySelectorAll("dialog")) {
+  // The Enter that closes a dialog is often followed by another, before the `close` event arrives.
+  dialog.addEventListener("submit", awaitGlance);
+  dialog.addEventListener("close", () => (awaitGlance(), $("#stage").focus({ preventScroll: true })));
 }
 
 start().catch((error) => say("#problem", error.message, true));

@@ -3,16 +3,17 @@
 import { $ } from "./dom.js";
 import { accept, add, boxAt, discard, mend, select } from "./editing.js";
 import {
-  along, between, centre, clamp, contains, direction, distance, shifted, stretched,
+  SMALLEST, along, between, centre, clamp, contains, direction, distance, isInMiddle, shifted, stretched,
 } from "./geometry.js";
-import { handles, isMendable } from "./stage.js";
-import { changed, currentLabel, state } from "./state.js";
+import { grabbable, handles } from "./stage.js";
+import { changed, currentLabel, isSameLabel, proposals, state } from "./state.js";
 import { refresh } from "./sync.js";
-import { pan, toImage, view, zoom } from "./viewport.js";
+import { imageSize, pan, toImage, view, zoom } from "./viewport.js";
 
 const SLACK = 4; // pixels of the screen: a shorter drag is a click, and a thinner box is a slip
 const GRIP = 7; // how near to a handle counts as on it
 const SNAP = 2; // degrees from upright
+const NUDGE = 0.3; // of a proposal's sides: a shorter drag from its edge was meant to move it
 
 const stage = $("#stage");
 let gesture = null;
@@ -24,47 +25,59 @@ function onStage({ clientX, clientY }) {
 }
 
 const pointOf = (event) => toImage(onStage(event));
-const inImage = (point) => point.map((at, axis) => clamp(at, 0, state.saved.size[axis]));
+const inImage = (point) => point.map((at, axis) => clamp(at, 0, imageSize()[axis]));
 const isDrag = (start, end) => distance(start, end) * view.scale > SLACK;
 const pick = (point) => boxAt(point, SLACK / view.scale);
 const draft = (box) => changed({ draft: { ...box, kind: "draft", label: currentLabel() }, selected: null });
 
+const isThick = (box) => Math.min(box.width, box.height) * view.scale > SLACK;
+const moveBy = (box, [x1, y1], [x2, y2]) => shifted(box, [x2 - x1, y2 - y1]);
+
 function keepDraft() {
-  const box = state.draft;
-  if (Math.min(box.width, box.height) * view.scale > SLACK) add(box);
+  if (isThick(state.draft)) add(state.draft);
 }
 
-function drawing(start) {
+/** `near` is a proposal on whose edge the drag starts: the user either means that, or its neighbour. */
+function drawing(start, near) {
   const from = inImage(start);
+  const isNudge = ([x, y]) => near && Math.max(Math.abs(x - start[0]) / near.width, Math.abs(y - start[1]) / near.height) < NUDGE;
   return {
     move(point) {
       if (!state.draft && !isDrag(start, point)) return;
       const to = inImage(point);
-      draft(state.tool === "turned" ? along(from, to, to) : between(from, to));
+      if (isNudge(point)) changed({ draft: moveBy(near, start, point), selected: near, selectedBy: "mending" });
+      else draft(state.tool === "rotated" ? along(from, to, to) : between(from, to));
     },
     end(point) {
       if (!state.draft) return select(pick(point));
-      return state.tool === "turned" ? widening(from, inImage(point)) : keepDraft();
+      if (state.draft.kind === "proposal") return mend(near, state.draft);
+      return state.tool === "rotated" ? widening(from, inImage(point)) : keepDraft();
     },
   };
 }
 
-/** The second step of a turned box, which lasts until the next click. */
+/** The second step of a rotated box, which lasts until the next click. */
 function widening(start, end) {
   changed({ isSettingWidth: true });
   return { move: (point) => draft(along(start, end, point)), end: keepDraft };
 }
 
+/** A handle that is dragged past the opposite side would flatten the box, which is never meant. */
 function mending(box, start, change) {
   return {
     move(point) {
-      if (state.draft || isDrag(start, point)) changed({ draft: change(point) });
+      if (state.draft || isDrag(start, point)) changed({ draft: change(point), selected: box, selectedBy: "mending" });
     },
-    end: (point) => (state.draft ? mend(box, state.draft) : select(pick(point) ?? box)),
+    end(point) {
+      if (!state.draft) select(pick(point) ?? box);
+      else if (!isFlattened(state.draft, box)) mend(box, state.draft);
+    },
   };
 }
 
-function turned(box, point) {
+const isFlattened = (box, before) => ["width", "height"].some((side) => box[side] <= SMALLEST && box[side] < before[side]);
+
+function rotated(box, point) {
   const angle = direction(centre(box), point) + 90;
   return { ...box, angle: Math.abs(angle) < SNAP ? 0 : angle };
 }
@@ -75,22 +88,29 @@ const panning = (start) => ({
 });
 
 const handleAt = (point) =>
-  handles(state.selected).find((each) => distance(each.point, point) * view.scale <= GRIP);
-const isOnSelected = (point) => isMendable(state.selected) && contains(state.selected, point);
+  handles(grabbable()).find((each) => distance(each.point, point) * view.scale <= GRIP);
 const pans = () => isSpaceDown || state.tool === "pan";
 
-function gestureAt(start) {
-  const [box, handle] = [state.selected, handleAt(start)];
-  if (handle?.side) return mending(box, start, (point) => stretched(box, handle.side, point));
-  if (handle) return mending(box, start, (point) => turned(box, point));
-  if (!isOnSelected(start)) return drawing(start);
-  return mending(box, start, ([x, y]) => shifted(box, [x - start[0], y - start[1]]));
+/** The selected box, or a proposal. Its corners are left free, since neighbours begin there. */
+function movableAt(point) {
+  if (grabbable() && contains(grabbable(), point)) return grabbable();
+  return boxAt(point, 0, proposals().filter((box) => isInMiddle(box, point, SLACK / view.scale)));
 }
 
-function cursorAt(point) {
-  const handle = handleAt(point);
+function gestureAt(start, { shiftKey }) {
+  if (shiftKey) return drawing(start);
+  const [box, handle, movable] = [grabbable(), handleAt(start), movableAt(start)];
+  if (handle?.side) return mending(box, start, (point) => stretched(box, handle.side, point));
+  if (handle) return mending(box, start, (point) => rotated(box, point));
+  if (movable) return mending(movable, start, (point) => moveBy(movable, start, point));
+  const alike = proposals().filter(({ label }) => isSameLabel(label, currentLabel()));
+  return drawing(start, boxAt(start, SLACK / view.scale, alike));
+}
+
+function cursorAt(point, { shiftKey }) {
+  const handle = !shiftKey && handleAt(point);
   if (pans() || (handle && !handle.side)) return "grab";
-  if (!handle) return isOnSelected(point) ? "move" : "";
+  if (!handle) return !shiftKey && movableAt(point) ? "move" : "";
   const eighth = Math.round((direction([0, 0], handle.side) + state.selected.angle + 720) / 45);
   return `${["ew", "nwse", "ns", "nesw"][eighth % 4]}-resize`;
 }
@@ -111,10 +131,10 @@ const handlers = {
     if (event.button === 2 || !event.isPrimary) return;
     stage.setPointerCapture(event.pointerId);
     if (state.isSettingWidth && state.draft) return gesture.move(pointOf(event));
-    gesture = (pans() || event.button === 1 ? panning : gestureAt)(pointOf(event));
+    gesture = (pans() || event.button === 1 ? panning : gestureAt)(pointOf(event), event);
   },
   pointermove(event) {
-    if (!gesture) stage.style.cursor = cursorAt(pointOf(event));
+    if (!gesture) stage.style.cursor = cursorAt(pointOf(event), event);
     else if (event.isPrimary) gesture.move(pointOf(event));
   },
   pointerup(event) {

@@ -1,9 +1,9 @@
 // Draws the image, its boxes, and the handles of the selected one.
 
 import { $, say, svg, whenChanged } from "./dom.js";
-import { clamp, corners, fromBox, keyOf, pointOn } from "./geometry.js";
-import { colourOf, everything, state } from "./state.js";
-import { stageSize, toStage, view } from "./viewport.js";
+import { clamp, corners, fromBox, pointOn } from "./geometry.js";
+import { colourOf, everything, nameOf, state } from "./state.js";
+import { imageSize, stageSize, toStage, view } from "./viewport.js";
 
 const STEM = 22; // pixels of the screen, from a box to the handle that turns it
 const ROOMY = 36; // a side shorter than this has no handle in its middle
@@ -11,6 +11,9 @@ const FAINT = 0.4; // the score under which a proposal is drawn more lightly
 const CORNERS = [[-1, -1], [1, -1], [1, 1], [-1, 1]];
 
 export const isMendable = (box) => Boolean(box) && box.kind !== "rejected";
+
+/** A box that was only just drawn ignores the pointer, since the next one often begins beside or inside it. */
+export const grabbable = () => (state.selectedBy !== "drawing" && isMendable(state.selected) ? state.selected : null);
 
 /** Each has a `point` in the image, and a `side` unless it is the one that turns the box. */
 export function handles(box) {
@@ -29,7 +32,7 @@ export function handles(box) {
 function outline(box, ...classes) {
   const [a, b, c, d] = corners(box);
   const path = `M${a}L${b}L${c}L${d}Z${box.kind === "rejected" ? `L${c}M${b}L${d}` : ""}`;
-  const style = ["rejected", "ignored"].includes(box.kind) ? {} : { "--colour": colourOf(box.label) };
+  const style = ["rejected", "ignored", "earlier"].includes(box.kind) ? {} : { "--colour": colourOf(box.label) };
   if (box.score < FAINT) classes.push("faint");
   const lines = ["casing", "line"].map((name) => svg("path", { class: name, d: path }));
   return svg("g", { class: ["box", box.kind, ...classes].join(" "), style }, ...lines);
@@ -46,25 +49,36 @@ const drawBoxes = whenChanged((boxes) => $("#boxes").replaceChildren(...boxes.ma
 function drawOverlay() {
   const box = state.draft ?? state.selected;
   if (!box || box.kind === "draft") return $("#overlay").replaceChildren(...(box ? [outline(box)] : []));
+  if (!state.draft && state.selectedBy === "drawing") return $("#overlay").replaceChildren(outline(box, "latest"));
   const grips = handles(box);
   const stem = grips.slice(-1).map(({ point }) =>
     svg("path", { class: "stem", d: `M${pointOn(box, [0, -1])}L${point}` }));
   $("#overlay").replaceChildren(outline(box, "selected"), ...stem, ...grips.map(handleShape));
 }
 
-export function describe({ kind, label, score, angle }) {
-  if (kind === "rejected") return label ? `Not ${label}` : "Rejected";
-  const remark = { proposal: ` ${Math.round(100 * score)}%`, ignored: ", ignored" }[kind] ?? "";
-  return `${label}${remark}${angle ? ` · ${Math.round(angle)}°` : ""}`;
+function describeDetails({ kind, label, score, angle }) {
+  if (kind === "rejected") return label ? `Not ${nameOf(label)}` : "Rejected";
+  const remark = { proposal: `${Math.round(100 * score)}%`, ignored: "ignored" }[kind];
+  return [remark, angle && `${Math.round(angle)}°`].filter(Boolean).join(" · ");
+}
+
+export const describe = (box) => `${nameOf(box.label)} ${describeDetails(box)}`;
+
+/** The boxes of the photograph that had this name before. */
+function listEarlierBoxes() {
+  const { boxes = [], scale } = state.saved?.earlier ?? {};
+  return boxes.map(({ x, y, width, height, angle }) =>
+    ({ x: x * scale, y: y * scale, width: width * scale, height: height * scale, angle, kind: "earlier" }));
 }
 
 /** Under the selected box, or over it where there is no room. */
 function drawChoice() {
   const [box, choice] = [state.selected, $("#choice")];
   // Not for a box that was only just drawn: it would lie where the next one begins.
-  choice.hidden = !box || Boolean(state.draft) || keyOf(box) === state.drawn;
+  choice.hidden = !box || Boolean(state.draft) || state.selectedBy === "drawing";
   if (choice.hidden) return;
-  say("#choice-text", describe(box));
+  say("#choice-text", describeDetails(box), true);
+  $("#choice select").hidden = !isMendable(box);
   $("#choice .yes").hidden = box.kind !== "proposal";
   const points = [...corners(box), ...handles(box).map(({ point }) => point)].map(toStage);
   const [xs, ys] = [0, 1].map((axis) => points.map((point) => point[axis]));
@@ -80,13 +94,13 @@ export function drawStage() {
   $("#fault").hidden = !state.fault;
   say("#fault p", state.fault?.message ?? "");
   if (state.saved) {
-    const [width, height] = state.saved.size.map((side) => `${side}px`);
+    const [width, height] = imageSize().map((side) => `${side}px`);
     Object.assign(picture.style, { width, height, transform });
     picture.classList.toggle("enlarged", view.scale > 6);
   }
   for (const layer of ["#boxes", "#overlay"]) $(layer).setAttribute("transform", transform);
-  const selected = state.selected && keyOf(state.selected);
-  drawBoxes(everything().filter((box) => keyOf(box) !== selected), state.overview.labels);
+  const others = everything().filter(({ id }) => id !== state.selected?.id);
+  drawBoxes([...listEarlierBoxes(), ...others], state.overview.labels);
   drawOverlay();
   drawChoice();
 }

@@ -1,17 +1,19 @@
-// Keeping the state and the server in step: edits go out in order, and news comes in by polling.
+// Keeping the state and the server in step: changes go out in order, and news comes in by polling.
 
 import { Refusal, get, picture, post, sleep } from "./api.js";
+import { awaitGlance, replaceProposals } from "./attention.js";
 import { $ } from "./dom.js";
-import { keyOf } from "./geometry.js";
-import { changed, everything, notify, state } from "./state.js";
+import { placeOf } from "./geometry.js";
+import { applyEdit, changed, everything, hasLabel, notify, state } from "./state.js";
 import { fit } from "./viewport.js";
 
 const [BUSY_POLL, CALM_POLL, RETRY] = [120, 800, 1000]; // milliseconds
 
 let openings = 0;
-let epoch = 0; // counts edits and openings: an answer asked for before the last of them is stale
+let epoch = 0; // counts changes and openings: an answer asked for before the last of them is stale
 const known = { overview: null, marks: null, proposals: null }; // the versions that are on show
 let hasLooked = false;
+let isProposing = false;
 let wake = () => {};
 
 export function refresh() {
@@ -24,7 +26,7 @@ export async function open(name) {
   history.replaceState(null, "", `#${encodeURIComponent(name)}`);
   changed({ name, saved: null, fault: null, proposals: [], selected: null, draft: null });
   try {
-    const [saved, url] = await Promise.all([savedMarks(name), picture(name)]);
+    const [saved, url] = await Promise.all([fetchMarks(name), picture(name)]);
     if (own !== openings) return URL.revokeObjectURL(url);
     URL.revokeObjectURL($("#picture").src);
     $("#picture").src = url;
@@ -34,52 +36,65 @@ export async function open(name) {
     hasLooked = false;
     changed({ saved });
     fit();
+    awaitGlance();
   } catch (error) {
     if (own === openings) changed({ fault: error });
   }
   refresh();
 }
 
-/** Once its edits have arrived, unless they are stuck. */
-async function savedMarks(name) {
+/** Waits until the image's edits have arrived, unless they are stuck. */
+async function fetchMarks(name) {
   while (!state.unsaved && state.pending.some((each) => each.name === name)) await sleep(20);
   return get("marks", { image: name });
 }
 
-export function send(edit) {
+/** Queues a change: to the image `name`, or else to the whole folder. */
+export function send(path, body, name) {
   epoch += 1;
-  changed({ pending: [...state.pending, { name: state.name, edit }] });
+  changed({ pending: [...state.pending, { path, body, name }] });
   if (state.pending.length === 1) flush();
 }
 
-/** An edit is sent until it is saved, which does no harm if only the answer was lost. */
+/** A change is sent until it is saved, which does no harm if only the answer was lost. */
 async function flush() {
   while (state.pending.length) {
-    const [{ name, edit }] = state.pending;
+    const [{ path, body, name }] = state.pending;
     try {
-      const saved = await post("marks", edit, { image: name });
-      if (name === state.name && state.saved) takeUp(saved, edit);
-      changed({ pending: state.pending.slice(1), unsaved: null });
+      const answer = await post(path, body, name && { image: name });
+      if (!name) {
+        known.marks = null;
+        await takeOverview(answer);
+      } else if (name === state.name && state.saved && answer) {
+        takeMarks(answer, applyEdit(state.saved, body.edit));
+      }
     } catch (error) {
-      if (error instanceof Refusal) {
-        notify(`Your change to ${name} was refused. ${error.message}`);
-        changed({ pending: state.pending.slice(1), unsaved: null });
-      } else {
+      if (!(error instanceof Refusal)) {
         changed({ unsaved: error.message });
         await sleep(RETRY);
+        continue;
       }
+      changed({ refusals: [...state.refusals, `A change${name ? ` to ${name}` : ""} was not saved. ${error.message}`] });
     }
+    epoch += 1;
+    changed({ pending: state.pending.slice(1), unsaved: null });
   }
   refresh();
 }
 
-/** Says so if the marks differ by more than our own `edit`. A label's name may change unsaid. */
-function takeUp(saved, edit = { add: [], remove: [] }) {
-  const placeOf = (box) => keyOf({ ...box, label: null });
-  const ours = new Set([...edit.add, ...edit.remove].map(placeOf));
-  const summary = ({ boxes }) => boxes.map(placeOf).filter((key) => !ours.has(key)).sort().join();
-  if (summary(saved) !== summary(state.saved)) {
-    notify("This image was changed in another tab. You now see the changes of both.");
+async function takeOverview(overview) {
+  const isRelisted = overview.listing !== state.overview.listing;
+  changed({ overview });
+  if (isRelisted) changed({ folder: await get("folder") });
+}
+
+/** Says so if the boxes are not those that this tab expected. */
+function takeMarks(saved, expected) {
+  if (saved.photo.sha256 !== state.saved.photo.sha256) return; // the next poll opens the new photograph
+  const summarise = ({ boxes }) => Object.values(boxes).filter(hasLabel).map(placeOf).sort().join();
+  if (expected && summarise(saved) !== summarise(expected)) {
+    notify("This image was also changed in another tab. You now see it as it is saved.");
+    awaitGlance();
   }
   changed({ saved });
 }
@@ -87,16 +102,14 @@ function takeUp(saved, edit = { add: [], remove: [] }) {
 /** A selected proposal stays until it is answered, so that it cannot change under the pointer. */
 const isBusy = () => state.pending.length || state.draft || state.selected?.kind === "proposal";
 
-let isProposing = false;
-
 async function fetchProposals(version) {
-  const own = epoch;
+  const [own, hasModel] = [epoch, Boolean(state.status.model)];
   isProposing = true;
   try {
-    const proposals = await get("proposals", { image: state.name });
+    const found = await get("proposals", { image: state.name });
     if (own === epoch && !isBusy()) {
-      [known.proposals, hasLooked] = [version, true];
-      changed({ proposals });
+      [known.proposals, hasLooked] = [version, hasModel || found.length > 0];
+      replaceProposals(found.map(({ box, ...scores }, at) => ({ ...box, ...scores, id: `${at}`, kind: "proposal" })));
     }
   } catch (error) {
     if (error instanceof Refusal && own === epoch) {
@@ -109,32 +122,35 @@ async function fetchProposals(version) {
   if (own !== epoch) refresh();
 }
 
-const proposalsVersion = () => `${state.status.version} ${state.status.model?.number}`;
-
 /** Whether the model has yet to look at the open image. */
-export const awaitsProposals = () => Boolean(state.status?.model) && !hasLooked;
+export const awaitsProposals = () => state.status?.image !== state.name || (Boolean(state.status.model) && !hasLooked);
 
 async function poll() {
-  const own = epoch;
-  const status = await get("status", { image: state.name });
+  const [own, image] = [epoch, state.name];
+  const status = await get("status", { image });
+  changed({ status: { ...status, image }, offline: null });
   if (status.version !== known.overview) {
-    changed({ overview: await get("overview") });
+    const overview = await get("overview");
+    if (own !== epoch) return;
+    await takeOverview(overview);
     known.overview = status.version;
   }
-  changed({ status, offline: null });
-  if (state.fault && !(state.fault instanceof Refusal)) open(state.name);
-  if (!state.saved || state.pending.length || own !== epoch) return;
+  if (own !== epoch) return;
+  if (state.fault && !(state.fault instanceof Refusal)) return open(image);
+  if (!state.saved || state.pending.length) return;
+  if (status.sha256 !== state.saved.photo.sha256) {
+    notify(`${image} was changed, moved or removed. Its marks stay with the photograph that you saw.`);
+    return open(image);
+  }
   if (status.version !== known.marks) {
-    const saved = await get("marks", { image: state.name });
+    const saved = await get("marks", { image });
     if (own !== epoch) return;
+    takeMarks(saved, known.marks && state.saved);
     known.marks = status.version;
-    takeUp(saved);
-    const selected = state.selected && keyOf(state.selected);
-    changed({ selected: everything().find((box) => keyOf(box) === selected) ?? null });
+    changed({ selected: everything().find(({ id }) => id === state.selected?.id) ?? null });
   }
-  if (proposalsVersion() !== known.proposals && !isProposing && !isBusy()) {
-    fetchProposals(proposalsVersion());
-  }
+  const version = `${status.version} ${status.model?.number}`;
+  if (version !== known.proposals && !isProposing && !isBusy()) fetchProposals(version);
 }
 
 export async function keepInStep() {
@@ -146,15 +162,8 @@ export async function keepInStep() {
   }
 }
 
-/** A request about the whole folder, after the edits before it. Null if it fails. */
-export async function ask(path, body) {
-  try {
-    while (state.pending.length && !state.unsaved) await sleep(20);
-    return await post(path, body);
-  } catch (error) {
-    notify(error.message);
-    return null;
-  } finally {
-    refresh();
-  }
+/** A request that changes no marks, so that a failure loses nothing. */
+export async function ask(path, body = {}) {
+  await post(path, body).catch((error) => notify(error.message));
+  refresh();
 }

@@ -13,15 +13,16 @@ let isFitted = true;
 export const stageSize = () => [$("#stage").clientWidth, $("#stage").clientHeight];
 export const toStage = ([x, y]) => [x * view.scale + view.x, y * view.scale + view.y];
 export const toImage = ([x, y]) => [(x - view.x) / view.scale, (y - view.y) / view.scale];
+export const imageSize = () => state.saved.photo.size;
 export const middle = () => stageSize().map((side) => side / 2);
 
 const fittingScale = () =>
-  Math.min(...stageSize().map((side, axis) => Math.max(side - 2 * MARGIN, 1) / state.saved.size[axis]));
+  Math.min(...stageSize().map((side, axis) => Math.max(side - 2 * MARGIN, 1) / imageSize()[axis]));
 
 /** Some of the image always stays in sight. */
 function place(scale, position) {
   const [x, y] = stageSize().map((side, axis) =>
-    clamp(position[axis], 4 * MARGIN - scale * state.saved.size[axis], side - 4 * MARGIN));
+    clamp(position[axis], 4 * MARGIN - scale * imageSize()[axis], side - 4 * MARGIN));
   Object.assign(view, { scale, x, y });
   isFitted = false;
   changed();
@@ -29,7 +30,7 @@ function place(scale, position) {
 
 export function fit() {
   const scale = fittingScale();
-  place(scale, middle().map((half, axis) => half - (scale * state.saved.size[axis]) / 2));
+  place(scale, middle().map((half, axis) => half - (scale * imageSize()[axis]) / 2));
   isFitted = true;
 }
 
@@ -41,9 +42,10 @@ export function zoom(factor, about = middle()) {
 
 export const pan = ([dx, dy]) => place(view.scale, [view.x + dx, view.y + dy]);
 
+export const isInSight = (point) => isFitted || toStage(point).every((at, axis) => at >= 0 && at <= stageSize()[axis]);
+
 export function reveal(box) {
-  const isInSight = (point) => toStage(point).every((at, axis) => at >= 0 && at <= stageSize()[axis]);
-  if (!isFitted && !corners(box).every(isInSight)) {
+  if (!corners(box).every(isInSight)) {
     pan(toStage(centre(box)).map((at, axis) => middle()[axis] - at));
   }
 }
