@@ -1,6 +1,7 @@
-"""Regions, and counting across a line beside ByteTrack, on the washers photographs."""
+"""Regions, counting across a line beside ByteTrack, and the tracker's cost in a crowd."""
 
 import json
+import pickle
 import subprocess
 import time
 import venv
@@ -14,27 +15,28 @@ from measuring import heading, milliseconds, row, run_parts, trained
 import detector
 from detector.datasets.annotations import read_annotations
 from detector.evaluation.matching import match
-from detector.geometry.boxes import as_boxes, centres, sizes
+from detector.geometry.boxes import around, as_boxes, centres, sizes
 from detector.geometry.regions import Region
 from detector.io.images.files import read_image
 
-PHOTOGRAPHS = 4
+REGION_PHOTOGRAPHS = 4
+MODEL = "washers-line.npz"
 VIEW = 320  # the camera's width in pixels
 LINE = (VIEW / 2, 0, VIEW / 2, 1080)
 
 
 def _washers(data: Path, work: Path) -> tuple[detector.Detector, tuple]:
-    """The model, and the first few test photographs."""
-    if not (path := work / "washers-line.npz").exists():
-        trained(path, **public.training_arguments(data, "washers"))
+    """Return the model, and the test photographs."""
+    if not (path := work / MODEL).exists():
+        trained(path, features="hog", **public.training_arguments(data, "washers"))
     samples = read_annotations(public.annotations(data, "washers", "test")).samples
-    return detector.load(path), samples[:PHOTOGRAPHS]
+    return detector.load(path), samples
 
 
 def region(data: Path, work: Path) -> None:
     """Each quarter of the image, and the quarter in its middle, where most objects lie."""
     model, samples = _washers(data, work)
-    images = [read_image(each.image, True) for each in samples]
+    images = [read_image(each.image, True) for each in samples[:REGION_PHOTOGRAPHS]]
     regions = {f"from {x}, {y}": (x, y, x + 960, y + 540) for x in (0, 960) for y in (0, 540)}
     regions = {"whole": None} | regions | {"middle": (480, 270, 1440, 810)}
     contenders = {name: partial(model.detect, jobs=1, region=r) for name, r in regions.items()}
@@ -51,9 +53,10 @@ def region(data: Path, work: Path) -> None:
 def belt(data: Path, work: Path) -> None:
     """Each photograph pans past the camera. An error is a sum of differences, by photograph."""
     model, samples = _washers(data, work)
-    pans = [_pan(model, each) for each in samples]
+    pans = [_load_pan(model, each, work / f"pan-{n}.pickle") for n, each in enumerate(samples)]
     heading(
-        *("Widths a frame", "Missed", "Detected objects", "Counted", "Error"),
+        *("Widths a frame", "Missed", "Detected objects", "Counted", "Distinct"),
+        *("Error", "Share", "Of the first four"),
         *("ByteTrack's error", "Trusting all", "ms a frame", "ByteTrack's ms"),
     )
     for every, missed in ((1, 0), (2, 0), (2, 0.2), (4, 0)):
@@ -62,18 +65,67 @@ def belt(data: Path, work: Path) -> None:
             frames = [each[random.random(len(each)) >= missed] for each in frames[::every]]
             counts, seconds = zip(_ours(frames), *_bytetrack(frames, model, work), strict=True)
             detected = _crossing(frames, step * every, sample.boxes)
-            results.append([detected, *counts, *seconds[:2]])
+            results.append([detected, *counts, *seconds[:2], _count_distinct(frames, model)])
             total += len(frames)
         table = np.array(results)
-        errors = np.abs(table[:, 1:4] - table[:, :1]).sum(axis=0).astype(int)
+        differences = np.abs(table[:, 1:4] - table[:, :1]).astype(int)
+        ours, *theirs = differences.sum(axis=0)
         sums = table.sum(axis=0)
         row(
             f"{every / 4:g}",
             f"{missed:.0%}",
-            *sums[:2].astype(int),
-            *errors,
-            *1000 * sums[4:] / total,
+            *sums[[0, 1, 6]].astype(int),
+            ours,
+            f"{ours / sums[0]:.1%}",
+            f"{differences[:4, 0].sum() / table[:4, 0].sum():.1%}",
+            *theirs,
+            *1000 * sums[4:6] / total,
         )
+
+
+def crowd(data: Path, work: Path) -> None:
+    """The time to track and count a frame, with a tenth of the objects missed in each."""
+    heading("Layout", "Objects", "ms a frame", "× 300", "Identities that changed")
+    for layout in ("square", "strip"):
+        scenes = {count: _make_crowd(count, layout) for count in (300, 3000)}
+        results = {count: min(_follow_crowd(s) for _ in range(3)) for count, s in scenes.items()}
+        for count, (seconds, changes) in results.items():
+            row(layout, count, f"{1000 * seconds:.1f}", f"{seconds / results[300][0]:.1f}", changes)
+
+
+def _make_crowd(count: int, layout: str) -> list[tuple[np.ndarray, detector.Detections]]:
+    """Return each frame's objects and detections. They are 20 pixels wide, and move 5 a frame."""
+    random, rows = np.random.default_rng(0), 5 if layout == "strip" else round(count**0.5)
+    places = 40 * np.column_stack(np.divmod(np.arange(count), rows)) + 20.0
+    places += random.uniform(-8, 8, places.shape)
+    frames = []
+    for number in range(20):
+        seen = np.flatnonzero(random.random(count) > 0.1)
+        now = places[seen] + (5 * number, 0) + random.normal(0, 0.8, (len(seen), 2))
+        scores, labels = np.ones(len(seen)), np.full(len(seen), "part")
+        frames.append((seen, detector.Detections(around(now, np.full(2, 20)), scores, labels)))
+    return frames
+
+
+def _follow_crowd(frames: list[tuple[np.ndarray, detector.Detections]]) -> tuple[float, int]:
+    """Return the processor's seconds a frame, and how often an object got another identity."""
+    tracker, counter = detector.Tracker(), detector.LineCounter(LINE)
+    seconds, pairs = 0.0, set()
+    for objects, found in frames:
+        started = time.process_time()
+        counter.update(tracked := tracker.update(found))
+        seconds += time.process_time() - started
+        pairs.update(zip(objects.tolist(), tracked.track_ids.tolist(), strict=True))
+    return seconds / len(frames), len(pairs) - len(dict(pairs))
+
+
+def _load_pan(
+    model: detector.Detector, sample, path: Path
+) -> tuple[int, list[detector.Detections]]:
+    """Keep each pan's detections beside the model, since finding them takes most of the time."""
+    if not path.exists() or path.stat().st_mtime < path.with_name(MODEL).stat().st_mtime:
+        path.write_bytes(pickle.dumps(_pan(model, sample)))
+    return pickle.loads(path.read_bytes())
 
 
 def _pan(model: detector.Detector, sample) -> tuple[int, list[detector.Detections]]:
@@ -107,12 +159,19 @@ def _crossing(frames: list[detector.Detections], step: int, objects: np.ndarray)
 
 def _ours(frames: list[detector.Detections]) -> tuple[int, float]:
     tracker, counter = detector.Tracker(), detector.LineCounter(LINE)
-    detector.Tracker().update(frames[0])  # loads the compiled code
     started = time.perf_counter()
     for found in frames:
         counter.update(tracker.update(found))
     counter.finish()
     return counter.counts.total(), time.perf_counter() - started
+
+
+def _count_distinct(frames: list[detector.Detections], model: detector.Detector) -> int:
+    tracker = detector.Tracker()
+    counter = detector.VideoCounter(detector.Inspection(model, distinct=True))
+    for found in frames:
+        counter.update(tracker.update(found))
+    return sum(counter.finish().counts.values())
 
 
 def _bytetrack(frames: list[detector.Detections], model: detector.Detector, work: Path) -> list:
@@ -132,4 +191,4 @@ def _bytetrack(frames: list[detector.Detections], model: detector.Detector, work
 
 
 if __name__ == "__main__":
-    run_parts([region, belt], __doc__)
+    run_parts([region, belt, crowd], __doc__)

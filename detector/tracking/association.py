@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import coo_array
-from scipy.sparse.csgraph import min_weight_full_bipartite_matching
+from scipy.sparse.csgraph import connected_components, min_weight_full_bipartite_matching
 from scipy.spatial import KDTree
 
 from detector.datasets.detections import Detections
@@ -27,6 +27,7 @@ _SIZE_JITTER = 0.3  # of the logarithm
 _OTHER_LABEL = 4.0  # costs, as negative log likelihoods
 _NO_MATCH = 12.0
 _CANDIDATES = 8  # for each track
+_GROUPS = 500  # that are solved together
 _VOTERS = 100  # tracks, which are plenty to show a shared shift
 
 Matches = tuple[np.ndarray, np.ndarray]  # indices of tracks, and of their detections
@@ -51,13 +52,30 @@ def associate(tracks: Tracks, found: Detections) -> Matches:
         + _OTHER_LABEL * (near.labels != candidates.labels)
         + np.log(near.misses)
     )
+    # The solver's time is quadratic, so it gets a few independent groups of tracks at a time.
+    nodes = len(tracks) + len(found)
+    links = pairs.track, len(tracks) + pairs.detection
+    _, groups = connected_components(coo_array((np.ones(len(costs)), links), (nodes, nodes)))
+    batches = groups[pairs.track] // _GROUPS
+    chosen = [
+        _assign(pairs.track[mask], pairs.detection[mask], costs[mask])
+        for mask in (batches == batch for batch in np.unique(batches))
+    ]
+    seen, claimed = np.hstack([np.empty((2, 0), int), *chosen])
+    return seen, claimed
+
+
+def _assign(track: np.ndarray, detection: np.ndarray, costs: np.ndarray) -> np.ndarray:
+    """Return the cheapest set of the pairs, as a row of tracks and a row of their detections."""
+    tracks, rows = np.unique(track, return_inverse=True)
+    detections, columns = np.unique(detection, return_inverse=True)
     # Each track also has a column of its own, which stands for going unseen.
     every = np.arange(len(tracks))
-    places = np.append(pairs.track, every), np.append(pairs.detection, len(found) + every)
-    costs = np.append(costs, np.full(len(tracks), _NO_MATCH))
-    table = coo_array((costs, places), (len(tracks), len(found) + len(tracks)))
+    places = np.append(rows, every), np.append(columns, len(detections) + every)
+    table = coo_array((np.append(costs, np.full(len(tracks), _NO_MATCH)), places))
     rows, columns = min_weight_full_bipartite_matching(table.tocsr())
-    return rows[columns < len(found)], columns[columns < len(found)]
+    is_seen = columns < len(detections)
+    return np.array([tracks[rows[is_seen]], detections[columns[is_seen]]])
 
 
 def associate_leaps(

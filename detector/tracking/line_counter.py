@@ -118,11 +118,11 @@ class LineCounter:
 
     def _take_heading(self, track: int, path: _Path, size: Sequence[float]) -> list[Crossing]:
         """Note which way an object goes. The first time, see if it came in across the line."""
-        start = np.array(path.waypoint)
-        way = path.place - start
-        direction, step = way / np.hypot(*way), way / (self._updates - path.waypoint_update or 1)
+        start, frames = np.array(path.waypoint), max(self._updates - path.waypoint_update, 1)
+        dx, dy = way = path.place - start
+        half_size = math.hypot(dx * size[0], dy * size[1]) / (dx * dx + dy * dy) / 2  # in ways
         has_just_appeared = path.heading is None and path.waypoint_update > 1
-        path.heading = direction * np.hypot(*(direction * size)) / 2 + _UNSEEN_FRAMES * step
+        path.heading = way * (half_size + _UNSEEN_FRAMES / frames)
         path.waypoint, path.waypoint_update = path.place, self._updates
         before = start - path.heading
         if has_just_appeared and self._line.is_crossed(before, start) and self._is_unseen(before):
