@@ -82,7 +82,10 @@ def associate_leaps(
     tracks: Tracks, found: Detections, seen: np.ndarray, claimed: np.ndarray
 ) -> Matches:
     """Add the fast objects: a track that began in the last frame, and its only free candidate."""
-    young = np.setdiff1d(np.flatnonzero((tracks.hits == 1) & (tracks.misses == 1)), seen)
+    is_young = (tracks.hits == 1) & (tracks.misses == 1)
+    if is_young[seen].sum() >= SHARED_VOTES:  # their fellows are slow, so these were only missed
+        return seen, claimed
+    young = np.setdiff1d(np.flatnonzero(is_young), seen)
     free = np.setdiff1d(np.arange(len(found)), claimed)
     unmoved = replace(tracks, centres=tracks.sighted)  # their speed was a guess, and a wrong one
     track, detection, _ = _find_pairs(unmoved[young], found[free], _LEAP)

@@ -71,6 +71,11 @@ def test_a_fast_object_does_not_blind_it_to_the_slow_crowd_that_follows():
     assert earlier == last
 
 
+def test_a_missed_object_in_a_slow_crowd_does_not_leap_to_its_neighbour():
+    places = np.array([(80 * n, 50) for n in range(6)])
+    assert identities(Tracker(), [places[:5], places[[0, 1, 2, 3, 5]] + 4])[1] == [1, 2, 3, 4, 6]
+
+
 def test_a_lone_object_may_stop_and_start_at_once():
     places = np.cumsum(([SIZE / 2] * 8 + [0] * 8) * 3)
     assert identities(Tracker(), [[(x, 50)] for x in places]) == [[1]] * len(places)
