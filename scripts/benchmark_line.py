@@ -60,13 +60,13 @@ def belt(data: Path, work: Path) -> None:
         *("ByteTrack's error", "Trusting all", "ms a frame", "ByteTrack's ms"),
     )
     for every, missed in ((1, 0), (2, 0), (2, 0.2), (4, 0)):
-        random, results, total = np.random.default_rng(0), [], 0
-        for (step, frames), sample in zip(pans, samples, strict=True):
-            frames = [each[random.random(len(each)) >= missed] for each in frames[::every]]
-            counts, seconds = zip(_ours(frames), *_bytetrack(frames, model, work), strict=True)
+        random, results = np.random.default_rng(0), []
+        videos = [[f[random.random(len(f)) >= missed] for f in pan[::every]] for _, pan in pans]
+        peers, total = _bytetrack(videos, model, work), sum(map(len, videos))
+        for (step, _), frames, peer, sample in zip(pans, videos, peers, samples, strict=True):
+            counts, seconds = zip(_ours(frames), *peer, strict=True)
             detected = _crossing(frames, step * every, sample.boxes)
             results.append([detected, *counts, *seconds[:2], _count_distinct(frames, model)])
-            total += len(frames)
         table = np.array(results)
         differences = np.abs(table[:, 1:4] - table[:, :1]).astype(int)
         ours, *theirs = differences.sum(axis=0)
@@ -174,19 +174,20 @@ def _count_distinct(frames: list[detector.Detections], model: detector.Detector)
     return sum(counter.finish().counts.values())
 
 
-def _bytetrack(frames: list[detector.Detections], model: detector.Detector, work: Path) -> list:
+def _bytetrack(
+    videos: list[list[detector.Detections]], model: detector.Detector, work: Path
+) -> list:
     python = work / "trackers/bin/python"
     if not python.exists():  # it brings another OpenCV, which would overwrite ours
         venv.create(work / "trackers", with_pip=True)
         subprocess.run([python, "-m", "pip", "install", "-q", "trackers"], check=True)
-    rows = [
-        np.column_stack([f.boxes, f.scores, [model.labels.index(n) for n in f.labels]]).tolist()
-        for f in frames
-    ]
-    command, job = (
-        [python, Path(__file__).with_name("peer_bytetrack.py")],
-        {"line": LINE, "frames": rows},
-    )
+
+    def as_rows(found: detector.Detections) -> list:
+        labels = [model.labels.index(each) for each in found.labels]
+        return np.column_stack([found.boxes, found.scores, labels]).tolist()
+
+    command = [python, Path(__file__).with_name("peer_bytetrack.py")]
+    job = {"line": LINE, "videos": [list(map(as_rows, frames)) for frames in videos]}
     return json.loads(subprocess.check_output(command, input=json.dumps(job).encode()))
 
 

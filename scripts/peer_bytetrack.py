@@ -8,23 +8,27 @@ import numpy as np
 import supervision as sv
 from trackers import ByteTrackTracker
 
-job = json.load(sys.stdin)
-frames = [np.reshape(rows, (-1, 6)) for rows in job["frames"]]  # box, score, label
-results = []
-# At its defaults, and trusting every detection at once, as our tracker does.
-trusting = {
+# Trusting every detection at once, as our tracker does.
+TRUSTING = {
     "track_activation_threshold": 0,
     "high_conf_det_threshold": 0,
     "minimum_consecutive_frames": 1,
 }
-for settings in ({}, trusting):
+
+
+def count(frames: list, line: list, settings: dict) -> tuple[int, float]:
+    """Return how many objects crossed the line, and the seconds that it took."""
     tracker, crossed = ByteTrackTracker(**settings), set()
-    zone = sv.LineZone(sv.Point(*job["line"][:2]), sv.Point(*job["line"][2:]), [sv.Position.CENTER])
+    zone = sv.LineZone(sv.Point(*line[:2]), sv.Point(*line[2:]), [sv.Position.CENTER])
+    tables = [np.reshape(rows, (-1, 6)) for rows in frames]  # box, score, label
     started = time.perf_counter()
-    for rows in frames:
+    for rows in tables:
         found = sv.Detections(rows[:, :4], confidence=rows[:, 4], class_id=rows[:, 5].astype(int))
         tracked = tracker.update(found)
         tracked = tracked[tracked.tracker_id >= 0]
         crossed.update(tracked.tracker_id[np.logical_or(*zone.trigger(tracked))].tolist())
-    results.append([len(crossed), time.perf_counter() - started])
-print(json.dumps(results))
+    return len(crossed), time.perf_counter() - started
+
+
+job = json.load(sys.stdin)
+print(json.dumps([[count(v, job["line"], s) for s in ({}, TRUSTING)] for v in job["videos"]]))
