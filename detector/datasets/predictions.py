@@ -36,6 +36,8 @@ def load_predictions(path: Path, truth: Dataset) -> dict[str, Detections]:
     for entry, sample in _pair_images(listing, truth, path):
         shapes[sample.name] += _place_shapes(entry, sample)
     every = [shape for own in shapes.values() for shape in own]
+    if not every:
+        log.warning("%s holds no detections, so every object is missed.", path)
     names = {str(shape.label): str(shape.label) for shape in every}
     are_rotated = any(shape.outline is not None for shape in every)
     found = {name: _to_detections(own, are_rotated) for name, own in shapes.items()}

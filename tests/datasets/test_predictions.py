@@ -93,6 +93,7 @@ def assert_right(path, truth=None):
         ("p.json", results(images=(7, "b.rf.1"))),  # as Ultralytics names images
         ("p.json", [r | {"file_name": NAMES[r["image_id"]]} for r in results(images=(0, 1))]),
         ("p.json", records()),
+        ("p.json", [records()[0] | {"remark": "faint"}, *records()[1:]]),
         ("p.json", records("C:\\elsewhere\\")),
         ("p.jsonl", "\n".join(map(json.dumps, records()))),
         ("p.csv", as_csv(records(""))),
@@ -203,6 +204,7 @@ def spoil(rows, **changes):
         ("p.json", [{"a": 1}], "record 1 is not a detection"),
         ("p.json", {"a": 1}, "not a list of detections"),
         ("p.json", '[\n{"image_id": NaN}]', "line 2"),
+        ("p.json", spoil(records(), label=None)[1:], "record 1 has no label"),
         ("p.json", spoil(records(), x2=None), "record 2: x2 is missing"),
         ("p.jsonl", json.dumps(records()[0]) + "\n{", "line 2 is not a detection"),
         ("p.csv", as_csv(spoil(records(), y1="?")), "line 3: y1 is"),

@@ -19,7 +19,7 @@ from detector.io.folders import files_under
 SUFFIXES = (".json", ".jsonl", ".ndjson", ".txt", *table.SUFFIXES)
 COCO_RESULTS, YOLO = "COCO results", "YOLO"  # the formats whose labels are class numbers
 
-_ROTATED = ("cx", "cy", "width", "height")
+_UPRIGHT, _ROTATED = ("x1", "y1", "x2", "y2"), ("cx", "cy", "width", "height")
 
 Record = tuple[str, msgspec.Raw]  # its place for messages, and its JSON
 
@@ -107,22 +107,22 @@ def _read_json(path: Path) -> Listing:
 def _read_records(path: Path, records: Sequence[Record]) -> Listing:
     if not records:
         return Listing([])
-    first = _decode(records[0], dict[str, Any])
-    if first.keys() & {"bbox", "category_id"}:
+    if _decode(records[0], dict[str, Any]).keys() & {"bbox", "category_id"}:
         return _read_results(path, records)
     # Flat records are the rows of a table.
-    header, rows = table.normalise_headings(list(first)), []
-    if not table.find_columns(header, records[0][0]):
+    values = [(record[0], _decode(record, dict[str, Any])) for record in records]
+    keys = list({key: None for _, each in values for key in each})
+    if not (columns := table.find_columns(table.normalise_headings(keys), records[0][0])):
         raise AnnotationError(
             f"{records[0][0]} is not a detection. Give it image, label, score, x1, y1, x2 and y2; "
             "or image_id, category_id, score and bbox."
         )
-    for record in records:
-        values = _decode(record, dict[str, Any])
-        if missing := [key for key in first if key not in values]:
-            raise AnnotationError(f"{record[0]}: {missing[0]} is missing.")
-        rows.append((record[0], ["" if values[key] is None else str(values[key]) for key in first]))
-    return table.read_rows(path, ",", header, iter(rows), with_scores=True)
+    keys = [key for n, key in enumerate(keys) if n in columns.values() or key in _UPRIGHT]
+    rows = (
+        (where, ["" if each.get(key) is None else str(each[key]) for key in keys])
+        for where, each in values
+    )
+    return table.read_rows(path, ",", table.normalise_headings(keys), rows, with_scores=True)
 
 
 def _read_results(path: Path, records: Sequence[Record]) -> Listing:

@@ -37,7 +37,7 @@ def number(written: str | float | None, what: str, where: str, decimal: str = ""
     except ValueError:
         raise AnnotationError(f"{where}: {what} is {text[:40]!r}, not a number.") from None
     if not abs(value) <= MAX_COORDINATE:
-        raise AnnotationError(f"{where}: {what} is {text[:40]}, which no image can hold.")
+        raise AnnotationError(f"{where}: {what} is {text[:40]}, which is out of range.")
     return value
 
 
