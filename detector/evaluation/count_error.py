@@ -19,7 +19,7 @@ class CountingPoint(OperatingPoint):
 
 
 @dataclass(frozen=True, eq=False)
-class Counted:
+class ImageCounts:
     """For each image and each of some labels: the scores, best first, and the true count."""
 
     images: list[dict[str, tuple[np.ndarray, int]]]

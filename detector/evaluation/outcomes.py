@@ -33,7 +33,7 @@ class Outcomes(Columns):
     coco_outcomes: np.ndarray  # (detections, 10): at each of IOU_THRESHOLDS
     ranked: np.ndarray  # whether average precision counts it
     confused: np.ndarray  # the true box of another label that a false alarm lies on, or −1
-    # Where both the model and the annotations have angles; `claims` are then of turned boxes too:
+    # Where both detections and annotations have angles; `claims` are then of rotated boxes too:
     oriented_outcomes: np.ndarray | None
     angle_errors: np.ndarray | None  # of those that claim a true box
 

@@ -11,7 +11,7 @@ import numpy as np
 from detector.arguments import as_number
 from detector.detection.detector import Detector, load
 from detector.errors import SettingsError
-from detector.evaluation.count_error import Counted, CountingPoint
+from detector.evaluation.count_error import CountingPoint, ImageCounts
 from detector.evaluation.held_out import tally_of_detections, tally_of_windows
 from detector.evaluation.sets import EvaluationSet, File
 from detector.evaluation.tally import OperatingPoint, Tally
@@ -70,7 +70,7 @@ def choose_threshold(
         scored = None if source.is_empty else source.score(detector)
     tally = scored.tally if scored else _stored(detector.model.held_out, name, target)
     if isinstance(scored, MatchedImages) and name == "count_error":
-        point = least_count_error(tally, scored.counted(scored.evaluator.labels))
+        point = least_count_error(tally, scored.image_counts(scored.evaluator.labels))
     else:
         point = meet_target(tally, name, target)
     if len(detector.labels) > 1:
@@ -113,7 +113,7 @@ def choose_thresholds(
             scored = replace(source, labels=wanted).score(detector)
         assert isinstance(scored, MatchedImages)
         tallies = scored.tallies
-        counts = {label: scored.counted([label]) for label in tallies}
+        counts = {label: scored.image_counts([label]) for label in tallies}
     points: dict[str, OperatingPoint] = {}
     for label, tally in tallies.items():
         if not (tally.objects or wanted or name == "value"):
@@ -159,7 +159,7 @@ def meet_target(tally: Tally, name: str, target: float) -> OperatingPoint:
     return tally.at(_between(tally, row))
 
 
-def least_count_error(tally: Tally, counts: Counted) -> OperatingPoint:
+def least_count_error(tally: Tally, counts: ImageCounts) -> OperatingPoint:
     """Of thresholds that count equally well, the one that relies least on mistakes that cancel."""
     errors = counts.errors_at(tally.thresholds)
     rows = np.flatnonzero((tally.hits > 0) & (errors < errors[0]))

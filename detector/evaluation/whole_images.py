@@ -15,7 +15,7 @@ from detector.detection.detector import Detector
 from detector.errors import SettingsError
 from detector.evaluation.average_precision import IOU_THRESHOLDS, average_precision
 from detector.evaluation.confusion import ConfusedObject, confusion_matrix, find_confused
-from detector.evaluation.count_error import Counted
+from detector.evaluation.count_error import ImageCounts
 from detector.evaluation.matching import FALSE_ALARM, IGNORED
 from detector.evaluation.metrics import Comparable, Metrics
 from detector.evaluation.outcomes import CORRECT, Outcomes, match_detections
@@ -131,9 +131,9 @@ class MatchedImages:
     def tallies(self) -> dict[str, Tally]:
         return {label: self._tally([label], self._of(label)) for label in self.evaluator.labels}
 
-    def counted(self, labels: Sequence[str]) -> Counted:
+    def image_counts(self, labels: Sequence[str]) -> ImageCounts:
         indices = {label: self.evaluator.labels.index(label) for label in labels}
-        return Counted.of(self.matched, self.truth.samples, indices)
+        return ImageCounts.of(self.matched, self.truth.samples, indices)
 
     def confused_objects(self) -> list[ConfusedObject]:
         pairs, labels = zip(self.matched, self.truth.samples, strict=True), self.evaluator.labels
@@ -149,7 +149,7 @@ class MatchedImages:
         thresholds = list(self.evaluator.thresholds.values())
         return BoxEvaluation(
             **pooled,
-            **self.counted(self.evaluator.labels).metrics(self.evaluator.thresholds),
+            **self.image_counts(self.evaluator.labels).metrics(self.evaluator.thresholds),
             median_angle_error=self._angle_error(self._all),
             threshold=min(thresholds),
             iou=self.evaluator.iou,
@@ -189,7 +189,7 @@ class MatchedImages:
             oriented_ap75=oriented[_AT_75],
             oriented_ap=_mean(oriented),
             median_angle_error=self._angle_error(own),
-            **self.counted([label]).metrics(self.evaluator.thresholds),
+            **self.image_counts([label]).metrics(self.evaluator.thresholds),
         )
 
     def _angle_error(self, matched: Outcomes) -> float | None:

@@ -3,7 +3,7 @@ import pytest
 
 import detector
 from detector.errors import SettingsError
-from detector.evaluation.count_error import Counted
+from detector.evaluation.count_error import ImageCounts
 from tests import scenes
 
 LABELS = ("target", "flag")
@@ -12,7 +12,7 @@ LABELS = ("target", "flag")
 def test_errors_of_two_labels_do_not_cancel():
     first = {"a": (np.array([0.9, 0.8, 0.1]), 1), "b": (np.array([0.7]), 2)}
     second = {"a": (np.array([0.9]), 1), "b": (np.array([0.6]), 0)}
-    figures = Counted([first, second]).metrics({"a": 0.5, "b": 0.7})
+    figures = ImageCounts([first, second]).metrics({"a": 0.5, "b": 0.7})
     assert figures == {"count_error": 1, "count_bias": 0, "exact_counts": 0.5}
 
 
@@ -24,7 +24,7 @@ def test_the_curve_agrees_with_counting_at_each_threshold(seed):
         return -np.sort(-random.random(random.integers(6)).round(1)), int(random.integers(4))
 
     counted, thresholds = (
-        Counted([{"a": cell(), "b": cell()} for _ in range(9)]),
+        ImageCounts([{"a": cell(), "b": cell()} for _ in range(9)]),
         np.arange(12) / 10,
     )
     expected = [counted.metrics({"a": each, "b": each})["count_error"] for each in thresholds]

@@ -65,7 +65,7 @@ function showCommand() {
 function showCharts() {
   const metrics = measure(labelsIn(picker), thresholdOf);
   all(".point").forEach((point, chart) =>
-    point.setAttribute("d", `M${placeInChart(chart, metrics).map((at) => at.toFixed(3)).join(" ")}h0`));
+    point.setAttribute("d", `M${placeInChart(chart, metrics).map((at) => at.toFixed(3)).join(" ")}h.0005`));
   for (const curve of all("[data-curve]")) {
     curve.toggleAttribute("hidden", curve.dataset.curve !== picker.value);
   }

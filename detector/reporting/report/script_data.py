@@ -43,7 +43,9 @@ def describe_labels(
             "falsePositives": false_positives.tolist(),
         })  # fmt: skip
         if isinstance(scored, MatchedImages):
-            labels[-1]["exact"] = round_down(scored.counted([label]).exact_ranges(label)).tolist()
+            labels[-1]["exact"] = round_down(
+                scored.image_counts([label]).exact_ranges(label)
+            ).tolist()
     return labels
 
 
