@@ -48,7 +48,7 @@ start() {
     : >log
     detector "$@" --port 0 >log 2>&1 &
     server=$!
-    until address="$(grep -o 'http://127[0-9a-f.:/]*' log)"; do
+    until address="$(grep -oE 'http://127[0-9.:]*(/[0-9a-f]{32})?' log)"; do
         kill -0 "$server" || { cat log && false; }
         sleep 1
     done

@@ -42,8 +42,8 @@ def write_trays(folder: Path, count: int = 24) -> dict[str, list[tuple[str, np.n
 
 
 def mark(session: Session, truth: dict) -> None:
-    """Mark the start of the first image, and the next six in full."""
-    for (name, marks), count in zip(truth.items(), (4, *[15] * 6), strict=False):
+    """Mark the start of the first image, and the next five in full."""
+    for (name, marks), count in zip(truth.items(), (4, *[15] * 5), strict=False):
         boxes = tuple(Box.of(box, label) for label, box in marks[:count])
         session.edit(name, Edit.of(boxes, done=count == len(marks)))
 
@@ -53,7 +53,7 @@ if __name__ == "__main__":
     with TemporaryDirectory() as work, launch_chromium() as browser:
         os.chdir(work)
         truth = write_trays(folder := Path("trays"))
-        mark(session := Session(folder, features="hog", rotation=0), truth)
+        mark(session := Session(folder, features="hog", rotation=0, effort="quick"), truth)
         with session, served(session, browser) as page:
             wait_until(lambda: session.learner.activity == "idle")
             page.open(width=1360, height=820)

@@ -32,9 +32,9 @@ def judge_model(metrics: Sequence[HeldOutMetrics], marks: Marks) -> Verdict:
         reason = f"Too few objects to test it on. Mark more of {first_few(rare) or 'them'}."
         return Verdict("early", "Too early to tell", reason)
     worst = min(metrics, key=lambda each: each.ap or 0)
-    subject = f"Of {worst.label}, its weakest label, it" if len(metrics) > 1 else "It"
+    subject = f"The weakest label is {worst.label}. It" if len(metrics) > 1 else "It"
     right = f", and {worst.precision:.0%} of its finds are right" if worst.precision else ""
-    reason = f"{subject} finds {worst.recall or 0:.0%}{right}."
+    reason = f"{subject} finds {worst.recall or 0:.0%} of the objects{right}."
     if (worst.ap or 0) >= _GOOD:
         return Verdict("good", "Good enough for most uses", reason)
     if (worst.ap or 0) >= _FAIR:

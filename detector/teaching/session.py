@@ -66,6 +66,7 @@ class Session:
         self._settings, self._jobs = make_settings(config, **settings), thread_count(jobs)
         self._may_rotate = settings.get("rotation") is None and not self._settings.rotation
         check_deep(self._settings)
+        self.options = {"config": config and config.resolve(), **settings}  # as they were given
         self.folder = Folder(path)
         self.wanted_output, marks = output or path / MODEL_NAME, marks or path / MARKS_NAME
         _check_outputs(marks, self.wanted_output, [*boxes, config])
@@ -135,6 +136,8 @@ class Session:
             if folder.names != self.folder.names:
                 self.suggestions, self.version = Suggestions(folder.names), self.version + 1
             self.folder = folder
+            if self.store.read() is not self._marks:
+                self.notices.append(f"Another program has changed {self.store.path}.")
             self._match_photos()
             self._look_for_annotations()
             self._take_up(self.store.read())

@@ -21,9 +21,9 @@ def finish(count):
     [
         (3, 1.0, 50, "early", "Finish 2 more images"),
         (5, 1.0, 10, "early", "Mark more of bolt"),
-        (5, 0.9, 50, "good", "Of bolt"),
-        (5, 0.8, 50, "fair", "finds 60%, and 70% of its finds"),
-        (5, 0.5, 50, "poor", "Of bolt"),
+        (5, 0.9, 50, "good", "label is bolt"),
+        (5, 0.8, 50, "fair", "60% of the objects, and 70% of its"),
+        (5, 0.5, 50, "poor", "label is bolt"),
     ],
 )
 def test_the_verdict_is_of_the_weakest_label(done, ap, objects, level, reason):

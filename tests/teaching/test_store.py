@@ -50,6 +50,15 @@ def test_a_failed_save_changes_nothing(photos, session, monkeypatch):
     assert set(photos.folder.iterdir()) == files
 
 
+def test_a_file_that_another_program_has_changed_is_taken_up_and_that_is_told(photos, session):
+    older = session.store.path.read_bytes()
+    session.edit("1.png", photos.edit("1.png"))
+    assert session.notices == []
+    session.store.path.write_bytes(older)
+    assert session.marks().counts.total() == 3
+    assert "Another program" in session.notices[0]
+
+
 def test_a_deleted_file_is_written_again_and_that_is_told(session):
     session.store.path.unlink()
     assert session.marks().counts.total() == count_on_disk(session) == 3

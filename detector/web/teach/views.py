@@ -136,12 +136,14 @@ def _describe_files(session: Session) -> dict[str, str]:
         session.folder.path,
     )
     elsewhere: list[str | Path] = [] if marks.parent == images else ["--images", images]
+    given = {name: session.options.get(name) for name in ("config", "features", "rotation")}
+    options = [f"--{name}={value}" for name, value in given.items() if value is not None]
     thorough = ["--effort", "thorough", "-o", model.with_stem(f"{model.stem}-thorough")]
     return {
         "marks": encodable(marks),
         "model": encodable(model),
         "detect": _format_command("detect", model, images),
-        "train": _format_command("train", "--boxes", marks, *elsewhere, *thorough),
+        "train": _format_command("train", "--boxes", marks, *elsewhere, *options, *thorough),
     }
 
 

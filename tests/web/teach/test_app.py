@@ -1,4 +1,5 @@
 import io
+import shlex
 
 import numpy as np
 import pytest
@@ -81,6 +82,13 @@ def test_a_save_that_fails_is_no_refusal_so_that_the_page_sends_it_again(photos)
     body = {"photo": client.ask("marks").json()["photo"], "edit": {"add": {"a": BOX}}}
     (photos.folder / "detector-marks.json").write_text("{")
     assert client.ask("marks", json=body).status_code == 503
+
+
+def test_the_command_to_train_again_has_the_users_options(photos, tmp_path):
+    session = photos.open(marks=(marks := tmp_path / "my marks.json"))
+    words = shlex.split(views.status(session, None)["files"]["train"])
+    places = ["--boxes", str(marks), "--images", str(photos.folder)]
+    assert words[:8] == ["detector", "train", *places, "--features=hog", "--rotation=0"]
 
 
 def test_the_picture_is_what_the_detector_sees(tmp_path):

@@ -135,6 +135,15 @@ def test_enter_waits_until_a_change_of_proposals_has_been_seen(session, page, pr
     assert (len(on_disk(page, session)), session.marks().state("0.png")) == (len(later), "done")
 
 
+@pytest.mark.parametrize("width", [930, 1000, 1200])
+def test_the_image_stays_where_it_is_when_proposals_arrive(page, propose, width):
+    page.open(width=width)
+    before = page.browser.value(size := "document.querySelector('#stage').clientHeight")
+    propose(*[(20 * at, 20, 20 * at + 15, 40) for at in range(12)])
+    page.wait_for("proposal", 12)
+    assert page.browser.value(size) == before
+
+
 def test_enter_first_shows_proposals_that_were_never_in_sight(session, page, propose):
     page.browser.wheel(page.on_screen((10, 60)), -250)
     page.browser.wait_for("document.querySelector('#boxes').getScreenCTM().a > 3")

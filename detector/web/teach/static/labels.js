@@ -85,7 +85,7 @@ export function drawLabels() {
   drawList(all, current);
   scrollToCurrent(current);
   drawMenus(all.map(({ ids, name }) => ({ ids, name })));
-  $("#active-label").hidden = !all.length;
+  $("#active-label").style.visibility = all.length ? "" : "hidden"; // it keeps its place
   $("#active-label").style.setProperty("--colour", colourOf(current));
   for (const [menu, id] of [["#active-label select", current], ["#choice select", state.selected?.label]]) {
     const index = all.findIndex(({ ids }) => ids.includes(id));

@@ -100,7 +100,7 @@ export function drawStage() {
   }
   for (const layer of ["#boxes", "#overlay"]) $(layer).setAttribute("transform", transform);
   const others = everything().filter(({ id }) => id !== state.selected?.id);
-  drawBoxes([...listEarlierBoxes(), ...others], state.overview.labels);
+  drawBoxes([...others, ...listEarlierBoxes()], state.overview.labels);
   drawOverlay();
   drawChoice();
 }
