@@ -101,7 +101,8 @@ def writing_video(
 class _Encoder:
     def __init__(self, file: BinaryIO, frame_rate: float, first: Frame) -> None:
         self._container = av.open(f"file:{file.name}", "w", "mp4", {"movflags": "faststart"})
-        rate = Fraction(min(frame_rate, _MAX_FRAME_RATE)).limit_denominator(1001)
+        frame_rate = min(max(frame_rate, 1 / _MAX_FRAME_RATE), _MAX_FRAME_RATE)
+        rate = Fraction(frame_rate).limit_denominator(1001)
         self._stream = self._container.add_stream("libx264", rate, {"preset": "veryfast"})
         self._stream.metadata["handler_name"] = SIGNATURE  # other metadata follows the frame index
         codec = self._stream.codec_context
