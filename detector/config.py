@@ -60,8 +60,8 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=
         threshold: the model's default threshold; by default each label's best on held-out images.
         seed: the same seed and images give the same model.
         effort: "quick", "normal" or "thorough": how much is copied, mined, held out and compared.
-        rotation: "none", "any", or the most degrees that an object may be turned each way.
-        backbone: for "deep": a DINOv2 on Hugging Face, a folder that holds one, or an ONNX file.
+        rotation: "none", "any", or the most degrees that an object may be rotated each way.
+        backbone: for "deep": "fast", "accurate", a name on Hugging Face, a folder or an ONNX file.
         partial: only some objects are marked, so what looks like one is not learned as background.
         pixel_range: the values that become black and white, in images that are not 8-bit.
     """
@@ -90,21 +90,23 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=
     threshold: Share | None = None
     seed: Annotated[int, Meta(ge=0)] = 0
     effort: EffortName = "normal"
-    rotation: Annotated[float, Meta(ge=0, le=ANY_ANGLE)] = 0.0
+    rotation: Annotated[float, Meta(ge=0, le=ANY_ANGLE)] | None = None
     backbone: Annotated[str, Meta(min_length=1, max_length=4096)] | None = None
     partial: bool = False
     pixel_range: tuple[_PixelValue, _PixelValue] | None = None
 
     @property
     def is_deep(self) -> bool:
-        return DEEP in (self.features or ())
+        """Whether deep features were asked for."""
+        return DEEP in (self.features or ()) or self.backbone is not None
 
     def without_deep(self) -> "Settings | None":
-        """For the templates that slide, if any is wanted. HOG beside deep is the usual choice."""
+        """Return the settings for templates that slide, if those are allowed."""
         if not self.is_deep:
             return self
         rest = tuple(name for name in self.features or () if name != DEEP)
-        return replace(self, features=None if rest == GREY_FEATURES else rest) if rest else None
+        features = None if rest == GREY_FEATURES else rest  # "hog,deep" leaves colour open
+        return replace(self, features=features, backbone=None) if rest else None
 
 
 def make_settings(

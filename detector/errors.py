@@ -17,6 +17,10 @@ class ModelError(DetectorError):
     """A model file that is damaged, foreign or too new."""
 
 
+class DownloadError(ModelError):
+    """A pretrained network that is not at hand, and cannot be fetched."""
+
+
 class SettingsError(DetectorError):
     """An unknown setting, or a value that it cannot take."""
 

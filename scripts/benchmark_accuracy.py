@@ -63,11 +63,20 @@ def detection_milliseconds(model: detector.Detector, test: Dataset) -> float:
     return 1000 * fmean(min(map(timed, [each.pixels(True)] * 3)) for each in samples)
 
 
+def name_methods(model: detector.Detector) -> str:
+    names = (
+        each.generator.summary().get("backbone", "HOG")
+        + ", rotated" * each.generator.reports_angles
+        for each in model.model.templates
+    )
+    return " and ".join(dict.fromkeys(names))
+
+
 def annotated_sets(names: list[str], options: argparse.Namespace, settings: dict[str, Any]) -> None:
     """Print a row for each set, their mean, and a row for each label. All are means over seeds."""
-    oriented = ("Oriented AP50", "Oriented mAP") if "rotation" in settings else ()
-    columns, by_label, totals = len(METRICS) + len(oriented), [], []
-    heading("Set", *METRICS, *oriented, *COSTS, "Worst label", *(f"Its {m}" for m in METRICS))
+    oriented = ("Oriented AP50", "Oriented mAP")
+    by_label, totals = [], []
+    heading("Set", "Method", *METRICS, *oriented, *COSTS, "Worst label", "Its AP50")
     for name in names:
         training, test = (
             read_annotations(public.annotations(options.data, name, part))
@@ -81,14 +90,12 @@ def annotated_sets(names: list[str], options: argparse.Namespace, settings: dict
             model, cost = trained(path, boxes=training, seed=seed, **settings)
             runs.append(label_metrics(model, test))
             costs.append([cost.cpu_seconds, cost.megabytes, detection_milliseconds(model, test)])
-        labels = {
-            label: np.mean([run[label] for run in runs], axis=0)[:columns] for label in runs[0]
-        }
+        labels = {label: np.mean([run[label] for run in runs], axis=0) for label in runs[0]}
         worst = min(labels, key=lambda label: labels[label][1])
         totals.append([*np.mean(list(labels.values()), axis=0), *np.mean(costs, axis=0)])
-        row(name, *_rounded(totals[-1]), worst, *labels[worst][: len(METRICS)])
+        row(name, name_methods(model), *_rounded(totals[-1]), worst, labels[worst][0])
         by_label += [(name, label, *values) for label, values in labels.items()]
-    row("mean", *_rounded(np.mean(totals, axis=0)), *[""] * (1 + len(METRICS)))
+    row("mean", "", *_rounded(np.mean(totals, axis=0)), "", "")
     heading("Set", "Label", *METRICS, *oriented)
     for cells in by_label:
         row(*cells)

@@ -32,7 +32,11 @@ def copies(data: Path, work: Path) -> None:
         for each in (scenes, derived.near_copies(scenes)):
             with TemporaryDirectory() as folder:
                 figures.append(
-                    _held_out(detector.train(boxes=derived.write_coco(Path(folder), each)))
+                    _held_out(
+                        detector.train(
+                            boxes=derived.write_coco(Path(folder), each), **public.UPRIGHT_HOG
+                        )
+                    )
                 )
         row(label, *figures)
 
@@ -107,7 +111,7 @@ def variations(data: Path, work: Path) -> None:
 def _variation(name: str, title: str, training, test) -> None:
     with TemporaryDirectory() as folder:
         annotations = derived.write_coco(Path(folder, "train"), training)
-        model, cost = trained(Path(folder, "model.npz"), boxes=annotations)
+        model, cost = trained(Path(folder, "model.npz"), boxes=annotations, **public.UPRIGHT_HOG)
         figures = detector.evaluate(model, boxes=derived.write_coco(Path(folder, "test"), test))
     row(name, title, figures.ap50, figures.ap75, round(cost.cpu_seconds))
 
@@ -163,7 +167,11 @@ def partial(data: Path, work: Path) -> None:
                 "boxes": [random.choice(s[1], 1) for s in chosen],
             }
             ours, plain = (
-                detector.evaluate(detector.train(**marks, partial=each), images=images, boxes=boxes)
+                detector.evaluate(
+                    detector.train(**marks, partial=each, **public.UPRIGHT_HOG),
+                    images=images,
+                    boxes=boxes,
+                )
                 for each in (True, False)
             )
             results.append([ours.ap50, ours.recall, ours.precision or 0, plain.ap50, plain.recall])
@@ -186,7 +194,12 @@ def sources(data: Path, work: Path) -> None:
     )
     heading("Training images", "Bottle AP50")
     for name, boxes in {"new": files[0], "both sources": files, "both, as one": merged}.items():
-        row(name, detector.evaluate(detector.train(boxes=boxes, labels="Bottle"), boxes=test).ap50)
+        row(
+            name,
+            detector.evaluate(
+                detector.train(boxes=boxes, labels="Bottle", **public.UPRIGHT_HOG), boxes=test
+            ).ap50,
+        )
 
 
 def _with_hot_pixel(grey: np.ndarray) -> np.ndarray:

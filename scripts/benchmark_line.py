@@ -28,7 +28,7 @@ LINE = (VIEW / 2, 0, VIEW / 2, 1080)
 def _washers(data: Path, work: Path) -> tuple[detector.Detector, tuple]:
     """Return the model, and the test photographs."""
     if not (path := work / MODEL).exists():
-        trained(path, features="hog", **public.training_arguments(data, "washers"))
+        trained(path, features="hog", rotation="none", **public.training_arguments(data, "washers"))
     samples = read_annotations(public.annotations(data, "washers", "test")).samples
     return detector.load(path), samples
 

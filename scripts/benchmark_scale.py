@@ -7,6 +7,7 @@ import cv2
 import derived_sets as derived
 import numpy as np
 from measuring import heading, in_new_process, row, run_parts, trained
+from public_sets import UPRIGHT_HOG
 
 import detector
 from detector.features import bands
@@ -29,7 +30,7 @@ def images(data: Path, work: Path) -> None:
     for copies in (1, 10, 30):
         with TemporaryDirectory() as folder:
             boxes = derived.write_coco(Path(folder), (varied(*each) for each in scenes * copies))
-            _, cost = trained(work / "scale.npz", boxes=boxes)
+            _, cost = trained(work / "scale.npz", boxes=boxes, **UPRIGHT_HOG)
         row(copies * len(scenes), round(cost.cpu_seconds), round(cost.megabytes))
 
 

@@ -26,7 +26,8 @@ IMAGES = {"cars": "cars/test", "cells": "cells/JPEGImages"}  # small ones, and 6
 
 def _prepared(data: Path, work: Path, name: str) -> tuple[Path, list[bytes]]:
     if not (path := work / f"{name}-service.npz").exists():
-        trained(path, **public.training_arguments(data, name))
+        method = public.UPRIGHT_HOG if name in public.ANNOTATED_SETS else {}
+        trained(path, **public.training_arguments(data, name), **method)
     return path, [each.read_bytes() for each in sorted((data / IMAGES[name]).iterdir())[:20]]
 
 

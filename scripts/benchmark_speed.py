@@ -70,7 +70,9 @@ def frame(data: Path, work: Path) -> None:
     from_crops = [detector.load(work / name) for name in ("people.npz", "people-linear.npz")]
     scenes = list(derived.street_frames(data, "train", 100))
     forms, peer = products.available_forms(), _dlib_people(scenes)
-    from_frames, _ = trained(work / "pasted.npz", boxes=derived.write_coco(work / "pasted", scenes))
+    from_frames, _ = trained(
+        work / "pasted.npz", boxes=derived.write_coco(work / "pasted", scenes), **public.UPRIGHT_HOG
+    )
     ours, linear, pasted = (
         partial(model.detect, min_size=SMALLEST, jobs=1) for model in (*from_crops, from_frames)
     )
@@ -252,7 +254,9 @@ def labels(data: Path, work: Path) -> None:
 
 def training(data: Path, work: Path) -> None:
     annotations = public.annotations(data, "cells", "train")
-    _, ours = trained(work / "wbc.npz", boxes=annotations, labels="WBC", jobs=2)
+    _, ours = trained(
+        work / "wbc.npz", boxes=annotations, labels="WBC", jobs=2, **public.UPRIGHT_HOG
+    )
     with TemporaryDirectory() as folder:
         _, peer = in_new_process(_dlib_white_cells, annotations, Path(folder))
     heading("Training on white cells", "Seconds", "Peak, MB", "× dlib")

@@ -29,7 +29,7 @@ while :; do
     python="$(find_python "$minor")"
     minor="$("$python" -c 'import sys; print(sys.version_info.minor)')"
     "$python" -m venv --clear env
-    pip install --dry-run --only-binary :all: "./source[deep,web]" && break
+    pip install --dry-run --only-binary :all: "./source[web]" && break
     echo "Python 3.$minor lacks wheels, so the one before it is tried." >&2
 done
 pip install "./source[test]"

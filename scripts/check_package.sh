@@ -70,13 +70,12 @@ detector demo --quiet
 detector evaluate demo/faces.npz --pos demo/test/pos --neg demo/test/neg --report report.html
 detector detect demo/faces.npz demo/astronaut.png --format csv | tee face.csv | grep ,face,
 python -c "import importlib.resources as r; assert (r.files('detector') / 'py.typed').is_file()"
-needs deep train --boxes face.csv --features deep -o deep.npz
+detector train --boxes face.csv --backbone fast --effort quick -o deep.npz --quiet
+detector detect deep.npz demo/astronaut.png --format csv | grep ,face,
 needs web teach demo/test/neg --no-browser
 needs web serve demo/faces.npz
 
-install "detector[deep,web]"
-detector train --boxes face.csv --features deep --effort quick -o deep.npz --quiet
-detector detect deep.npz demo/astronaut.png --format csv | grep ,face,
+install "detector[web]"
 start teach demo/test/neg --no-browser
 fetch / | grep '<title>'
 fetch /main.js | grep -c '^import'

@@ -1,6 +1,7 @@
 """Clocks, memory and tables, for the benchmarks."""
 
 import argparse
+import logging
 import multiprocessing
 import re
 import time
@@ -44,6 +45,18 @@ def trained(path: Path, **arguments: Any) -> tuple[detector.Detector, Cost]:
 
 
 def _train(path: Path, arguments: dict) -> None:
+    """Tell on standard error what the race between methods finds, and its CPU seconds."""
+
+    def add_time(record: logging.LogRecord) -> bool:
+        record.cpu = time.process_time()
+        return True
+
+    handler = logging.StreamHandler()
+    handler.addFilter(add_time)
+    handler.setFormatter(logging.Formatter("At %(cpu).0f s:\n%(message)s"))
+    for name in ("race", "recipe"):
+        logging.getLogger(f"detector.training.{name}").addHandler(handler)
+        logging.getLogger(f"detector.training.{name}").setLevel(logging.INFO)
     detector.train(**arguments).save(path)
 
 

@@ -13,6 +13,7 @@ ANNOTATED_SETS = (
     *("cells", "chess", "signs", "screws", "washers", "medicine", "solar", "pcb"),
     *("raccoon", "aquarium", "potholes"),
 )
+UPRIGHT_HOG = {"features": "hog,colour", "rotation": "none"}  # for benchmarks of that method
 
 
 def training_arguments(data: Path, name: str) -> dict:

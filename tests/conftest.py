@@ -3,16 +3,17 @@ from pathlib import Path
 import pytest
 
 import detector
-from detector.networks.backbone import DEFAULT
-from detector.networks.dinov2 import find_files
+from detector.networks import hub
+from detector.training import race
 from tests import parts, scenes
 from tests.networks.helpers import write_network
 
 SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+CHOOSE_FEW = race._choose_few
 
 # A test is slow if it is marked so, needs one of these fixtures, or lies under one of these paths.
 SLOW_FIXTURES = {"browser", "each_browser", "firefox"}
-SLOW_FIXTURES |= {"deep_model", "dinov2_files", "shared_data", "turned_model"}
+SLOW_FIXTURES |= {"deep_model", "published", "shared_data", "turned_model"}
 SLOW_PATHS = (
     "cli/test_compare.py",
     "cli/test_demo.py",
@@ -109,6 +110,20 @@ def _own_cache(tmp_path_factory):
         yield
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _no_race():
+    """Take the first method untried, which keeps tests quick and offline. See `racing`."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(race, "_choose_few", lambda *_: None)
+        yield
+
+
+@pytest.fixture
+def racing(monkeypatch):
+    """Let training compare its methods, as it does for users."""
+    monkeypatch.setattr(race, "_choose_few", CHOOSE_FEW)
+
+
 @pytest.fixture(scope="session")
 def tiny_backbone(tmp_path_factory):
     return write_network(tmp_path_factory.mktemp("network") / "tiny.onnx")
@@ -116,12 +131,15 @@ def tiny_backbone(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def deep_model(box_files, tiny_backbone):
-    return detector.train(boxes=box_files[0], features="deep", backbone=tiny_backbone)
+    return detector.train(
+        boxes=box_files[0], features="deep", backbone=tiny_backbone, effort="quick"
+    )
 
 
 @pytest.fixture(scope="session")
-def dinov2_files():
+def published():
+    """Fetches the networks of `fast` and `accurate`."""
     try:
-        return find_files(DEFAULT)
+        return {name: hub.find_files(name) for name in (hub.MOBILENET, hub.DINOV2)}
     except detector.DetectorError as error:
         pytest.skip(str(error))

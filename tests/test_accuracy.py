@@ -70,12 +70,14 @@ def test_boxes(shared_data, tmp_path, train, test, step, ap50, ap75):
     assert fmean(each.ap75 for each in runs) > ap75
 
 
-def test_raccoons_with_deep_features(shared_data, dinov2_files, tmp_path):
+def test_raccoons_get_deep_features_unasked(shared_data, published, racing, tmp_path):
     train, test = (
         subset(shared_data / f"raccoon/{part}.json", step, tmp_path / f"{part}.json")
         for part, step in (("train", 5), ("test", 2))
     )
-    assert detector.evaluate(detector.train(boxes=train, features="deep"), boxes=test).ap50 > 0.68
+    model = detector.train(boxes=train, effort="quick")
+    assert model.model.has_network
+    assert detector.evaluate(model, boxes=test).ap50 > 0.68
 
 
 def test_solar_panels_at_any_angle(shared_data):

@@ -1,12 +1,12 @@
 """Objects at any angle, from each kind of input to each kind of output."""
 
-import logging
-
 import numpy as np
 import pytest
 
 import detector
-from detector.features import bands
+from detector.detection.forward import propose
+from detector.features import bands, hog
+from detector.features.pyramid import Pyramid
 from detector.geometry.overlap import iou
 from detector.geometry.rotated import enclosing_boxes, wrap_angles
 from tests import parts, scenes
@@ -69,21 +69,11 @@ def test_crops_are_found_at_any_angle():
     assert detector.evaluate(model, positives=crops, negatives=background[:2]).auc > 0.99
 
 
-def test_upright_boxes_around_turned_objects_leave_the_angle_to_be_found(tmp_path, caplog):
+def test_upright_boxes_around_turned_objects_leave_the_angle_to_be_found(tmp_path):
     boxes = parts.write_csv(tmp_path, parts.scenes(0, 40), upright=True)
     assert spread(turns_away(detector.train(boxes=boxes, rotation="any"), parts.scenes(1, 10))) < 15
-    with caplog.at_level(logging.INFO):
-        upright = detector.train(boxes=boxes, effort="quick")
-    assert caplog.text.count("--rotation any") == 1
+    upright = detector.train(boxes=boxes, features="hog", rotation="none", effort="quick")
     assert upright.detect(parts.scenes(1, 1)[0][0]).angles is None
-
-
-def test_the_advice_comes_with_angles_and_not_without(turned_files, box_files, caplog):
-    caplog.set_level(logging.INFO)
-    detector.train(boxes=box_files[0], effort="quick", rounds=0)
-    assert "--rotation" not in caplog.text
-    detector.train(boxes=turned_files[0], effort="quick", rounds=0)
-    assert "The annotations hold angles" in caplog.text
 
 
 def test_threads_bands_thresholds_and_saving_change_nothing(turned_model, tmp_path, monkeypatch):
@@ -111,3 +101,14 @@ def test_the_setting_as_people_type_it(typed, degrees):
 def test_what_cannot_turn_is_refused(turned_files, settings):
     with pytest.raises(detector.DetectorError, match=r"(?i)rotation"):
         detector.train(boxes=turned_files[0], **settings)
+
+
+def test_no_filter_takes_plain_background_for_an_object(turned_model):
+    """Faint noise shows the pixel grid, which does not turn with a filter."""
+    noise = np.random.default_rng(0).integers(100, 102, (160, 160, 3), np.uint8)
+    for template in turned_model.model.templates:
+        [weights] = template.window.grids(template.generator.linear.weights).values()
+        patterns = weights[..., :28] @ hog.EXTRACTOR.grid_patterns().T
+        assert np.abs(patterns).max() < 2 < weights.std()  # only rounding is left
+        [batch] = propose(Pyramid(noise), [template.exhaustive()])
+        assert batch[0].decisions.max() < 0

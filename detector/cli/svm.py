@@ -1,5 +1,6 @@
 """`detector svm`: LIBSVM's three programs for C-SVC, with their flags, defaults and files."""
 
+import logging
 import re
 import sys
 from pathlib import Path
@@ -107,6 +108,8 @@ def train(
         probability=bool(probability),
         n_jobs=jobs,
     )
+    # Here a long fit has no other sign of life.
+    logging.getLogger("detector.svm.smo").setLevel(logging.NOTSET if quiet else logging.DEBUG)
     with reporting(quiet):
         if folds is not None:
             accuracy = tools.cross_validate(settings, rows, labels, folds)

@@ -52,11 +52,11 @@ def train(
     quiet: options.Quiet = False,
     rotation: Annotated[
         str | None,
-        Option(metavar="none|any|DEGREES", help="How far objects may be turned, each way."),
+        Option(metavar="none|any|DEGREES", help="How far objects may be rotated, each way."),
     ] = None,
     backbone: Annotated[
         str | None,
-        Option(metavar="NAME|FILE.onnx", help="The network of deep features, or its folder."),
+        Option(metavar="fast|accurate|NAME|FILE.onnx", help="The network of deep features."),
     ] = None,
     partial: Annotated[
         bool, Option("--partial", help="Only some of the objects in each image are marked.")

@@ -4,6 +4,7 @@ import logging
 import math
 import os
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import nullcontext
 from functools import lru_cache, partial
 
 import numpy as np
@@ -24,7 +25,7 @@ from detector.io.images.pixels import is_grey
 from detector.model.file import read_model, write_model
 from detector.model.model import Model
 from detector.model.template import PRUNED_SHARE, Template
-from detector.runtime.libraries import single_threaded_opencv
+from detector.runtime.libraries import single_threaded_blas, single_threaded_opencv
 from detector.runtime.threads import limit_threads, map_in_order
 from detector.wording import span
 
@@ -110,14 +111,16 @@ class Detector:
             model, lowest <= PRUNED_SHARE, min_size, max_size, exhaustive
         )
         area = None if region is None else Region.of(region)
-        with limit_threads(jobs), single_threaded_opencv:
+        # Their many small products would each set that limit anew, which takes longer than they do.
+        blas = single_threaded_blas if model.has_network or model.refiners else nullcontext()
+        with limit_threads(jobs), single_threaded_opencv, blas:
             pixels = self._read(image)
             if area:
                 check_meets_image(area, pixels)
             if is_blank(pixels):
                 return Detections.empty(self.model.knows_angles)
-            pyramid = Pyramid(pixels)
-            candidates = forward(pyramid, templates, within=area.bounds if area else None)
+            pyramid = Pyramid(pixels, within=area.bounds if area else None)
+            candidates = forward(pyramid, templates)
             found = suppress(candidates, templates, lowest, model.cross_class_iou, pyramid.size)
             found = refine(pyramid, _reaching(found, thresholds), model.refiners, templates)
         return _reaching(found[area.contains(centres(found.boxes))] if area else found, thresholds)

@@ -4,35 +4,38 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
+from msgspec.structs import astuple
 
 from detector.features.pyramid import Pyramid
-from detector.geometry.regions import Bounds
 from detector.model.proposals.generator import Proposals
-from detector.model.template import Candidates, Template
+from detector.model.template import Candidates, Template, classify_together
 from detector.runtime.threads import map_on_threads
 
 CHUNK = 256  # proposals that are classified at once, whose vectors stay in the processor's cache
 
 
 def forward(
-    pyramid: Pyramid,
-    templates: Sequence[Template],
-    keep_vectors: bool = False,
-    within: Bounds | None = None,
+    pyramid: Pyramid, templates: Sequence[Template], keep_vectors: bool = False
 ) -> list[Candidates]:
-    """Return each template's candidates, before non-maximum suppression.
-
-    With `within`, objects whose centres lie outside those bounds may be left out.
-    """
+    """Return each template's candidates, before non-maximum suppression."""
     shortlists = [_Shortlist(template, pyramid.size, keep_vectors) for template in templates]
-    for batch in propose(pyramid, templates, within):
-        chunks = [(k, chunk) for k, found in batch.items() for chunk in shortlists[k].best(found)]
+
+    def classify(task: tuple[list[int], Proposals]) -> list[Candidates]:
+        return classify_together([templates[k] for k in task[0]], task[1], keep_vectors)
+
+    for batch in propose(pyramid, templates):
+        groups = defaultdict(list)  # of the templates that get the very same proposals
+        for k, found in batch.items():
+            top_k = templates[k].generator.top_k
+            groups[found, top_k and astuple(top_k)].append(k)
+        tasks = []
+        for (found, _), members in groups.items():
+            chunks, *_ = [shortlists[k].best(found) for k in members]
+            tasks += [(members, chunk) for chunk in chunks]
         # A lone chunk has the threads to itself, and they share the support vectors.
-        classified = map_on_threads(
-            lambda task: templates[task[0]].classify(task[1], keep_vectors), chunks
-        )
-        for (index, _), candidates in zip(chunks, classified, strict=True):
-            shortlists[index].parts.append(candidates)
+        for (members, _), classified in zip(tasks, map_on_threads(classify, tasks), strict=True):
+            for k, candidates in zip(members, classified, strict=True):
+                shortlists[k].parts.append(candidates)
     return [shortlist.candidates() for shortlist in shortlists]
 
 
@@ -43,15 +46,13 @@ def score_boxes(
     return template.classify(template.generator.describe(pyramid, boxes, is_crop))
 
 
-def propose(
-    pyramid: Pyramid, templates: Sequence[Template], within: Bounds | None = None
-) -> Iterator[dict[int, Proposals]]:
+def propose(pyramid: Pyramid, templates: Sequence[Template]) -> Iterator[dict[int, Proposals]]:
     """Yield batches of proposals, by the index of their template."""
     groups: dict[Callable, list[int]] = defaultdict(list)
     for index, template in enumerate(templates):
         groups[template.generator.propose].append(index)
     for method, members in groups.items():
-        for batch in method([templates[index].generator for index in members], pyramid, within):
+        for batch in method([templates[index].generator for index in members], pyramid):
             yield dict(zip(members, batch, strict=True))
 
 

@@ -24,7 +24,8 @@ Save = Callable[[Path, tuple[int, int], Detections], None]
 class AnnotationWriter:
     """Writes a YOLO or Pascal VOC file for each of `images`, in subfolders that mirror theirs.
 
-    `searched` are the folders in which the images were found.
+    `searched` are the folders in which the images were found. Only `with_angles` are
+    rotated boxes written as YOLO-OBB.
     """
 
     def __init__(
@@ -34,8 +35,10 @@ class AnnotationWriter:
         images: Sequence[Path],
         labels: Sequence[str],
         searched: Sequence[Path] = (),
+        with_angles: bool = True,
     ) -> None:
         self._folder, self._is_yolo, self._labels = folder, kind == "yolo", list(labels)
+        self._with_angles = with_angles
         suffix, roots = ".txt" if self._is_yolo else ".xml", _find_roots(folder, images, searched)
         self._paths = output_paths(images, folder, suffix, ["classes.txt"], roots)
         self._lists = lists = self._class_lists(folder) if self._is_yolo else {}
@@ -64,7 +67,8 @@ class AnnotationWriter:
         # Labelling tools expect boxes inside the image.
         found = replace(found, boxes=found.boxes.clip(0, (*size, *size)))
         if self._is_yolo:
-            return as_rows(size, outlines(found), [self._labels.index(n) for n in found.labels])
+            boxes = outlines(found) if self._with_angles else found.boxes
+            return as_rows(size, boxes, [self._labels.index(n) for n in found.labels])
         return as_xml(image, Sample(image, str(image), size, found.boxes, tuple(found.labels)))
 
     def _class_lists(self, folder: Path) -> dict[Path, bytes]:

@@ -1,34 +1,38 @@
-"""A frozen network's map, reduced to a few bytes for each cell, and pooled over any box."""
+"""A frozen network's maps, joined and reduced to a few bytes for each cell of the finest."""
 
 import math
+from functools import cached_property
 from typing import Annotated
 
+import cv2
 import msgspec
 import numpy as np
 from msgspec import Meta
 
 from detector.errors import ImageError, ModelError
 from detector.features.extractor import Extractor, Map, Sampler, enlarged
-from detector.features.pyramid import Places, Pyramid, resized_rgb
-from detector.networks.backbone import open_backbone
-from detector.runtime.compiled import compiled_sums
+from detector.features.pooling import DEPTH, ZERO, PooledMap
+from detector.features.pyramid import Pyramid, resized_rgb
+from detector.networks.backbone import Backbone, NamedBackbone
+from detector.networks.cache import cached_run
 from detector.runtime.libraries import single_threaded_blas
 
-DEPTH = 64
-MAX_CELLS = 250_000  # of an image, as the network sees it
-_ZERO = 64  # the byte of a cell that is like the mean, and of all that lies outside the image
+MAX_CELLS = 1_000_000  # of an image's finest map
+_AT_ONCE = 4096  # cells that are held as floats, before they are reduced
 
 
 class InputSize(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """How large the network sees an image."""
 
-    stride: Annotated[float, Meta(ge=1e-4, le=1e6)]  # source pixels to a cell
+    stride: Annotated[float, Meta(ge=1e-5, le=1e6)]  # source pixels to a cell of the finest map
     is_relative: bool = False  # then `stride` is a share of the root of the image's area
+    multiple: Annotated[int, Meta(ge=1, le=64)] = 1  # of which the rows and the columns must be
 
     def shape(self, size: tuple[int, int]) -> tuple[int, int]:
-        """Columns and rows of cells."""
+        """Return the columns and rows of cells."""
         stride = self.stride * (math.sqrt(math.prod(size)) if self.is_relative else 1)
-        columns, rows = (max(round(side / stride), 2) for side in size)
+        unit = self.multiple
+        columns, rows = (max(round(side / stride / unit), 2) * unit for side in size)
         if columns * rows > MAX_CELLS:
             raise ImageError(
                 f"An image of {size[0]}×{size[1]} has over {MAX_CELLS:,} of the network's cells. "
@@ -36,15 +40,9 @@ class InputSize(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
             )
         return columns, rows
 
-    def run(self, pyramid: Pyramid, name: str, checksum: str | None) -> np.ndarray:
-        backbone = open_backbone(name, checksum)
-        size = np.multiply(self.shape(pyramid.size), backbone.stride)
-        pixels = resized_rgb(pyramid.pixels, size)
-        if not pyramid.is_reused:
-            return backbone.run(pixels)
-        from detector.networks.cache import cached_run
-
-        return cached_run(backbone, pixels)
+    def resize(self, pyramid: Pyramid, backbone: Backbone) -> np.ndarray:
+        """Return the image as the backbone is to see it."""
+        return resized_rgb(pyramid.pixels, np.multiply(self.shape(pyramid.size), backbone.stride))
 
     def __str__(self) -> str:
         if self.is_relative:
@@ -55,82 +53,81 @@ class InputSize(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 class Network(
     msgspec.Struct, Extractor, frozen=True, eq=False, forbid_unknown_fields=True, dict=True
 ):
-    """The extractor of `deep`. Its weights are not in the model: only their name and checksum."""
+    """The extractor of `deep`: a backbone, and the projection of its maps' channels."""
 
-    backbone: str
-    checksum: Annotated[str, Meta(pattern="^[0-9a-f]{64}$")]
+    backbone: Backbone | NamedBackbone
     input_size: InputSize
-    mean: np.ndarray  # float32, of the backbone's channels
+    mean: np.ndarray  # float32, of the channels of all the maps
     axes: np.ndarray  # float32 (channels, DEPTH)
+    context: Annotated[float, Meta(ge=0, le=1e6)] = 1e6  # cells that it sees around a region
 
     map, reads_colour = Map("deep", DEPTH), True
 
-    def cells(self, pyramid: Pyramid) -> "PooledMap":
+    def cells(self, pyramid: Pyramid) -> PooledMap:
         # Templates that were loaded from one file share the arrays, but not this record.
-        return pyramid.once((id(self.axes), self.input_size), lambda: self._cells(pyramid))
-
-    def _cells(self, pyramid: Pyramid) -> "PooledMap":
-        cells = self.input_size.run(pyramid, self.backbone, self.checksum)
-        if cells.shape[2] != len(self.mean):
-            raise ModelError(f"The model is damaged: it does not fit its backbone {self.backbone}.")
-        with single_threaded_blas:
-            reduced = np.stack([(row - self.mean) @ self.axes for row in cells])
-        return PooledMap(reduced, pyramid.size)
+        return pyramid.once((id(self.axes), self.input_size), lambda: self._make_cells(pyramid))
 
     def extract(self, pyramid: Pyramid, sample: Sampler, cell: int, out: np.ndarray) -> None:
         out[:] = sample(self.cells(pyramid), 1, 0)
 
     def draw(self, values: np.ndarray, picture: np.ndarray, are_weights: bool) -> np.ndarray:
         """The three strongest components, as red, green and blue."""
-        rgb = 128 + (250 * values if are_weights else 3 * (values - _ZERO))[..., :3]
+        rgb = 128 + (250 * values if are_weights else 3 * (values - ZERO))[..., :3]
         return enlarged(rgb, picture)
 
     def check(self) -> None:
+        self.backbone.check()
         is_single = self.mean.dtype == self.axes.dtype == np.float32
         if self.axes.shape != (*self.mean.shape, DEPTH) or not is_single:
             raise ValueError("the network's projection has the wrong shape")
 
+    def _make_cells(self, pyramid: Pyramid) -> PooledMap:
+        backbone = self.backbone.open()
+        pixels, shape = (
+            self.input_size.resize(pyramid, backbone),
+            self.input_size.shape(pyramid.size),
+        )
+        (left, top), (right, bottom) = corners = self._visible_cells(pyramid, shape)
+        (x1, y1), (x2, y2) = corners * backbone.stride
+        pixels = pixels[y1:y2, x1:x2]
+        cells = self._reduce(
+            cached_run(backbone, pixels) if pyramid.is_reused else backbone.run(pixels)
+        )
+        if cells.shape[:2] != (bottom - top, right - left):
+            raise ModelError(f"The model is damaged: it does not fit its backbone {backbone.name}.")
+        if cells.shape[1::-1] != shape:
+            cells = np.pad(cells, ((top, shape[1] - bottom), (left, shape[0] - right), (0, 0)))
+        return PooledMap(cells, pyramid.size)
 
-class PooledMap:
-    """Means over boxes of any size, from an integral image."""
+    def _visible_cells(self, pyramid: Pyramid, shape: tuple[int, int]) -> np.ndarray:
+        """Return two corners of the cells that matter: all, unless only a region is scanned."""
+        corners = np.reshape(pyramid.within or (0, 0, *pyramid.size), (2, 2)) * shape / pyramid.size
+        unit = self.input_size.multiple
+        first = (corners[0] - self.context) // unit * unit
+        last = -((-corners[1] - self.context) // unit) * unit
+        return np.array([first.clip(0, np.subtract(shape, unit)), last.clip(unit, shape)], int)
 
-    def __init__(self, cells: np.ndarray, size: tuple[int, int]) -> None:
-        self.shape, self.strides = cells.shape[:2], np.divide(size, cells.shape[1::-1])
-        self._sums = np.pad(cells, ((1, 0), (1, 0), (0, 0))).cumsum(axis=0).cumsum(axis=1)
+    def _reduce(self, maps: list[np.ndarray]) -> np.ndarray:
+        """Project each map at its own stride, and add them up at the finest."""
+        ends = np.cumsum([each.shape[2] for each in maps])
+        if ends[-1] != len(self.mean):
+            raise ModelError(
+                f"The model is damaged: it does not fit its backbone {self.backbone.name}."
+            )
+        total = None
+        pairs = zip(maps, np.split(self.axes, ends[:-1]), strict=True)
+        for cells, axes in sorted(pairs, key=lambda pair: len(pair[0])):
+            rows = cells.reshape(-1, len(axes))
+            reduced = np.empty((len(rows), DEPTH), np.float32)
+            with single_threaded_blas:
+                for start in range(0, len(rows), _AT_ONCE):
+                    part = slice(start, start + _AT_ONCE)
+                    np.matmul(rows[part].astype(np.float32), axes, out=reduced[part])
+            reduced = reduced.reshape(*cells.shape[:2], DEPTH)
+            reduced += -self._centre if total is None else cv2.resize(total, cells.shape[1::-1])
+            total = reduced
+        return reduced
 
-    def patches(self, places: Places) -> np.ndarray:
-        """As `PatchSource` has it, but only upright or mirrored. A tilt is too slight to matter."""
-        centres, axes, shape, *_ = places
-        steps = np.diagonal(axes, axis1=1, axis2=2)[:, None] / self.strides
-        offsets = np.indices(shape).reshape(2, -1)[::-1].T - (np.array(shape[::-1]) - 1) / 2
-        middles = centres[:, None] / self.strides + offsets * steps
-        return self.means(middles, np.abs(steps)).reshape(len(centres), *shape, -1)
-
-    def means(self, middles: np.ndarray, extents: np.ndarray) -> np.ndarray:
-        """Bytes for boxes that are given in cells. One under a cell wide is interpolated."""
-        reach = np.maximum(extents, 1) / 2
-        boxes = np.concatenate([middles - reach, middles + reach], axis=-1)
-        out = np.empty((*boxes.shape[:-1], DEPTH), np.uint8)
-        _pool(self._sums, boxes.reshape(-1, 4), np.empty(DEPTH, np.float32), out.reshape(-1, DEPTH))
-        return out
-
-
-@compiled_sums
-def _pool(sums: np.ndarray, boxes: np.ndarray, total: np.ndarray, out: np.ndarray) -> None:
-    rows, columns = sums.shape[0] - 1, sums.shape[1] - 1
-    for k in range(len(boxes)):
-        share = 1 / ((boxes[k, 2] - boxes[k, 0]) * (boxes[k, 3] - boxes[k, 1]))
-        total[:] = _ZERO + 0.5
-        for corner in range(4):
-            x = min(max(0.0, boxes[k, 2 * (corner % 2)]), columns)
-            y = min(max(0.0, boxes[k, 1 + 2 * (corner // 2)]), rows)
-            left, top = min(int(x), columns - 1), min(int(y), rows - 1)
-            across, down = np.float32(x - left), np.float32(y - top)
-            weight = np.float32(share if corner % 3 == 0 else -share)
-            a, b = sums[top, left], sums[top, left + 1]
-            c, d = sums[top + 1, left], sums[top + 1, left + 1]
-            for n in range(len(total)):
-                above, below = a[n] + across * (b[n] - a[n]), c[n] + across * (d[n] - c[n])
-                total[n] += weight * (above + down * (below - above))
-        for n in range(len(total)):
-            out[k, n] = np.uint8(min(max(np.float32(0), total[n]), np.float32(127)))
+    @cached_property
+    def _centre(self) -> np.ndarray:
+        return np.einsum("c,cd->d", self.mean, self.axes)

@@ -44,6 +44,10 @@ class Extractor:
         """Weights on its channels, for a cell's content turned clockwise."""
         return weights
 
+    def grid_patterns(self) -> np.ndarray:
+        """Unit rows over its channels that show the pixel grid, which no object turns."""
+        return np.empty((0, len(range(self.map.depth)[self.channels])))
+
     def draw(self, values: np.ndarray, picture: np.ndarray, are_weights: bool) -> np.ndarray:
         """The RGB `picture` with its channels drawn on: bytes, or weights from −1 to 1."""
         grey = 128 + 126 * values if are_weights else 2 * values

@@ -56,6 +56,13 @@ class Hog(Extractor):
         ]
         return np.concatenate([*directions, texture.mean(-1, keepdims=True).repeat(4, -1)], -1)
 
+    def grid_patterns(self) -> np.ndarray:
+        """Faint noise has gradients at multiples of 45°, which fill every second direction."""
+        patterns, stop = np.zeros((2, self.channels.stop)), 3 * DIRECTIONS // 2
+        for row, own in zip(patterns, (slice(DIRECTIONS), slice(DIRECTIONS, stop)), strict=True):
+            row[own] = (-1) ** np.arange(len(row[own])) / len(row[own]) ** 0.5
+        return patterns
+
     def draw(self, values: np.ndarray, picture: np.ndarray, are_weights: bool) -> np.ndarray:
         """A star in each cell, whose strokes run along its edges and are as bright as strong."""
         thirds = np.split(values[..., : 3 * DIRECTIONS // 2], 3, axis=-1)

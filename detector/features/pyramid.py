@@ -13,6 +13,8 @@ from typing import Any, NamedTuple, Protocol, TypeVar
 import cv2
 import numpy as np
 
+from detector.geometry.regions import Bounds
+
 Made = TypeVar("Made")
 
 _DENOMINATOR = 32
@@ -107,8 +109,17 @@ class Octaves:
 class Pyramid:
     """One image, ready to be sampled in grey and in colour. Threads may share it."""
 
-    def __init__(self, image: np.ndarray, is_reused: bool = False) -> None:
-        """One that `is_reused` is worth keeping a network's map of, on disk."""
+    def __init__(
+        self, image: np.ndarray, is_reused: bool = False, within: Bounds | None = None
+    ) -> None:
+        """Wrap a grey or RGB image.
+
+        Args:
+            image: its pixels.
+            is_reused: whether a network's maps of it are worth keeping on disk.
+            within: objects whose centres lie outside these bounds may be left out.
+        """
+        self.within = within
         self.pixels, self.size, self.is_reused = image, (image.shape[1], image.shape[0]), is_reused
         self._made: dict[Hashable, Any] = {}
         self._making = threading.RLock()

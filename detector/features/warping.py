@@ -55,8 +55,14 @@ def _describe_stack(pyramid: Pyramid, window: Window, places: Places, out: np.nd
     period = window.rows + 2 * _CONTEXT
 
     def sample(image: PatchSource, density: int, spare: int) -> np.ndarray:
-        shape = period * density, window.columns * density + 2 * spare
-        patches = image.patches(places._replace(axes=places.axes / density, shape=shape))
+        if (density, spare) == (1, 0):  # whole cells, which need no context
+            patches = np.zeros(
+                (len(out), period, *(own := image.patches(places)).shape[2:]), np.uint8
+            )
+            patches[:, _CONTEXT:-_CONTEXT] = own
+        else:
+            shape = period * density, window.columns * density + 2 * spare
+            patches = image.patches(places._replace(axes=places.axes / density, shape=shape))
         stack, trim = patches.reshape(-1, *patches.shape[2:]), _CONTEXT * density - spare
         return stack[trim : len(stack) - trim]
 

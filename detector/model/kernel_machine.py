@@ -1,10 +1,11 @@
 """The kernel SVM, and the two ways in which it may see a window."""
 
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Self
 
 import numpy as np
 
+from detector.model.plane import Plane
 from detector.model.record import Number, Record
 from detector.runtime.compiled import compiled
 from detector.runtime.products import aligned_zeros, dot_products
@@ -110,3 +111,20 @@ class KernelMachine(Record, frozen=True, tag="kernel"):
     @cached_property
     def _expansion(self) -> Expansion:
         return Expansion(self.kernel, self.vectors, self.coefficients, self.bias, np.float32)
+
+
+def decide_together(
+    classifiers: tuple[KernelMachine | Plane, ...], vectors: np.ndarray
+) -> list[np.ndarray]:
+    """Return each one's decisions. Machines with the same support vectors share the kernel."""
+    machines = tuple(c for c in classifiers if isinstance(c, KernelMachine))
+    if not (1 < len(machines) == len(classifiers) and len({id(m.vectors) for m in machines}) == 1):
+        return [each.decide(vectors) for each in classifiers]
+    sums = _join_expansions(machines).decide(machines[0].transform.apply(vectors), jobs=None)
+    return [column + each.bias for column, each in zip(sums.T, machines, strict=True)]
+
+
+@lru_cache(maxsize=4)
+def _join_expansions(machines: tuple[KernelMachine, ...]) -> Expansion:
+    coefficients = np.array([each.coefficients for each in machines])
+    return Expansion(machines[0].kernel, machines[0].vectors, coefficients, 0.0, np.float32)

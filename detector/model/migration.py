@@ -29,7 +29,10 @@ def _with_generator(template: Json) -> Json:
         "weight": template.pop("proposer_weight", 0.0),
     }
     if head:
-        generator |= {"type": "dense", "output": head.pop("row"), "head": head}
+        generator |= {"type": "kernel ridge", "output": head.pop("row"), "head": head}
+        network = generator["window"]["network"]
+        named = {"type": "name", "name": network["backbone"], "checksum": network.pop("checksum")}
+        network["backbone"] = named
     else:
         generator |= {
             "type": "sliding",

@@ -62,6 +62,7 @@ class Model(Record, frozen=True, kw_only=True):
     from_crops: bool
     cross_class_iou: Share = 0.6  # boxes of two labels that overlap by more are one object
     needs_colour: bool = False  # whether it learned from hues; if not, images are read as grey
+    exports_angles: bool = True  # not if it learned from upright boxes, and chose rotation itself
     held_out: Annotated[tuple[HeldOut, ...], Meta(max_length=MAX_TEMPLATES)] = ()
     category_ids: dict[str, int] = field(default_factory=dict)  # of the training annotations
     fingerprints: np.ndarray = field(default_factory=lambda: np.empty(0, np.uint64))  # its images
@@ -115,6 +116,7 @@ class Model(Record, frozen=True, kw_only=True):
             from_crops=self.from_crops and new.from_crops,
             cross_class_iou=max(self.cross_class_iou, new.cross_class_iou),
             needs_colour=keeps_colour or new.needs_colour,
+            exports_angles=any(m.exports_angles and m.knows_angles for m in (self, new)),
             category_ids=self.category_ids | ids,
             fingerprints=np.union1d(self.fingerprints, new.fingerprints),
         )

@@ -1,5 +1,6 @@
 """The stages that find objects of one label and about one shape."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -13,7 +14,7 @@ from detector.geometry.boxes import as_boxes
 from detector.geometry.suppression import Overlap
 from detector.model.box_regressor import BoxRegressor
 from detector.model.calibration import Calibration
-from detector.model.kernel_machine import KernelMachine
+from detector.model.kernel_machine import KernelMachine, decide_together
 from detector.model.plane import Plane
 from detector.model.proposals import Generator
 from detector.model.proposals.generator import Proposals
@@ -69,15 +70,7 @@ class Template(Record, frozen=True, kw_only=True):
 
     def classify(self, proposals: Proposals, keep_vectors: bool = False) -> Candidates:
         """Run every stage between the generator and non-maximum suppression."""
-        vectors, windows = proposals.extract()
-        decisions = self.classifier.decide(vectors)
-        decisions += self.generator.weight * (proposals.decisions - decisions)
-        boxes = self.box_regressor.apply(vectors, windows) if self.box_regressor else windows
-        kept = vectors if keep_vectors else np.empty((len(vectors), 0), np.uint8)
-        unscored = np.zeros(len(windows)), np.zeros(len(windows), bool)
-        return self.score(
-            Candidates(windows, boxes, proposals.decisions, decisions, *unscored, kept)
-        )
+        return classify_together([self], proposals, keep_vectors)[0]
 
     def score(self, found: Candidates) -> Candidates:
         """Turn decisions into scores. Training fits this stage to the others' held-out output."""
@@ -106,3 +99,22 @@ class Template(Record, frozen=True, kw_only=True):
         self.classifier.check(self.window.length)
         if self.box_regressor:
             self.box_regressor.check(self.window.length, self.generator.reports_angles)
+
+
+def classify_together(
+    templates: Sequence[Template], proposals: Proposals, keep_vectors: bool = False
+) -> list[Candidates]:
+    """Return each template's candidates from the same proposals, doing shared work once."""
+    vectors, windows = proposals.extract()
+    kept = vectors if keep_vectors else np.empty((len(vectors), 0), np.uint8)
+    regressors = {id(r.weights): r for each in templates if (r := each.box_regressor)}
+    moved = {key: each.apply(vectors, windows) for key, each in regressors.items()}
+    unscored, found = (np.zeros(len(windows)), np.zeros(len(windows), bool)), []
+    classifiers = tuple(each.classifier for each in templates)
+    for each, decisions in zip(templates, decide_together(classifiers, vectors), strict=True):
+        decisions = decisions + each.generator.weight * (proposals.decisions - decisions)
+        boxes = moved[id(each.box_regressor.weights)] if each.box_regressor else windows
+        found.append(
+            each.score(Candidates(windows, boxes, proposals.decisions, decisions, *unscored, kept))
+        )
+    return found

@@ -1,4 +1,4 @@
-"""Pretrained networks that turn pixels into a map of floats. They need the `deep` extra."""
+"""Pretrained networks that turn pixels into maps of floats."""
 
 import os
 
@@ -6,3 +6,5 @@ import os
 os.environ.update(
     ORT_DISABLE_TELEMETRY="1", HF_HUB_DISABLE_TELEMETRY="1", HF_XET_TELEMETRY_ENABLED="false"
 )
+
+FAST, ACCURATE = "fast", "accurate"  # the backbones that `building` puts together itself

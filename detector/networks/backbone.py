@@ -1,63 +1,122 @@
-"""Finding a network by its name, and running it on an image of any size."""
+"""A pretrained network as a model holds it, and the running of it on an image of any size."""
 
+import hashlib
 import math
 import os
-from functools import cache
-from importlib.util import find_spec
 from itertools import product
-from pathlib import Path
-from typing import Protocol
+from typing import TYPE_CHECKING, Annotated, Self
 
+import cv2
+import msgspec
 import numpy as np
+from msgspec import Meta
 
 from detector.errors import ModelError
-from detector.networks.lock import opening
+from detector.runtime.compiled import compiled_sums
 from detector.runtime.deadline import keep_pace
 
-DEFAULT = "facebook/dinov2-small"
-_NEEDED = ("onnxruntime", "onnx", "safetensors", "huggingface_hub", "platformdirs")
-_LARGEST_TILE = 672  # pixels: attention takes time in the square of a tile's area
+if TYPE_CHECKING:
+    from detector.networks.sessions import Sessions
+
 _OVERLAP = 1 / 8  # of a tile, at least; cells near a tile's inner edge lack context
 _MEAN, _SPREAD = np.array([(123.7, 116.3, 103.5), (58.4, 57.1, 57.4)], np.float32)  # ImageNet's
+_NORMALISED = (np.arange(256, dtype=np.float32) - _MEAN[:, None]) / _SPREAD[:, None]
+_ROOT_MEAN_SQUARE = 20  # of a cell's bytes
 
-_backbones: dict[tuple[str, str | None], "Backbone"] = {}  # by name and checksum
-
-
-class Graph(Protocol):
-    stride: int  # pixels to a cell
-    tile: tuple[int, int] | None  # rows and columns of cells, if it takes only one size
-    checksums: tuple[str, ...]  # of all that shapes its maps, and then any that older models hold
-
-    def __call__(self, image: np.ndarray) -> np.ndarray:
-        """From normalised (height, width, 3) floats to (rows, columns, channels)."""
+Checksum = Annotated[str, Meta(pattern="^[0-9a-f]{64}$")]
+_Pixels = Annotated[int, Meta(ge=1, le=8192)]
 
 
-class Backbone:
-    def __init__(self, graph: Graph) -> None:
-        self._graph, self.stride, self.checksum = graph, graph.stride, graph.checksums[0]
+class Backbone(msgspec.Struct, frozen=True, eq=False, forbid_unknown_fields=True, tag="graph"):
+    """An ONNX graph from a normalised image to one or more maps, the finest first."""
 
-    def matches(self, checksum: str | None) -> bool:
-        return checksum is None or checksum in self._graph.checksums
+    name: str
+    checksum: Checksum  # of the graph
+    graph: np.ndarray  # uint8
+    stride: _Pixels  # to a cell of the finest map
+    multiple: _Pixels  # of which an image's sides must be
+    tile: tuple[_Pixels, _Pixels]  # the height and width that it takes at most
+    is_fixed: bool = False  # whether it takes only that size
 
-    def run(self, pixels: np.ndarray) -> np.ndarray:
-        """A map of int8 for RGB pixels whose sides are whole cells. A large image goes in tiles."""
-        shape, stride = [side // self.stride for side in pixels.shape[:2]], self.stride
-        most = self._graph.tile or [_LARGEST_TILE // stride] * 2
+    @classmethod
+    def of(
+        cls,
+        name: str,
+        graph: bytes,
+        stride: int,
+        multiple: int,
+        tile: tuple[int, int],
+        is_fixed: bool = False,
+    ) -> Self:
+        checksum = hashlib.sha256(graph).hexdigest()
+        return cls(name, checksum, np.frombuffer(graph, np.uint8), stride, multiple, tile, is_fixed)
+
+    def open(self) -> Self:
+        return self
+
+    def run(self, pixels: np.ndarray) -> list[np.ndarray]:
+        """Return int8 maps of (rows, columns, channels) for RGB pixels. A large image is tiled."""
+        unit = self.multiple
         down, across = (
-            _plan_tiles(*each, not self._graph.tile) for each in zip(shape, most, strict=True)
+            _plan_tiles(side // unit, most // unit, not self.is_fixed)
+            for side, most in zip(pixels.shape, self.tile, strict=False)
         )
-        parts = []
+        tiles = []
         for (rows, own_rows), (columns, own_columns) in keep_pace(list(product(down, across))):
-            ys, xs = (np.arange(r.start * stride, r.stop * stride) for r in (rows, columns))
-            tile = pixels.take(ys, 0, mode="clip").take(xs, 1, mode="clip")
-            cells = self._graph((tile - _MEAN) / _SPREAD)
-            parts.append(_quantise(cells[own_rows, own_columns]))
-        starts = range(0, len(parts), len(across))
-        return np.vstack([np.hstack(parts[start : start + len(across)]) for start in starts])
+            tile = pixels[rows.start * unit : rows.stop * unit, columns.start * unit :]
+            maps = self._run_tile(tile[:, : len(columns) * unit], len(rows), len(columns))
+            tiles.append([_crop(each, own_rows, own_columns, len(rows)) for each in maps])
+        if len(tiles) == 1:
+            return tiles[0]
+        starts = range(0, len(tiles), len(across))
+        return [
+            np.vstack([np.hstack(parts[start : start + len(across)]) for start in starts])
+            for parts in zip(*tiles, strict=True)
+        ]
+
+    def check(self) -> None:
+        is_whole = not any(each % self.multiple for each in self.tile)
+        if self.graph.dtype != np.uint8 or self.multiple % self.stride or not is_whole:
+            raise ValueError("its network's sizes disagree")
+
+    def _run_tile(self, pixels: np.ndarray, rows: int, columns: int) -> list[np.ndarray]:
+        below, after = np.multiply((rows, columns), self.multiple) - pixels.shape[:2]
+        planes = cv2.split(cv2.copyMakeBorder(pixels, 0, below, 0, after, cv2.BORDER_REPLICATE))
+        image = np.empty((1, 3, *planes[0].shape), np.float32)
+        for plane, table, out in zip(planes, _NORMALISED, image[0], strict=True):
+            cv2.LUT(plane, table, out)
+        sessions = self._sessions()
+        try:
+            return [quantise_cells(cells) for [cells] in sessions.run(image)]
+        except MemoryError:
+            raise
+        except Exception as error:  # ONNX Runtime's own types derive from nothing narrower
+            raise ModelError(f"The backbone {self.name} fails on this image: {error}") from error
+
+    def _sessions(self) -> "Sessions":
+        from detector.networks.sessions import open_graph  # slow to import, and HOG needs none
+
+        return open_graph(self.checksum, self.graph)
+
+
+class NamedBackbone(msgspec.Struct, frozen=True, forbid_unknown_fields=True, tag="name"):
+    """All that a model of format 2 holds of its backbone."""
+
+    name: str
+    checksum: Checksum
+
+    def open(self) -> Backbone:
+        """Find its weights, which DETECTOR_BACKBONE may say have moved."""
+        from detector.networks.building import find_backbone
+
+        return find_backbone(self.name, self.checksum, os.environ.get("DETECTOR_BACKBONE"))
+
+    def check(self) -> None:
+        pass
 
 
 def _plan_tiles(length: int, most: int, may_shrink: bool) -> list[tuple[range, slice]]:
-    """Along one axis: the cells of each tile, and the part of it that is kept."""
+    """Return, along one axis, the units of each tile and the part of it that is kept."""
     overlap = int(most * _OVERLAP)
     count = max(math.ceil((length - overlap) / (most - overlap)), 1)
     side = min(math.ceil((length - overlap) / count) + overlap, length) if may_shrink else most
@@ -69,49 +128,33 @@ def _plan_tiles(length: int, most: int, may_shrink: bool) -> list[tuple[range, s
     ]
 
 
-def _quantise(cells: np.ndarray) -> np.ndarray:
-    """Scale each cell to a root mean square of 20, and round it to bytes."""
-    lengths = np.sqrt(np.mean(cells**2, axis=2, keepdims=True)).clip(1e-12)
-    return np.rint(np.nan_to_num(20 * cells / lengths)).clip(-127, 127).astype(np.int8)
+def _crop(cells: np.ndarray, rows: slice, columns: slice, height: int) -> np.ndarray:
+    """Return these units of a map that is `height` units tall."""
+    n = len(cells) // height
+    return cells[n * rows.start : n * rows.stop, n * columns.start : n * columns.stop]
 
 
-def is_installed() -> bool:
-    return all(map(find_spec, _NEEDED))
+def quantise_cells(cells: np.ndarray) -> np.ndarray:
+    """Turn (channels, rows, columns) into int8 (rows, columns, channels), each cell of one size."""
+    channels, rows, columns = cells.shape
+    out = np.empty((rows, columns, channels), np.int8)
+    _quantise(
+        cv2.transpose(cells.reshape(channels, -1).astype("f", copy=False)),
+        out.reshape(-1, channels),
+    )
+    return out
 
 
-def open_backbone(name: str, checksum: str | None = None) -> Backbone:
-    """Open an ONNX file, a folder of DINOv2, or its name on Hugging Face, and keep it open.
-
-    A model gives its `checksum`. Then DETECTOR_BACKBONE may say where the same weights now are.
-    """
-    if checksum:
-        name = os.environ.get("DETECTOR_BACKBONE") or name
-    with opening:
-        backbone = _backbones.get((name, checksum)) or _load(name, _last_change(Path(name)))
-        if not backbone.matches(checksum):
-            raise ModelError(
-                f"The backbone {name} has other weights or settings than the model was trained "
-                "with. Set DETECTOR_BACKBONE to the file or folder of those, or train again."
-            )
-        if checksum:  # a model that is in use keeps its network, whatever becomes of the files
-            _backbones[name, checksum] = backbone
-    return backbone
-
-
-def _last_change(path: Path) -> int:
-    """When the file, or a file in the folder, was last written."""
-    files = (path, *path.glob("*"))
-    return max((file.stat().st_mtime_ns for file in files if file.is_file()), default=0)
-
-
-@cache
-def _load(name: str, last_change: int) -> Backbone:
-    if not is_installed():
-        raise ModelError('Deep features need an extra: run `pip install ".[deep]"` in the project.')
-    from detector.networks.dinov2 import Dinov2, find_files
-    from detector.networks.onnx_file import OnnxFile
-
-    if name.lower().endswith(".onnx"):
-        return Backbone(OnnxFile(Path(name)))
-    config, weights = find_files(name)
-    return Backbone(Dinov2(config, weights))
+@compiled_sums
+def _quantise(cells: np.ndarray, out: np.ndarray) -> None:
+    most = np.float32(127)
+    for k in range(len(cells)):
+        cell, target, total = cells[k], out[k], np.float32(0)
+        for n in range(len(cell)):
+            total += cell[n] * cell[n]
+        if not 0 < total < np.inf:
+            target[:] = 0
+            continue
+        gain = np.float32(_ROOT_MEAN_SQUARE / math.sqrt(total / len(cell)))
+        for n in range(len(cell)):
+            target[n] = np.int8(min(max(np.rint(cell[n] * gain), -most), most))

@@ -18,24 +18,26 @@ _WRITES_TO_A_TRIM = 20  # which lists the whole folder
 _writes = itertools.count()
 
 
-def cached_run(backbone: Backbone, pixels: np.ndarray) -> np.ndarray:
-    """Run the backbone, unless its map is on disk. A cache that cannot be used only costs time."""
+def cached_run(backbone: Backbone, pixels: np.ndarray) -> list[np.ndarray]:
+    """Run the backbone, unless its maps are on disk. An unusable cache only costs time."""
     digest = hashlib.sha256(f"{backbone.checksum} {pixels.shape}".encode())
     digest.update(np.ascontiguousarray(pixels).data)
     try:
-        path = _make_private_folder() / f"{digest.hexdigest()[:32]}.npy"
+        path = _make_private_folder() / f"{digest.hexdigest()[:32]}.maps"
     except OSError:
         return backbone.run(pixels)
     with suppress(OSError, ValueError, EOFError):
         os.utime(path)
-        return np.load(path)
-    cells = backbone.run(pixels)
+        with path.open("rb") as stored:
+            return [np.load(stored) for _ in range(np.load(stored))]
+    maps = backbone.run(pixels)
     with suppress(OSError, DetectorError):
         with write_atomically(path) as stream:
-            np.save(stream, cells)
+            for each in (np.array(len(maps)), *maps):
+                np.save(stream, each)
         if next(_writes) % _WRITES_TO_A_TRIM == 0:
             _trim(path.parent)
-    return cells
+    return maps
 
 
 def _make_private_folder() -> Path:
@@ -47,7 +49,7 @@ def _make_private_folder() -> Path:
 def _trim(maps: Path) -> None:
     """Delete the least recently used maps, until the rest fit in `MAX_BYTES`."""
     files = sorted(
-        ((path.stat(), path) for path in maps.glob("*.npy")), key=lambda f: -f[0].st_mtime
+        ((path.stat(), path) for path in maps.glob("[!.]*")), key=lambda f: -f[0].st_mtime
     )
     totals = np.cumsum([status.st_size for status, _ in files])
     for _, path in files[np.searchsorted(totals, MAX_BYTES, side="right") :]:

@@ -136,7 +136,8 @@ class DetectionRun:
         from detector.export.detections import AnnotationWriter
 
         shared = self.inputs.paths, self.detector.labels, self.inputs.folders
-        writers = [AnnotationWriter(yolo, "yolo", *shared)] if yolo else []
+        with_angles = self.detector.model.exports_angles
+        writers = [AnnotationWriter(yolo, "yolo", *shared, with_angles)] if yolo else []
         return writers + ([AnnotationWriter(voc, "voc", *shared)] if voc else [])
 
     def _run(

@@ -8,6 +8,7 @@ import numpy as np
 from detector.features.deep import Network
 from detector.features.pyramid import Pyramid
 from detector.geometry.boxes import is_rotated
+from detector.refinement.adamw import AdamW
 from detector.refinement.network import loss_and_gradient, widen_input
 from detector.refinement.patches import CHANNELS, Patches, cut_patches, make_inputs
 from detector.refinement.sides import move_sides, side_targets
@@ -16,7 +17,7 @@ from detector.runtime.threads import map_on_threads
 
 PRETRAINED = Path(__file__).with_name("pretrained.npy")
 _CHUNK, _CHUNKS = 8, 2  # patches that a thread takes, and chunks in a batch
-_DECAY, _WARM_UP = 0.05, 0.1  # of the weights; and the share of the steps in which the rate rises
+_DECAY = 0.05  # of the weights
 _JITTER = 0.09  # of a box: the usual standard deviation of each side
 _DROPOUT, _NOISE = 0.1, 0.15  # on whole input channels
 
@@ -56,23 +57,18 @@ def descend(
     random: np.random.Generator,
 ) -> np.ndarray:
     """Return the parameters after `count` examples from `rows`, in one cycle of the rate."""
-    parameters, steps = parameters.copy(), count // (_CHUNK * _CHUNKS)
+    steps = count // (_CHUNK * _CHUNKS)
     order = random.permuted(np.tile(rows, (count // len(rows) + 1, 1)), axis=1)
     batches = np.resize(order, (steps, _CHUNKS, _CHUNK))
-    mean, square = np.zeros_like(parameters), np.zeros_like(parameters)
+    optimiser = AdamW(parameters, steps, rate, _DECAY)
 
     def chunk_gradient(task: tuple[np.ndarray, np.random.Generator]) -> np.ndarray:
-        return loss_and_gradient(parameters, *_augment(examples[task[0]], task[1]))[1]
+        return loss_and_gradient(optimiser.parameters, *_augment(examples[task[0]], task[1]))[1]
 
-    for step, batch in enumerate(track(batches, "Learning tight boxes", steps), 1):
+    for batch in track(batches, "Learning tight boxes", steps):
         tasks = list(zip(batch, random.spawn(_CHUNKS), strict=True))
-        gradient = np.sum(map_on_threads(chunk_gradient, tasks), axis=0)
-        mean += 0.1 * (gradient - mean)
-        square += 0.01 * (gradient * gradient - square)
-        now = rate * min(step / steps / _WARM_UP, (1 - step / (steps + 1)) / (1 - _WARM_UP))
-        change = mean / (1 - 0.9**step) / (np.sqrt(square / (1 - 0.99**step)) + 1e-6)
-        parameters -= now * (change + _DECAY * parameters)
-    return parameters
+        optimiser.step(np.sum(map_on_threads(chunk_gradient, tasks), axis=0))
+    return optimiser.parameters
 
 
 def _augment(examples: SideExamples, random: np.random.Generator) -> tuple[np.ndarray, ...]:

@@ -16,11 +16,11 @@ from detector.runtime.progress import track
 from detector.runtime.threads import limit_threads
 from detector.training.dataset import Role, Source
 from detector.training.examples import ExampleCache
-from detector.training.fit import Recipe, fit_templates
+from detector.training.fit import default_recipe, fit_templates
 from detector.training.inputs import read_crop_set
 from detector.training.mining import collect_examples
-from detector.training.recipe import plan_templates
-from detector.training.selection import tune_kernel
+from detector.training.selection import tune_on_examples
+from detector.training.sliding.recipe import plan_templates
 from detector.training.validation import LOWEST_CLASSIFIED
 
 _BOUNDARY = 0.5  # the score of a decision of zero
@@ -54,7 +54,7 @@ def compare(
         raise DetectorError("Classifiers are compared on windows that slide. Leave deep out.")
     with limit_threads(jobs), single_threaded_opencv, single_threaded_blas:
         data = read_crop_set(positives, negatives, [], chosen, strict)
-        data = plan_templates(data, chosen, strict)
+        data = plan_templates(replace(data, strict=strict), chosen)
         held_out = _as_crops([source for source in data.sources if source.fold == 0])
         rest = [source for source in data.sources if source.fold != 0]
         [cache] = collect_examples(replace(data, sources=rest), chosen)
@@ -76,9 +76,9 @@ def _as_crops(sources: list[Source]) -> Crops:
 
 
 def _row(name: ClassifierName, cache: ExampleCache, held_out: Crops) -> ClassifierResult:
-    recipe = Recipe.default(cache)._replace(classifier=name)
+    recipe = default_recipe(cache)._replace(classifier=name)
     if cache.settings.tune and recipe.has_kernel:
-        recipe = tune_kernel(cache, recipe)
+        recipe = tune_on_examples(cache, recipe)
     few = slice(_WARM_UP_ROWS)
     small = replace(cache, positives=cache.positives[few], negatives=cache.negatives[few])
     try:

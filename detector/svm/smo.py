@@ -87,7 +87,7 @@ class _Progress:
         if gap <= self._gap / 2:  # each halving is slower than the last
             self._gap, self._deadline = gap, max(self._work + self._patience, 4 * self._work)
         if monotonic() - self._told > _SECONDS_OF_SILENCE:
-            log.info("Solving: a gap of %.3g after %s steps.", gap, f"{self.steps:,}")
+            log.debug("Solving: a gap of %.3g after %s steps.", gap, f"{self.steps:,}")
             self._told = monotonic()
 
 

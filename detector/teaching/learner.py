@@ -208,7 +208,6 @@ class Learner:
             settings_digest=job.settings_digest,
             label_ids={label: job.marks.id_of[label] for label in detector.labels},
             is_full=is_full,
-            is_deep=job.settings.is_deep,
         )
         return TaughtModel(detector, signature), notes
 

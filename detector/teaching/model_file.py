@@ -23,7 +23,6 @@ class Signature(msgspec.Struct, frozen=True):
     settings_digest: str
     label_ids: dict[str, str]  # for each of the model's labels
     is_full: bool  # or else from a quick round
-    is_deep: bool  # whether the user asked for deep features
 
 
 @dataclass(frozen=True, eq=False)

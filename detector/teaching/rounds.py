@@ -33,7 +33,7 @@ class Round:
     @classmethod
     def of(cls, marks: Marks, settings: Settings, may_rotate: bool) -> "Round":
         """Plan the full round, on every image that has marks and with the user's settings."""
-        if may_rotate and not settings.is_deep and _has_rotated_label(marks):
+        if may_rotate and _has_rotated_label(marks):
             settings = replace(settings, rotation=ANY_ANGLE)
         marks = select_images(marks, filter(marks.state, marks.images))
         return cls(marks, settings, [label for label in marks.labels if marks.counts[label]])

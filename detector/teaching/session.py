@@ -10,16 +10,13 @@ from threading import Event, RLock
 from typing import Any, Self
 
 import numpy as np
-from msgspec.structs import replace
 
-from detector.config import Settings, make_settings
+from detector.config import make_settings
 from detector.datasets.detections import Detections
 from detector.errors import AnnotationError, DetectorError, ImageError
-from detector.features import DEEP, GREY_FEATURES
 from detector.io.destinations import check_model_destination
 from detector.io.images.files import read_image
 from detector.io.stamps import Stamp, stamp
-from detector.networks import backbone
 from detector.runtime.files import check_writable
 from detector.runtime.threads import thread_count
 from detector.teaching import labels
@@ -33,7 +30,7 @@ from detector.teaching.model_file import TaughtModel
 from detector.teaching.proposals import LOWEST_SCORE, Proposal, propose, uncertainty
 from detector.teaching.store import Store, out_of_reach
 from detector.teaching.suggestions import Suggestions
-from detector.training.deep.network import check_deep
+from detector.training.methods import check_settings
 from detector.wording import counted
 
 MARKS_NAME, MODEL_NAME = "detector-marks.json", "detector-model.npz"
@@ -65,7 +62,7 @@ class Session:
     ) -> None:
         self._settings, self._jobs = make_settings(config, **settings), thread_count(jobs)
         self._may_rotate = settings.get("rotation") is None and not self._settings.rotation
-        check_deep(self._settings)
+        check_settings(self._settings)
         self.options = {"config": config and config.resolve(), **settings}  # as they were given
         self.folder = Folder(path)
         self.wanted_output, marks = output or path / MODEL_NAME, marks or path / MARKS_NAME
@@ -93,16 +90,10 @@ class Session:
             self.folder.path, self.wanted_output, self._marks.id, self._look_ahead, self._jobs
         )
         saved = self.learner.saved
-        is_left_deep = bool(saved and saved.signature.is_deep and not self._settings.features)
-        self.is_deep = self._settings.is_deep or (is_left_deep and self.offers_deep)
         job = self._make_job()
         has_options = self._settings != make_settings() or not self._may_rotate
         is_other = bool(saved and saved.signature.settings_digest != job.settings_digest)
         self.learner.learn(job, is_asked_for=has_options and is_other)
-
-    @property
-    def offers_deep(self) -> bool:
-        return backbone.is_installed() and not self._settings.rotation
 
     @property
     def output(self) -> Path:
@@ -189,9 +180,8 @@ class Session:
             raise AnnotationError("That label was removed before `detector teach` last started.")
         self.change(lambda marks: labels.restore_label(marks, before, before.label_ids[id]))
 
-    def retrain(self, is_deep: bool) -> None:
+    def retrain(self) -> None:
         with self._lock:
-            self.is_deep = is_deep
             self.learner.learn(self._make_job(), is_asked_for=True)
 
     def is_model_behind(self) -> bool:
@@ -283,7 +273,7 @@ class Session:
             self.learner.learn(self._make_job())
 
     def _make_job(self) -> Job:
-        return Job(self._marks, _choose_deep(self._settings, self.is_deep), self._may_rotate)
+        return Job(self._marks, self._settings, self._may_rotate)
 
 
 def _check_outputs(marks: Path, model: Path, inputs: Sequence[Path | None]) -> None:
@@ -294,11 +284,3 @@ def _check_outputs(marks: Path, model: Path, inputs: Sequence[Path | None]) -> N
     if model.resolve() == marks.resolve():
         raise DetectorError("The model and the marks need a file each. Name them apart.")
     check_model_destination(model, inputs)
-
-
-def _choose_deep(settings: Settings, is_deep: bool) -> Settings:
-    if is_deep == settings.is_deep:
-        return settings
-    if is_deep:
-        return make_settings(settings, features=[*(settings.features or GREY_FEATURES), DEEP])
-    return replace(settings.without_deep() or replace(settings, features=None), backbone=None)

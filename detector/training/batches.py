@@ -30,8 +30,6 @@ def split_into_batches(data: TrainingSet, settings: Settings) -> list[list[Templ
 
 
 def _example_bytes(spec: TemplateSpec, data: TrainingSet, settings: Settings) -> float:
-    if spec.is_pretrained:  # these share a generator, which is too dear to run again
-        return 0
     quota = Quota.of(spec, data.real, settings)
     objects = sum(len(spec.objects(source.sample)) for source in data.real)
     negatives = min(quota.negatives * (settings.rounds + 1), settings.max_negatives)

@@ -1,5 +1,6 @@
 """The last stages of a template, fitted to what it found in held-out images."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,12 @@ from detector.model.proposals.top_k import TopK
 from detector.model.template import Candidates, Template
 from detector.svm.probability import fit_logistic
 from detector.training.dataset import Role, Source
-from detector.training.hyperparameters import TOP_K_LOSS, TOP_K_ROOM
+from detector.training.hyperparameters import (
+    DENSE_THRESHOLDS,
+    MISSED_PERCENT,
+    TOP_K_LOSS,
+    TOP_K_ROOM,
+)
 from detector.training.spec import TemplateSpec
 from detector.training.validation import Validation
 
@@ -31,23 +37,46 @@ class _Needed(NamedTuple):
 
 def calibrate_template(template: Template, result: Validation, background: np.ndarray) -> Template:
     """Set a template's calibration, and its generator's thresholds and top-k."""
-    hits, _, alarms = result.matches
-    decisions = np.concatenate([hits[np.isfinite(hits)], alarms])
-    correct = np.arange(len(decisions)) < len(decisions) - len(alarms)
-    template = replace(template, calibration=fit_calibration(decisions, correct))
-    parts = [_find_needed(template, result.spec, *each) for each in result.found.items()]
-    needed = _Needed(*map(np.concatenate, zip(np.empty((3, 0)), *parts, strict=True)))
+    template = replace(template, calibration=_calibrate([result], Calibration()))
+    needed = _list_needed(template, result)
     sure = needed.decisions[needed.scores >= _REPORTED]
     threshold, low = result.spec.choose_thresholds(template.generator, sure, background)
     top_k = _choose_top_k(needed, result, threshold)
     return template.with_generator(threshold=threshold, low_threshold=low, top_k=top_k)
 
 
-def fit_calibration(decisions: np.ndarray, correct: np.ndarray) -> Calibration:
+def calibrate_together(
+    templates: Sequence[Template], results: Sequence[Validation]
+) -> list[Template]:
+    """Calibrate templates that share a generator. What holds for all is the prior of each."""
+    common, calibrated, sure = _calibrate(results, Calibration()), [], []
+    for template, result in zip(templates, results, strict=True):
+        calibrated.append(replace(template, calibration=_calibrate([result], common)))
+        needed = _list_needed(calibrated[-1], result)
+        sure += needed.decisions[needed.scores >= _REPORTED].tolist()
+    low, high = DENSE_THRESHOLDS
+    threshold = float(np.clip(np.percentile(sure or [low], MISSED_PERCENT), low, high))
+    return [each.with_generator(threshold=threshold) for each in calibrated]
+
+
+def _calibrate(results: Sequence[Validation], usual: Calibration) -> Calibration:
+    hits, _, alarms = map(np.concatenate, zip(*(each.matches for each in results), strict=True))
+    decisions = np.concatenate([hits[np.isfinite(hits)], alarms])
+    return fit_calibration(
+        decisions, np.arange(len(decisions)) < len(decisions) - len(alarms), usual
+    )
+
+
+def fit_calibration(decisions: np.ndarray, correct: np.ndarray, usual: Calibration) -> Calibration:
     """Fit Platt's curve, with a prior that keeps it sane on few or separable detections."""
-    prior = np.array([Calibration().slope, Calibration().offset])
+    prior = np.array([usual.slope, usual.offset])
     slope, offset = fit_logistic(decisions, correct, 1.0, prior, _PRIOR_SPREADS**-2)
     return Calibration(max(slope, 0.5), offset)
+
+
+def _list_needed(template: Template, result: Validation) -> _Needed:
+    parts = [_find_needed(template, result.spec, *each) for each in result.found.items()]
+    return _Needed(*map(np.concatenate, zip(np.empty((3, 0)), *parts, strict=True)))
 
 
 def _find_needed(

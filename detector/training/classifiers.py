@@ -34,8 +34,19 @@ def scale_kernel(vectors: np.ndarray, name: str, gamma: float, degree: int) -> K
 def fit_kernel_machine(
     transform: Transform, vectors: np.ndarray, signs: np.ndarray, settings: Settings, prune: bool
 ) -> KernelMachine:
-    """Fit an SVM to transformed vectors. To `prune`, refit without the slightest support."""
+    """Fit an SVM to transformed vectors."""
     kernel = scale_kernel(vectors, str(settings.classifier), settings.gamma, settings.degree)
+    support, coefficients, bias = fit_svm(vectors, signs, kernel, settings, prune)
+    return KernelMachine(transform, kernel, aligned(vectors[support]), coefficients, bias)
+
+
+def fit_svm(
+    vectors: np.ndarray, signs: np.ndarray, kernel: Kernel, settings: Settings, prune: bool
+) -> tuple[np.ndarray, np.ndarray, float]:
+    """Return the support vectors' rows, their coefficients and the bias.
+
+    To `prune`, refit without the slightest support vectors.
+    """
     machine = svm.SVC(
         C=settings.cost,
         kernel=kernel.name,
@@ -45,13 +56,13 @@ def fit_kernel_machine(
         tol=SVM_TOLERANCE,
         cache_size=settings.cache_mb,
     ).fit(vectors, signs)
+    kept = np.arange(len(signs))
     if prune and len(machine.support_) > _FEW_VECTORS:
         order = np.argsort(weights := np.abs(machine.dual_coef_[0]), kind="stable")
         running = weights[order].cumsum()
         kept = machine.support_[np.sort(order[running > PRUNED_WEIGHT * running[-1]])]
         machine.fit(vectors[kept], signs[kept])
-    support, coefficients = aligned(machine.support_vectors_), machine.dual_coef_[0].copy()
-    return KernelMachine(transform, kernel, support, coefficients, float(machine.intercept_[0]))
+    return kept[machine.support_], machine.dual_coef_[0].copy(), float(machine.intercept_[0])
 
 
 def fit_baseline(name: str, vectors: np.ndarray, signs: np.ndarray) -> Plane:

@@ -3,7 +3,7 @@
 import logging
 import math
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from typing import Self
@@ -36,11 +36,11 @@ class Role(Enum):
     MOSAIC = auto()  # crops side by side: mined like a scene, but no evidence of accuracy
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class Source:
     """Every window of a source, mirrored or shifted, stays in its fold."""
 
-    sample: Sample
+    sample: Sample = field(compare=False)  # it stays the same source when it gains rotated boxes
     role: Role
     index: int
     fold: int
@@ -61,9 +61,10 @@ class TrainingSet:
     sources: list[Source]
     from_crops: bool = False
     specs: list[TemplateSpec] = field(default_factory=list)
-    cross_class_iou: float = 1.0
     category_ids: dict[str, int] = field(default_factory=dict)
     pasted: Sequence[Sample] = ()  # the crops, if its scenes are collages of them
+    strict: bool = False  # whether an image that cannot be used is an error
+    is_trial: bool = False  # whether only the held-out results are wanted, on fold 0
 
     @property
     def real(self) -> list[Source]:
@@ -81,17 +82,21 @@ class TrainingSet:
     def has_colour(self) -> bool:
         return any(in_colour([each.sample for each in self.sources if len(each.sample.boxes)]))
 
-    def without_unscannable(self, strict: bool) -> Self:
-        """Leave out, and name, the scenes that are too large for some generator."""
+    def with_samples(self, samples: Sequence[Sample]) -> Self:
+        sources = [replace(own, sample=new) for own, new in zip(self.sources, samples, strict=True)]
+        return replace(self, sources=sources)
+
+    def without_unscannable(self, checks: Sequence[Callable[[tuple[int, int]], object]]) -> Self:
+        """Leave out, and name, the scenes whose size makes some check raise `ImageError`."""
         kept, reasons = [], []
         for source in self.sources:
             try:
-                for spec in self.specs if source.role is Role.SCENE else ():
-                    spec.generator.count_windows(source.sample.size)
+                for check in checks if source.role is Role.SCENE else ():
+                    check(source.sample.size)
                 kept.append(source)
             except ImageError as error:
                 reasons.append(f"{source.sample.name}: {error}")
-        report_skipped(reasons, len(kept), strict)
+        report_skipped(reasons, len(kept), self.strict)
         return replace(self, sources=kept)
 
     def with_mosaics(self, seed: int) -> Self:

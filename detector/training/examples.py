@@ -72,7 +72,7 @@ class Quota(NamedTuple):
         scenes = sum(source.role is Role.SCENE for source in sources)
         crops = max(1, sum(source.sample.labels == (BACKGROUND,) for source in sources))
         effort, own = EFFORTS[settings.effort], spec.parameters
-        wanted = effort.positive_bytes / spec.window.length * own.positive_factor
+        wanted = effort.positive_bytes / spec.window.length
         if scenes and any(source.role is Role.CROP for source in sources):
             wanted *= CROP_POSITIVE_FACTOR
         copies = min(2 * math.ceil(wanted / objects / 2), MOST_COPIES)
@@ -129,8 +129,7 @@ def extract_examples(
     wanted = [(spec, Quota.of(spec, real, settings)) for spec in batch or data.specs]
     cut = map_on_cluster(partial(_cut_image, wanted, settings), real)
     by_spec = list(zip(*track(cut, "Cutting examples", len(real)), strict=True))
-    is_small = len(data.specs) <= 4 or any(spec.window.network for spec in data.specs)
-    components = EFFORTS[settings.effort].components * (2 if is_small else 1)
+    components = EFFORTS[settings.effort].components * (2 if len(data.specs) <= 4 else 1)
     caches, faults = [], []
     for spec, quota in wanted:
         positives, jittered, negatives = map(Examples.joined, zip(*by_spec.pop(0), strict=True))

@@ -8,19 +8,21 @@ from typing import NamedTuple, Self
 import numpy as np
 from msgspec.structs import replace
 
-from detector.config import ClassifierName
+from detector.config import ClassifierName, Settings
 from detector.model.box_regressor import BoxRegressor
 from detector.model.kernel_machine import KernelMachine, Transform
 from detector.model.linear_stage import LinearStage
 from detector.model.plane import Plane
+from detector.model.proposals import Generator
 from detector.model.template import Template
 from detector.runtime.memory import trim_heap
 from detector.runtime.products import aligned_zeros
 from detector.runtime.threads import map_on_threads
 from detector.svm.points import spans
-from detector.training.classifiers import fit_baseline, fit_kernel_machine, fit_linear_stage
+from detector.training.classifiers import fit_baseline, fit_kernel_machine
 from detector.training.examples import ExampleCache, Examples
 from detector.training.regression import fit_regressor
+from detector.training.spec import TemplateSpec
 from detector.training.transforms import PROJECTION_ROWS, fit_transform, regression_gains
 
 _MANY_EXAMPLES = 16_000  # each such fit fills a kernel cache, so they take turns with the threads
@@ -37,12 +39,11 @@ class Recipe(NamedTuple):
     gamma: float
 
     @classmethod
-    def default(cls, cache: ExampleCache) -> Self:
-        settings = cache.settings
+    def default(cls, settings: Settings, has_boxes: bool = True) -> Self:
         return cls(
             settings.mirror is not False,
             settings.classifier or "gaussian",
-            settings.fit_boxes is not False and len(cache.jittered) > 0,
+            settings.fit_boxes is not False and has_boxes,
             settings.cost,
             settings.gamma,
         )
@@ -51,9 +52,24 @@ class Recipe(NamedTuple):
     def has_kernel(self) -> bool:
         return self.classifier in ("gaussian", "poly", "sigmoid")
 
-    def __str__(self) -> str:
-        mirror, fit = "mirrored" if self.mirror else "unmirrored", "" if self.fit_boxes else "no "
-        return f"{self.classifier}, {mirror}, {fit}box fit"
+    def make_template(
+        self,
+        spec: TemplateSpec,
+        generator: Generator,
+        classifier: KernelMachine | Plane,
+        box_regressor: BoxRegressor | None,
+    ) -> Template:
+        return Template(
+            label=spec.label,
+            generator=generator,
+            classifier_name=self.classifier,
+            classifier=classifier,
+            box_regressor=box_regressor,
+            overlap=spec.overlap,
+            mirrored=self.mirror,
+            cost=self.cost if self.has_kernel else None,
+            gamma=self.gamma if self.has_kernel else None,
+        )
 
 
 class LabelledVectors(NamedTuple):
@@ -67,10 +83,16 @@ class LabelledVectors(NamedTuple):
 Task = tuple[ExampleCache, Recipe]
 
 
+def default_recipe(cache: ExampleCache) -> Recipe:
+    return Recipe.default(cache.settings, has_boxes=len(cache.jittered) > 0)
+
+
 def fit_templates(tasks: Sequence[Task], without: int | None = None) -> list[Template]:
     """Fit each recipe to every fold but `without`. Pruning and calibration come after."""
     trim_heap()  # a scan comes before, and memory peaks here
-    linears = map_on_threads(lambda t: fit_linear_stage(*gather_examples(*t, without)[:2]), tasks)
+    linears = map_on_threads(
+        lambda t: t[0].spec.fit_linear_stage(*gather_examples(*t, without)[:2]), tasks
+    )
 
     def fit_shared_transform(members: list[int]) -> dict[int, Transform]:
         cache, rows = tasks[members[0]][0], -(-PROJECTION_ROWS // len(members))
@@ -149,15 +171,6 @@ def _fit_template(
         corrections = examples.corrections[rows, : 4 + spec.generator.reports_angles]
         return fit_regressor(examples.vectors[rows], corrections, regression_gains(spec.window))
 
-    generator = spec.fit_generator(linear, regress, without)
-    return Template(
-        label=spec.label,
-        generator=replace(generator, peak_tolerance=spec.peak_tolerance),
-        classifier_name=recipe.classifier,
-        classifier=classifier,
-        box_regressor=spec.fit_box_regressor(regress) if recipe.fit_boxes else None,
-        overlap=spec.overlap,
-        mirrored=recipe.mirror,
-        cost=recipe.cost if recipe.has_kernel else None,
-        gamma=recipe.gamma if recipe.has_kernel else None,
-    )
+    generator = replace(spec.fit_generator(linear, regress), peak_tolerance=spec.peak_tolerance)
+    regressor = spec.fit_box_regressor(regress) if recipe.fit_boxes else None
+    return recipe.make_template(spec, generator, classifier, regressor)

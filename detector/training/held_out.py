@@ -13,7 +13,6 @@ from detector.evaluation.count_error import find_exact_range
 from detector.model.model import HeldOut, HeldOutCounts
 from detector.model.template import Candidates, Template
 from detector.training.dataset import Role, Source, TrainingSet, count_distinct_objects
-from detector.training.examples import ExampleCache
 from detector.training.matches import Matches
 from detector.training.spec import TemplateSpec
 from detector.training.validation import Validation
@@ -22,11 +21,10 @@ _MOST_ALARMS = 5000  # kept for each label
 
 
 class Trained(NamedTuple):
-    """A finished template, with its held-out candidates and what is kept of its examples."""
+    """A finished template, with its held-out candidates."""
 
     template: Template
     validation: Validation
-    cache: ExampleCache
 
     def candidates(self, source: Source) -> Candidates:
         """Return those of a held-out image, pruned and scored as `detect` would."""
@@ -44,7 +42,7 @@ def common_sources(trained: Sequence[Trained], label: str) -> list[Source]:
     return [source for source in first if all(source in other for other in others)]
 
 
-def detect_held_out(trained: Sequence[Trained], data: TrainingSet) -> dict[Source, Detections]:
+def detect_held_out(trained: Sequence[Trained], cross_class_iou: float) -> dict[Source, Detections]:
     """Return the detections at any score in each held-out image."""
     scanners, found = defaultdict(list), {}
     for each in trained:
@@ -52,7 +50,7 @@ def detect_held_out(trained: Sequence[Trained], data: TrainingSet) -> dict[Sourc
             scanners[source].append(each)
     for source, own in scanners.items():
         candidates, templates = [t.candidates(source) for t in own], [t.template for t in own]
-        found[source] = suppress(candidates, templates, 0, data.cross_class_iou, source.sample.size)
+        found[source] = suppress(candidates, templates, 0, cross_class_iou, source.sample.size)
     return found
 
 

@@ -26,13 +26,31 @@ EFFORTS = {
 }
 
 
+class DeepEffort(NamedTuple):
+    """The same for a network. Each is a total over the images, and a small set takes less."""
+
+    views: int  # of the images, as they are and augmented
+    pixels: float  # that the fast backbone sees in those
+    cells: int  # that the dense head learns from
+    jittered: int  # boxes, for the regressor
+    proposals: int  # for the classifiers, beside three for each object
+    positives: int  # jittered, and as many near misses
+    components: int  # of a projected box
+
+
+DEEP_EFFORTS = {
+    "quick": DeepEffort(200, 4e7, 40_000, 2500, 4000, 2000, 192),
+    "normal": DeepEffort(900, 3e8, 180_000, 9000, 20_000, 6000, 384),
+    "thorough": DeepEffort(2500, 9e8, 400_000, 16_000, 40_000, 10_000, 512),
+}
+
+
 class KindParameters(NamedTuple):
-    """What differs between the kinds of proposal generator. The defaults are the sliding kind's."""
+    """What differs between the kinds that slide. The defaults are the upright kind's."""
 
     peak_tolerance: float = 0.3  # halves the classifier's work
     crowded_peak_tolerance: float = 0.6  # the usual one would lose 1% of a crowd
     negative_iou: float = 0.3  # a window under this is a negative; more costs AP50
-    positive_factor: int = 1  # on the effort's bytes of positives
     jittered_factor: int = 1  # on the effort's windows for the box regressor
     most_jittered_copies: int = 16  # of one object
     window_cost: int = 1  # about what scanning a window costs, in upright ones
@@ -53,20 +71,8 @@ ROTATED = KindParameters(
     validation_divisor=2,
     crowd_percentile=50,
 )
-DENSE = KindParameters(
-    peak_tolerance=0.5,
-    crowded_peak_tolerance=0.5,
-    negative_iou=0.45,  # a proposed box takes its object's shape, so more may be asked of it
-    positive_factor=5,
-    jittered_factor=2,
-    most_jittered_copies=100,  # its regressor does all the placing
-    mining_divisor=3,
-    validation_divisor=5,
-    least_top_k=300,  # half as many lose 0.03 of AP50
-    crowd_percentile=50,
-)
 CASCADE_STAGES = 2  # of box regression: one loses 0.02 to 0.04 of AP50, and a third gains nothing
-HEAD_WEIGHT = 0.5  # of a dense head's decision: it or the SVM alone is 0.02 to 0.04 of AP50 behind
+HEAD_WEIGHT = 0.3  # of a dense head's decision: the SVM alone is 0.02 to 0.03 of AP50 behind
 
 # Examples
 MOST_COPIES = 16  # of one object, so that a small set trains quickly
@@ -92,6 +98,14 @@ REFINER_RATE = 0.005
 REFINER_STRENGTHS = (0.4, 0.7, 1.0)  # a part of its shift is better where boxes are already good
 QUALITY_PENALTY = 15.0  # on the spread of a box's sides; it gains 0.005 of mAP
 
+# The race between methods. A handicap is the mAP50-95 that a slower method must gain on HOG.
+# Chance alone moves a trial by about 0.02.
+HANDICAPS = {"HOG": 0.0, "rotated": 0.01, "fast": 0.03, "accurate": 0.055}
+NO_ANGLES_HANDICAP = 0.15  # on upright HOG, where angles are wanted
+SECOND_METHOD_HANDICAP = 0.04  # for a label to leave the others: each method scans the image anew
+GOOD_AP50, FAILED_AP50 = 0.95, 0.6  # above one nothing more is tried; below the other, everything
+LIGHT_NETWORK_SLACK = 0.03  # of mAP: where it is further behind HOG, a heavy one is not tried
+
 # Choices between recipes: see `selection.is_better`
 LEAST_GAIN = 0.01  # of average precision
 STANDARD_ERRORS = 2.0
@@ -101,5 +115,6 @@ TRIAL_BIAS = 0.03  # of recall: a trial has few examples, which flatters the sma
 # Pruning
 MISSED_PERCENT = 1.0  # of held-out objects, at the generator's threshold; with less, a few decide
 THRESHOLD_ROOM = 0.2  # below that, since the final generator is not the one that was validated
+DENSE_THRESHOLDS = (-0.35, 0.2)  # the range of a dense head's: chances of a tenth and a quarter
 TOP_K_LOSS = 0.005  # of average precision
 TOP_K_ROOM = 1.5  # times the rank that keeps the rest

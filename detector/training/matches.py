@@ -1,11 +1,12 @@
 """Held-out detections of one label, matched to the true boxes as `evaluate` matches them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from detector.datasets.detections import Detections
+from detector.datasets.sample import Sample
 from detector.evaluation.matching import FALSE_ALARM
 from detector.evaluation.outcomes import CORRECT, match_detections
 from detector.training.dataset import Source
@@ -18,10 +19,22 @@ class Matches(NamedTuple):
     false_alarms: np.ndarray  # their scores
 
     @classmethod
+    def of_label(
+        cls,
+        label: str,
+        found: Mapping[Source, Detections],
+        by_angle: bool = False,
+        counts: Callable[[Sample], np.ndarray] | None = None,
+    ) -> Self:
+        """Match upright boxes or, `by_angle`, rotated ones. `counts` picks among the objects."""
+        parts = [_match(label, s.sample, own, by_angle, counts) for s, own in found.items()]
+        return cls(*map(np.concatenate, zip(np.empty((3, 0)), *parts, strict=True)))
+
+    @classmethod
     def of(cls, spec: TemplateSpec, found: Mapping[Source, Detections], only_own: bool) -> Self:
         """With `only_own`, the label's objects of other shapes or sizes do not count."""
-        parts = [np.empty((3, 0)), *(_match(spec, *each, only_own) for each in found.items())]
-        return cls(*map(np.concatenate, zip(*parts, strict=True)))
+        counts = (lambda sample: spec.owns(spec.boxes(sample))) if only_own else None
+        return cls.of_label(spec.label, found, spec.has_true_angles, counts)
 
     def precisions(self) -> np.ndarray:
         """Return the precision at each object's rank, or 0. Their mean is the average precision."""
@@ -42,13 +55,18 @@ class Matches(NamedTuple):
         return len(scores) - np.sort(scores).searchsorted(self.hits)
 
 
-def _match(spec: TemplateSpec, source: Source, found: Detections, only_own: bool) -> Matches:
-    sample = source.sample
-    matched = match_detections(found, sample, [spec.label], 0.5, spec.has_true_angles)
+def _match(
+    label: str,
+    sample: Sample,
+    found: Detections,
+    by_angle: bool,
+    counts: Callable[[Sample], np.ndarray] | None,
+) -> Matches:
+    matched = match_detections(found, sample, [label], 0.5, by_angle)
     hits, tightness = np.full(len(sample.boxes), -np.inf), np.zeros(len(sample.boxes))
     right, wrong = matched[matched.claims >= 0], matched[matched.claims == FALSE_ALARM]
     outcomes = right.coco_outcomes if right.oriented_outcomes is None else right.oriented_outcomes
     hits[right.claims], tightness[right.claims] = right.scores, (outcomes == CORRECT).mean(axis=1)
-    rows = np.flatnonzero([label == spec.label for label in sample.labels])
-    rows = rows[spec.owns(spec.boxes(sample))] if only_own else rows
+    rows = np.flatnonzero([each == label for each in sample.labels])
+    rows = rows[counts(sample)] if counts else rows
     return Matches(hits[rows], tightness[rows], wrong.scores[is_annotated(wrong.boxes, sample)])

@@ -7,7 +7,6 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from msgspec import structs
 
 from detector.config import Settings
 from detector.datasets.sample import Sample
@@ -22,7 +21,7 @@ from detector.runtime.cluster import map_on_cluster
 from detector.runtime.progress import track
 from detector.training.dataset import Role, Source, TrainingSet
 from detector.training.examples import ExampleCache, Examples, Quota, extract_examples
-from detector.training.fit import Recipe, fit_templates
+from detector.training.fit import default_recipe, fit_templates
 from detector.training.hyperparameters import EFFORTS, LATENT_IOU
 from detector.training.spec import ON_A_BOX, TemplateSpec, is_annotated
 
@@ -71,9 +70,7 @@ def collect_examples(
 ) -> list[ExampleCache]:
     """Cut the objects and some background, then mine what the linear stages get wrong."""
     caches = extract_examples(data, settings, batch)
-    # A generator that does not change has little new to offer in another round.
-    first = settings.rounds if all(cache.spec.is_pretrained for cache in caches) else 1
-    for number in range(max(first, 1), settings.rounds + 1) if caches else ():
+    for number in range(1, settings.rounds + 1) if caches else ():
         mine(caches, data.sources, number)
     return caches
 
@@ -83,7 +80,7 @@ def mine(caches: list[ExampleCache], sources: Sequence[Source], number: int) -> 
     settings = caches[0].settings
     if not (scenes := choose_scenes(caches, sources, number)):
         return
-    recipes = (Recipe.default(c)._replace(classifier="linear", fit_boxes=False) for c in caches)
+    recipes = (default_recipe(c)._replace(classifier="linear", fit_boxes=False) for c in caches)
     templates = fit_templates(list(zip(caches, recipes, strict=True)))
     tasks = [(cache.spec, cache.quota, each) for cache, each in zip(caches, templates, strict=True)]
     mined = map_on_cluster(partial(_mine_image, tasks, len(scenes), settings.seed), scenes)
@@ -119,9 +116,9 @@ def _mine_image(
     most = [max(_FEWEST, math.ceil(4 * quota.negatives / scenes)) for _, quota, _ in tasks]
     # Windows come in clusters: about five on a mistake and thirty on an object.
     templates = [
-        structs.replace(
-            template, generator=spec.mining_generator(template.generator, source.fold)
-        ).with_generator(top_k=TopK((5 * count + 30 * len(own)) // spec.parameters.mining_divisor))
+        template.with_generator(
+            top_k=TopK((5 * count + 30 * len(own)) // spec.parameters.mining_divisor)
+        )
         for (spec, _, template), count, own in zip(tasks, most, objects, strict=True)
     ]
     found = forward(source.pyramid(each.window for each in templates), templates, True)

@@ -56,7 +56,7 @@ def fit_refiners(
     parameters = pretrained_parameters(bool(network))
     refiners = {
         label: Refiner(parameters=parameters, network=network, is_rotated=spec.has_true_angles)
-        for label, spec in ((each.template.label, each.cache.spec) for each in trained)
+        for label, spec in ((each.template.label, each.validation.spec) for each in trained)
     }
     most = EFFORTS[settings.effort].refiner_examples
     steps = min(most, REFINER_EXAMPLES_PER_BOX * counts.total())
@@ -144,7 +144,7 @@ def _validate(
         options[label] = {share: replace(refiner, strength=share) for share in REFINER_STRENGTHS}
 
     def merits(label: str, refiner: Refiner | None) -> np.ndarray:
-        template, _, cache = by_label[label]
+        template, validation = by_label[label]
         shown = {}
         for (source, _), result in zip(held, results, strict=True):
             found, refined = result[label]
@@ -152,7 +152,7 @@ def _validate(
             shown[source] = (
                 apply_refined(found, refined, refiner, template, size) if refiner else found
             )
-        return Matches.of(cache.spec, shown, only_own=False).merits()
+        return Matches.of(validation.spec, shown, only_own=False).merits()
 
     strengths = REFINER_STRENGTHS if settings.fit_boxes else (0, *REFINER_STRENGTHS)
     table = {

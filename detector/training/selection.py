@@ -3,7 +3,7 @@
 import logging
 import math
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import TypeVar
 
@@ -16,8 +16,7 @@ from detector.svm.tuning import search
 from detector.training.classifiers import fit_linear_stage, scale_kernel
 from detector.training.dataset import Role, TrainingSet
 from detector.training.examples import ExampleCache
-from detector.training.fit import Recipe, gather_examples
-from detector.training.held_out import Trained, detect_held_out, match_label
+from detector.training.fit import LabelledVectors, Recipe, default_recipe, gather_examples
 from detector.training.hyperparameters import LEAST_GAIN, MIRROR_BIAS, STANDARD_ERRORS, TRIAL_BIAS
 from detector.training.matches import Matches
 from detector.training.mining import collect_examples
@@ -72,8 +71,8 @@ def choose_window(data: TrainingSet, settings: Settings) -> TrainingSet:
         for each in own[:: -(-len(own) // _TRIAL_IMAGES[role])]
     ]
     quick = structs.replace(settings, effort="quick", classifier="gaussian", rounds=1)
-    caches = collect_examples(replace(data, sources=some), quick)
-    results = cross_validate([(cache, Recipe.default(cache)) for cache in caches], some)
+    caches = collect_examples(trial := replace(data, sources=some), quick)
+    results, _ = cross_validate([(cache, default_recipe(cache)) for cache in caches], trial)
     usual, *others = recalls = [each.matches.recalls(_TRIAL_ALARMS) for each in results]
     better = [k for k, each in enumerate(others, 1) if is_better(each - TRIAL_BIAS, usual)]
     return replace(data, specs=[results[max(better or [0], key=lambda k: recalls[k].sum())].spec])
@@ -81,15 +80,24 @@ def choose_window(data: TrainingSet, settings: Settings) -> TrainingSet:
 
 def choose_recipe(cache: ExampleCache, data: TrainingSet) -> Recipe:
     """Make the choices that must come before validation: mirroring, and the kernel's C and γ."""
-    recipe, settings = Recipe.default(cache), cache.settings
-    # A network's map is nearly the same for a mirror image, and a mirrored crop is no negative.
-    if settings.mirror is None and not (data.from_crops or cache.spec.window.network):
+    recipe, settings = default_recipe(cache), cache.settings
+    if settings.mirror is None and not data.from_crops:  # a mirrored crop is no negative
         unmirrored = recipe._replace(mirror=False)
         if is_better(
             _rank_examples(cache, unmirrored) - MIRROR_BIAS, _rank_examples(cache, recipe)
         ):
             recipe = unmirrored  # mirror images are background, as for b and d
-    return tune_kernel(cache, recipe) if settings.tune else recipe
+    return tune_on_examples(cache, recipe) if settings.tune else recipe
+
+
+def tune_on_examples(cache: ExampleCache, recipe: Recipe) -> Recipe:
+    """Call `tune_kernel` on a template's examples, as its kernel would see them."""
+    vectors, signs, groups = gather_examples(cache, recipe)
+    linear = fit_linear_stage(vectors, signs)
+    vectors = fit_transform(cache.spec.window, [linear], vectors, cache.components).apply(vectors)
+    return tune_kernel(
+        cache.spec.label, LabelledVectors(vectors, signs, groups), recipe, cache.settings
+    )
 
 
 def _rank_examples(cache: ExampleCache, recipe: Recipe) -> np.ndarray:
@@ -116,51 +124,21 @@ def simplify_recipe(result: Validation, settings: Settings, data: TrainingSet) -
     return result
 
 
-def tune_kernel(cache: ExampleCache, recipe: Recipe) -> Recipe:
+def tune_kernel(
+    label: str, examples: LabelledVectors, recipe: Recipe, settings: Settings
+) -> Recipe:
     """Search for the best C and γ around the recipe's. Near-copies stay on one side of a split."""
     if not recipe.has_kernel:
         log.warning("There is nothing to tune for the %s classifier.", recipe.classifier)
         return recipe
-    vectors, signs, groups = gather_examples(cache, recipe)
-    linear = fit_linear_stage(vectors, signs)
-    vectors = fit_transform(cache.spec.window, [linear], vectors, cache.components).apply(vectors)
-    kernel = scale_kernel(vectors, recipe.classifier, recipe.gamma, cache.settings.degree)
+    kernel = scale_kernel(examples.vectors, recipe.classifier, recipe.gamma, settings.degree)
     costs = [recipe.cost * factor for factor in (0.1, 0.3, 1, 10)]
     gammas = [kernel.gamma * factor for factor in (0.25, 0.5, 1, 2)]
     try:
-        best = search(vectors, signs, groups, kernel, costs, gammas, seed=cache.settings.seed)
+        best = search(*examples, kernel, costs, gammas, seed=settings.seed)
     except DetectorError as error:
-        log.warning("%s is not tuned, for want of images. %s", cache.spec.label, error)
+        log.warning("%s is not tuned, for want of images. %s", label, error)
         return recipe
     recipe = recipe._replace(cost=best.C, gamma=recipe.gamma * best.gamma / kernel.gamma)
-    log.info("%s: tuning chose cost %g and gamma %g.", cache.spec.label, recipe.cost, recipe.gamma)
+    log.info("%s: tuning chose cost %g and gamma %g.", label, recipe.cost, recipe.gamma)
     return recipe
-
-
-def choose_families(trained: Sequence[Trained], data: TrainingSet) -> list[Trained]:
-    """For each label that has templates of several families, keep one family's, or all."""
-    families = defaultdict(set)
-    for each in trained:
-        families[each.template.label].add(each.validation.spec.family)
-    if not (labels := [label for label, own in families.items() if len(own) > 1]):
-        return list(trained)
-
-    def keep(choices: dict[str, str]) -> list[Trained]:
-        wanted = ((t, choices.get(t.template.label, "both")) for t in trained)
-        return [each for each, choice in wanted if choice in ("both", each.validation.spec.family)]
-
-    merits, single = {}, sorted(families[labels[0]])
-    for choice in (*single, "both"):
-        found = detect_held_out(keep(dict.fromkeys(labels, choice)), data)
-        merits[choice] = {label: match_label(trained, found, label).merits() for label in labels}
-    pooled = {choice: np.concatenate(list(own.values())) for choice, own in merits.items()}
-    usual = max(single, key=lambda choice: pooled[choice].sum())
-    choices = choose_for_labels(
-        merits, "both" if is_better(pooled["both"], pooled[usual]) else usual
-    )
-    for label, choice in choices.items():
-        means = (
-            f"{k} {own[label].sum() / max(len(own[label]), 1):.3f}" for k, own in merits.items()
-        )
-        log.info("%s: keeping %s. Held-out mAP: %s.", label, choice, ", ".join(means))
-    return keep(choices)

@@ -17,6 +17,7 @@ from detector.geometry.suppression import Overlap
 from detector.model.box_regressor import BoxRegressor
 from detector.model.linear_stage import LinearStage
 from detector.model.proposals import Generator
+from detector.training.classifiers import fit_linear_stage
 from detector.training.hyperparameters import BLUR, KindParameters
 from detector.training.regression import jitter_boxes
 
@@ -31,7 +32,7 @@ FitRegressor = Callable[[str], BoxRegressor | None]
 class TemplateSpec:
     """The objects of a label within a range of shapes and sizes, and the generator for them.
 
-    Each kind of proposal generator has a subclass, which says how that kind is trained.
+    Each kind that slides has a subclass, which says how it is trained.
     """
 
     label: str
@@ -42,24 +43,20 @@ class TemplateSpec:
     mirror_axis: int = 0  # the one of its own that a mirror image reverses
     has_true_angles: bool = False  # if not, only upright boxes can judge a detection
 
-    parameters: ClassVar[KindParameters]
-    family: ClassVar[str] = "HOG"  # a label keeps the templates of one family, or of all
+    parameters: ClassVar[KindParameters] = KindParameters()
     regresses: ClassVar[bool] = True  # whether its generator moves windows onto objects
-    is_pretrained: ClassVar[bool] = False  # whether one generator for all labels is already fitted
 
-    def fit_generator(
-        self, linear: LinearStage, fit_regressor: FitRegressor, without: int | None
-    ) -> Generator:
-        """Return the generator with its learned stages, which have not seen the fold `without`."""
+    def fit_linear_stage(self, vectors: np.ndarray, signs: np.ndarray) -> LinearStage:
+        """Return the linear SVM that is to slide. It may overwrite `vectors`."""
+        return fit_linear_stage(vectors, signs)
+
+    def fit_generator(self, linear: LinearStage, fit_regressor: FitRegressor) -> Generator:
+        """Return the generator with its learned stages."""
         raise NotImplementedError
 
     def fit_box_regressor(self, fit_regressor: FitRegressor) -> BoxRegressor | None:
         """Return the regressor that corrects a classified window."""
         return fit_regressor("jittered")
-
-    def mining_generator(self, generator: Generator, fold: int) -> Generator:
-        """Return the fitted generator as it should scan a training image of this fold."""
-        return generator
 
     def choose_thresholds(
         self, generator: Any, on_objects: np.ndarray, background: np.ndarray

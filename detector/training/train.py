@@ -3,6 +3,7 @@
 import logging
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from threading import Event
 from typing import Any
 
@@ -18,9 +19,9 @@ from detector.runtime.libraries import single_threaded_blas, single_threaded_ope
 from detector.runtime.progress import Progress, report_progress
 from detector.runtime.threads import limit_threads
 from detector.training.dataset import TrainingSet
-from detector.training.deep.network import check_deep
 from detector.training.inputs import read_box_set, read_crop_set
-from detector.training.recipe import fit_model, plan_templates
+from detector.training.methods import check_settings
+from detector.training.recipe import fit_model
 
 log = logging.getLogger(__name__)
 
@@ -89,7 +90,7 @@ def train(
         single_threaded_opencv,
         single_threaded_blas,
     ):
-        check_deep(chosen)
+        check_settings(chosen)
         model = _fit_to_readable(read, chosen, strict)
     return Detector(earlier.model.updated(model) if earlier else model)
 
@@ -99,7 +100,7 @@ def _fit_to_readable(read: Callable[[], TrainingSet], settings: Settings, strict
     data = read()
     while True:
         try:
-            return fit_model(plan_templates(data, settings, strict), settings)
+            return fit_model(replace(data, strict=strict), settings)
         except ImageError as error:
             before, data = len(data.samples), read()
             if len(data.samples) >= before:

@@ -16,7 +16,7 @@ _EDGE_COMPONENTS = 32  # of a network's map: the rest do not help to place a box
 PROJECTION_ROWS = 2000  # enough to find the components
 
 
-def _map_gains(window: Window) -> np.ndarray:
+def map_gains(window: Window) -> np.ndarray:
     """Return a gain on each byte. HOG varies more than a network's map, and says less."""
     gains = np.ones(window.length, np.float32)
     for each, grid in window.grids(gains).items():
@@ -26,7 +26,7 @@ def _map_gains(window: Window) -> np.ndarray:
 
 def regression_gains(window: Window) -> np.ndarray:
     """Return a gain on each byte, for box regression."""
-    gains = _map_gains(window) * (window.mask > 0)
+    gains = map_gains(window) * (window.mask > 0)
     if window.network:
         window.grids(gains)[window.network.map][..., _EDGE_COMPONENTS:] = 0
     return gains
@@ -55,7 +55,7 @@ def fit_transform(
     """Project onto the weighted windows' principal subspace, and each linear stage's axis."""
     each = np.array([feature_weights(window, linear) for linear in linears])
     gains = (each / each.mean(axis=1, keepdims=True)).mean(axis=0)
-    gains = gains / gains.max() * _map_gains(window)
+    gains = gains / gains.max() * map_gains(window)
     if window.length <= 2 * components:
         return FeatureWeights.rounded(gains)
     weights = np.array([linear.weights for linear in linears])

@@ -1,6 +1,6 @@
 """Cross-validation: run templates on images that they were fitted without."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Self
@@ -13,7 +13,7 @@ from detector.model.proposals.top_k import TopK
 from detector.model.template import Candidates, Template
 from detector.runtime.cluster import map_on_cluster
 from detector.runtime.progress import track
-from detector.training.dataset import FOLDS, Role, Source, count_distinct_objects
+from detector.training.dataset import FOLDS, Role, Source, TrainingSet, count_distinct_objects
 from detector.training.examples import ExampleCache, Examples
 from detector.training.fit import Recipe, Task, fit_templates
 from detector.training.hyperparameters import EFFORTS
@@ -58,13 +58,18 @@ class Validation:
         return replace(self, recipe=self.recipe._replace(fit_boxes=False), found=found)
 
 
-def cross_validate(tasks: list[Task], sources: Sequence[Source]) -> list[Validation]:
-    """Validate each task on a few folds, and add its false alarms there to its examples."""
-    caches = [cache for cache, _ in tasks]
+def cross_validate(
+    tasks: list[Task], data: TrainingSet
+) -> tuple[list[Validation], dict[int, Template]]:
+    """Validate each task on a few folds, and add its false alarms there to its examples.
+
+    Also return the template that was fitted last for each, by its index. A trial needs no other.
+    """
+    sources, caches = data.real, [cache for cache, _ in tasks]
     results = [Validation(cache.spec, recipe) for cache, recipe in tasks]
     mistakes = [Hardest(cache.quota.negatives // 2) for cache in caches]
     labels, fitted = {cache.spec.label for cache in caches}, dict[int, Template]()
-    folds = {label: _choose_folds(label, caches, sources) for label in labels}
+    folds = {label: _folds_for(label, caches, data) for label in labels}
     for fold in sorted({fold for each in folds.values() for fold in each}):
         due = [k for k, cache in enumerate(caches) if fold in folds[cache.spec.label]]
         fitted |= dict(zip(due, fit_templates([tasks[k] for k in due], fold), strict=True))
@@ -81,25 +86,36 @@ def cross_validate(tasks: list[Task], sources: Sequence[Source]) -> list[Validat
         cache, recipe = tasks[k]
         if mistakes[k] and recipe.has_kernel:
             tasks[k] = cache.with_negatives(mistakes[k].examples(), template.classifier), recipe
-    return results
+    return results, fitted
 
 
-def _choose_folds(
-    label: str, caches: Sequence[ExampleCache], sources: Sequence[Source]
+def choose_folds(
+    data: TrainingSet,
+    label: str | None,
+    enough: int,
+    is_usable: Callable[[int], bool] | None = None,
 ) -> list[int]:
-    """Return the first few that leave something to learn from, those that hold the label first."""
+    """Return the first few that hold `enough` objects of a label, or of any, and leave some."""
+    labels, sources = [label] if label else data.labels, data.real
     counts = {
-        fold: count_distinct_objects([each for each in sources if each.fold == fold], label)
+        fold: sum(count_distinct_objects([s for s in sources if s.fold == fold], k) for k in labels)
         for fold in {source.fold for source in sources}
     }
-    own = [cache for cache in caches if cache.spec.label == label]
-    enough = EFFORTS[own[0].settings.effort].held_out_objects
     chosen: list[int] = []
-    for fold in sorted(counts, key=lambda fold: (not counts[fold], fold))[:FOLDS]:
-        rest = [(part.folds != fold).any() for c in own for part in (c.positives, c.negatives)]
-        if all(rest) and sum(counts[each] for each in chosen) < enough:
+    for fold in [0] if data.is_trial else sorted(counts, key=lambda f: (not counts[f], f))[:FOLDS]:
+        leaves_some = is_usable(fold) if is_usable else counts[fold] < sum(counts.values())
+        if leaves_some and sum(counts[each] for each in chosen) < enough:
             chosen.append(fold)
     return chosen
+
+
+def _folds_for(label: str, caches: Sequence[ExampleCache], data: TrainingSet) -> list[int]:
+    own = [cache for cache in caches if cache.spec.label == label]
+    parts = [part for cache in own for part in (cache.positives, cache.negatives)]
+    enough = EFFORTS[own[0].settings.effort].held_out_objects
+    return choose_folds(
+        data, label, enough, lambda fold: all((p.folds != fold).any() for p in parts)
+    )
 
 
 def _held_out_sources(sources: Sequence[Source], fold: int) -> list[Source]:

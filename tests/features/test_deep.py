@@ -2,7 +2,9 @@ import numpy as np
 import pytest
 
 from detector.errors import ImageError
-from detector.features.deep import DEPTH, InputSize, PooledMap
+from detector.features.deep import InputSize
+from detector.features.pooling import DEPTH, PooledMap
+from detector.features.pyramid import Places
 
 
 def test_a_mean_weighs_each_cell_by_its_share_of_the_box():
@@ -19,8 +21,16 @@ def test_a_mean_weighs_each_cell_by_its_share_of_the_box():
         assert ours == pytest.approx((64 + mean).clip(0, 127), abs=0.501)
 
 
+def test_a_rotated_patch_has_the_same_cells_in_another_order():
+    cells = np.random.default_rng(0).normal(0, 30, (8, 8, DEPTH)).astype(np.float32)
+    axes = np.array([[[10.0, 0], [0, 20]], [[0, -10], [20, 0]]])
+    upright, rotated = PooledMap(cells, (80, 80)).patches(Places(np.full((2, 2), 40), axes, (4, 4)))
+    assert np.array_equal(np.rot90(upright), rotated)
+
+
 def test_a_relative_size_follows_the_image_and_a_fixed_one_has_a_limit():
     assert InputSize(1 / 20, True).shape((400, 100)) == InputSize(1 / 20, True).shape((4000, 1000))
     assert InputSize(10).shape((400, 100)) == (40, 10)
+    assert InputSize(10, multiple=4).shape((410, 30)) == (40, 8)
     with pytest.raises(ImageError, match="Cut it up"):
-        InputSize(10).shape((10_000, 10_000))
+        InputSize(10).shape((20_000, 10_000))

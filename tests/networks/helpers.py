@@ -22,3 +22,9 @@ def write_network(path, seed=0, size=("height", "width"), **saving):
         **saving,
     )
     return str(path)
+
+
+def waves(height, width):
+    """The image on which `scripts/reference_networks.py` runs the makers' implementations."""
+    channel, y, x = np.mgrid[:3, :height, :width]
+    return (np.sin(x * (0.05 + channel / 40)) + np.cos(x * y / 300)).astype(np.float32)[None]

@@ -2,14 +2,19 @@ import hashlib
 import json
 from pathlib import Path
 
-import huggingface_hub
+import msgspec
 import numpy as np
 import pytest
 from safetensors.numpy import save_file
 
 from detector.errors import ModelError
-from detector.networks.backbone import DEFAULT, open_backbone
-from detector.networks.dinov2 import Dinov2, find_files
+from detector.networks import hub
+from detector.networks.backbone import NamedBackbone
+from detector.networks.building import build_backbone
+from detector.networks.dinov2 import Config, Dinov2
+from detector.networks.graph import IMAGE, GraphBuilder, with_float_products
+from detector.networks.sessions import Sessions
+from tests.networks.helpers import waves
 
 PIXELS = np.random.default_rng(0).integers(0, 256, (42, 56, 3), np.uint8)
 
@@ -40,9 +45,11 @@ def write_dinov2(folder, dtype="float32", prefix="", extra=(), **config):
     "variant", [{"dtype": "float16"}, {"prefix": "dinov2.", "extra": ["classifier.bias"]}]
 )
 def test_half_precision_and_a_classifier_give_the_plain_map(tmp_path, variant):
-    plain = open_backbone(write_dinov2(tmp_path / "plain")).run(PIXELS)
-    assert plain.std() > 10
-    assert np.array_equal(open_backbone(write_dinov2(tmp_path / "b", **variant)).run(PIXELS), plain)
+    plain = build_backbone(write_dinov2(tmp_path / "plain")).run(PIXELS)
+    assert plain[0].std() > 10
+    assert np.array_equal(
+        build_backbone(write_dinov2(tmp_path / "b", **variant)).run(PIXELS), plain
+    )
 
 
 @pytest.mark.parametrize(
@@ -58,41 +65,34 @@ def test_half_precision_and_a_classifier_give_the_plain_map(tmp_path, variant):
 )
 def test_a_variant_that_would_run_wrongly_is_refused(tmp_path, variant, cause):
     with pytest.raises(ModelError, match=f"not a plain DINOv2.*{cause}.*ONNX"):
-        open_backbone(write_dinov2(tmp_path / "a", **variant))
+        build_backbone(write_dinov2(tmp_path / "a", **variant))
 
 
-def test_the_settings_count_in_the_checksum_but_older_models_still_match(tmp_path):
-    plain = open_backbone(name := write_dinov2(tmp_path / "plain"))
-    with pytest.raises(ModelError, match="other weights or settings"):
-        open_backbone(write_dinov2(tmp_path / "other", num_attention_heads=8), plain.checksum)
+def test_a_model_of_format_2_knows_it_by_its_weights_and_its_settings(tmp_path):
+    name = write_dinov2(tmp_path / "plain")
     of_weights = hashlib.sha256(Path(name, "model.safetensors").read_bytes()).hexdigest()
-    assert open_backbone(name, of_weights) is plain
+    settings = msgspec.json.encode(Config(2, 2))
+    of_both = hashlib.sha256(of_weights.encode() + settings).hexdigest()
+    for checksum in (of_weights, of_both):
+        assert NamedBackbone(name, checksum).open().checksum == build_backbone(name).checksum
+    with pytest.raises(ModelError, match="other weights or settings"):
+        NamedBackbone(write_dinov2(tmp_path / "other", num_attention_heads=8), of_both).open()
 
 
-@pytest.mark.parametrize(("int8", "error"), [(False, 0.002), (True, 0.25)])
-def test_the_graph_gives_what_the_makers_implementation_does(dinov2_files, int8, error):
-    y, x, channel = np.mgrid[:70, :112, :3]
-    image = (np.sin(x * (0.05 + channel / 40)) + np.cos(x * y / 300)).astype(np.float32)
-    ours = Dinov2(*dinov2_files, int8)(image).reshape(40, -1)[::7, ::12]
+def build(depths, int8):
+    graph, weights = GraphBuilder(), hub.read_published(hub.DINOV2).weights
+    network = Dinov2(graph, weights, Config(12, 6), int8)
+    return graph.serialise([network.add_map(IMAGE, depths)])
+
+
+@pytest.mark.parametrize(("form", "error"), [("float", 0.002), ("int8", 0.25), ("GPU", 0.25)])
+def test_the_graph_gives_what_the_makers_implementation_does(published, form, error):
+    graph = build((0.5, 0.75, 1), int8=form != "float")
+    if form == "GPU":
+        graph = with_float_products(graph)
+        assert b"DynamicQuantizeMatMul" not in graph
+    [[cells]] = Sessions(graph).run(waves(70, 112))
     theirs = np.array(json.loads(Path(__file__).with_name("dinov2-small.json").read_text()))
-    assert np.linalg.norm(ours - theirs) < error * np.linalg.norm(theirs)
-
-
-def test_a_folder_is_the_same_backbone_as_its_name(dinov2_files):
-    assert open_backbone(str(dinov2_files[0].parent)).checksum == open_backbone(DEFAULT).checksum
-
-
-def test_a_cut_off_download_names_the_remedy(tmp_path):
-    (tmp_path / "config.json").write_text('{"patch_size": 14}')
-    (tmp_path / "model.safetensors").write_bytes((2000).to_bytes(8, "little") + b'{"a": {')
-    with pytest.raises(ModelError, match="cut off, delete that folder"):
-        open_backbone(str(tmp_path))
-
-
-def test_without_a_network_the_message_says_how_to_work_offline(monkeypatch):
-    def unreachable(*_):
-        raise ConnectionError
-
-    monkeypatch.setattr(huggingface_hub, "hf_hub_download", unreachable)
-    with pytest.raises(ModelError, match=r"could not be downloaded.*To work offline"):
-        find_files("nobody/nothing")
+    assert np.linalg.norm(cells.reshape(-1, 40).T[::7, ::12] - theirs) < error * np.linalg.norm(
+        theirs
+    )

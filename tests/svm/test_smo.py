@@ -61,7 +61,7 @@ def test_patience_ends_a_stall_but_not_steady_progress(caplog, monkeypatch):
     rows, _ = blobs(300)
     signs, gram = np.random.default_rng(0).choice([-1.0, 1.0], 300), gram_of(Kernel("linear"), rows)
     monkeypatch.setattr("detector.svm.smo._SECONDS_OF_SILENCE", -1)
-    with caplog.at_level("INFO", "detector"):
+    with caplog.at_level("DEBUG", "detector.svm.smo"):
         stalled = solve(gram, signs, np.full(300, 1e6), 1e-3, 10**7, patience=30_000)
     assert stalled.gap > 1 and 30_000 <= stalled.steps <= 60_000
     assert "Solving: a gap of" in caplog.text

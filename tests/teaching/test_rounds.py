@@ -17,8 +17,8 @@ def test_turned_boxes_switch_rotation_on_where_that_is_allowed():
         marks = marked("key", angle=angle)
         return Round.of(marks, make_settings(**settings), may_turn).settings.rotation
 
-    assert rotation(30) == rotation(-100) == 180
-    assert rotation(0) == rotation(90) == rotation(30, False) == rotation(30, features="deep")
+    assert rotation(30) == rotation(-100) == rotation(30, features="deep") == 180
+    assert rotation(0) == rotation(90) == rotation(30, False)
     assert not rotation(0)
 
 

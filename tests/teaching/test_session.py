@@ -119,17 +119,15 @@ def test_a_failed_training_is_told_and_can_be_tried_again(photos, monkeypatch):
             patch.setattr(Round, "run", lambda *arguments: 1 / 0)
             session.edit("0.png", photos.edit("0.png"))
             assert settled(session).error == "ZeroDivisionError: division by zero"
-        session.retrain(is_deep=False)
+        session.retrain()
         status = settled(session)
         assert (status.error, status.model.detector.labels) == (None, ("target",))
 
 
-def test_deep_features_can_be_switched_on_and_off(photos, tiny_backbone):
+def test_deep_features_can_be_asked_for(photos, tiny_backbone):
     with photos.open(backbone=tiny_backbone, features="deep", effort="quick") as session:
         session.edit("0.png", photos.edit("0.png", done=True))
         assert settled(session).model.detector.model.has_network
-        session.retrain(is_deep=False)
-        assert not settled(session).model.detector.model.has_network
 
 
 def test_existing_annotations_are_learned_and_left_as_they_are(tmp_path):

@@ -5,7 +5,7 @@ from detector.datasets.sample import Sample
 from detector.geometry.boxes import around
 from detector.training.dataset import Role, Source, TrainingSet
 from detector.training.inputs import read_box_set
-from detector.training.recipe import plan_templates
+from detector.training.sliding.recipe import plan_templates
 from detector.training.sliding.spec import box_specs
 
 

@@ -6,8 +6,9 @@ import pytest
 
 import detector
 from detector.config import Settings
-from detector.training import batches, recipe
+from detector.training import batches
 from detector.training.batches import split_into_batches
+from detector.training.sliding import recipe
 from tests import scenes
 
 

@@ -4,11 +4,11 @@ import numpy as np
 
 from detector.config import Settings
 from detector.training.examples import Examples, Quota
-from detector.training.fit import Recipe, fit_templates, gather_examples
+from detector.training.fit import default_recipe, fit_templates, gather_examples
 
 
 def test_no_window_of_a_held_out_image_is_learned_from(cache):
-    held, recipe = set(cache.positives.groups[cache.positives.folds == 0]), Recipe.default(cache)
+    held, recipe = set(cache.positives.groups[cache.positives.folds == 0]), default_recipe(cache)
     assert held
     assert held <= set(gather_examples(cache, recipe).groups)
     assert not held & set(gather_examples(cache, recipe, without=0).groups)
@@ -16,7 +16,7 @@ def test_no_window_of_a_held_out_image_is_learned_from(cache):
 
 def test_a_full_pool_drops_easy_negatives_but_no_support_vector(cache):
     before, limit = cache.negatives, len(cache.negatives) // 2
-    [template] = fit_templates([(cache, Recipe.default(cache)._replace(classifier="linear"))])
+    [template] = fit_templates([(cache, default_recipe(cache)._replace(classifier="linear"))])
     linear = template.classifier
     supports = {row.tobytes() for row in before.vectors[linear.decide(before.vectors) > -1]}
     harder_than_any = Examples.joined([cache.positives] * 9)

@@ -8,7 +8,7 @@ from detector.geometry.overlap import iou
 from detector.model.proposals.generator import MARGIN
 from detector.model.template import Candidates
 from detector.training.examples import Examples
-from detector.training.fit import Recipe, fit_templates
+from detector.training.fit import default_recipe, fit_templates
 from detector.training.hyperparameters import EFFORTS
 from detector.training.mining import (
     Hardest,
@@ -23,7 +23,7 @@ from tests.training.helpers import planned
 
 def false_alarms(cache, sources):
     """Windows of background inside the margin of a linear SVM that is fitted to `cache`."""
-    [template] = fit_templates([(cache, Recipe.default(cache)._replace(classifier="linear"))])
+    [template] = fit_templates([(cache, default_recipe(cache)._replace(classifier="linear"))])
     return sum(
         cache.spec.is_background(found.windows, source.sample).sum()
         for source in sources

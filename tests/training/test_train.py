@@ -1,5 +1,4 @@
 import json
-import logging
 
 import cv2
 import numpy as np
@@ -94,11 +93,9 @@ def test_poor_results_draw_a_warning(caplog):
     assert "are poor" in caplog.text
 
 
-def test_training_says_what_it_chose(box_files, caplog):
-    with caplog.at_level(logging.INFO, "detector"):
-        detector.train(boxes=box_files[0], labels="FLAG", features="hog", mirror=False, rounds=0)
-    assert "flag: chose " in caplog.text
-    assert "unmirrored" in caplog.text
+def test_a_label_is_named_in_any_case_and_keeps_the_settings(box_files):
+    model = detector.train(boxes=box_files[0], labels="FLAG", mirror=False, rounds=0).model
+    assert [(each.label, each.mirrored) for each in model.templates] == [("flag", False)]
 
 
 def test_objects_of_a_rare_label_are_left_out_but_not_learned_as_background(tmp_path, caplog):

@@ -5,14 +5,14 @@ import numpy as np
 import detector
 from detector.detection.forward import forward
 from detector.training import dataset, fit
-from detector.training.fit import Recipe, fit_templates
+from detector.training.fit import default_recipe, fit_templates
 from detector.training.validation import LOWEST_CLASSIFIED, cross_validate
 from tests import scenes
 
 
 def test_validation_finds_in_its_fold_what_the_forward_pass_finds(flags, cache):
-    task = cache, Recipe.default(cache)
-    [result], [template] = cross_validate([task], flags.sources), fit_templates([task], without=2)
+    task = cache, default_recipe(cache)
+    [template], ([result], _) = fit_templates([task], without=2), cross_validate([task], flags)
     template = template.with_generator(low_threshold=LOWEST_CLASSIFIED)
     assert set(result.found) == set(flags.sources)
     for source in (source for source in flags.sources if source.fold == 2):

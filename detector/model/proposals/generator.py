@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Annotated, Any, ClassVar, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 from msgspec import Meta
@@ -13,7 +13,6 @@ from detector.config import Share
 from detector.features.pyramid import Pyramid
 from detector.features.window import Window
 from detector.geometry.boxes import sizes
-from detector.geometry.regions import Bounds
 from detector.geometry.rotated import as_rotated
 from detector.model.proposals.top_k import TopK
 from detector.model.record import Number, Record, Size
@@ -58,16 +57,11 @@ class ProposalGenerator(Record, frozen=True, kw_only=True):
     top_k: TopK | None = None
     weight: Share = 0.0  # of its decision, in the classifier's
 
-    reports_angles: ClassVar[bool] = False
-
     @staticmethod
-    def propose(
-        generators: Sequence[Any], pyramid: Pyramid, within: Bounds | None
-    ) -> Iterator[Sequence[Proposals]]:
+    def propose(generators: Sequence[Any], pyramid: Pyramid) -> Iterator[Sequence[Proposals]]:
         """Yield each generator's proposals, in batches. Only a huge image needs more than one.
 
         It takes all the generators that have this same method, so that they can share work.
-        With `within`, it may leave out objects whose centres lie elsewhere.
         """
         raise NotImplementedError
 
@@ -78,6 +72,10 @@ class ProposalGenerator(Record, frozen=True, kw_only=True):
     def count_windows(self, size: tuple[int, int]) -> int:
         """Return how many windows it considers in an image. Raise `ImageError` if too many."""
         raise NotImplementedError
+
+    @property
+    def reports_angles(self) -> bool:
+        return False
 
     @property
     def size_tolerance(self) -> float:

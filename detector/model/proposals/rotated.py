@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property, lru_cache
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 
@@ -33,7 +33,9 @@ class Rotated(Sliding, frozen=True, kw_only=True, tag="rotated"):
     orientations: Orientations
     regressors: Cascade = ()
 
-    reports_angles: ClassVar[bool] = True
+    @property
+    def reports_angles(self) -> bool:
+        return True
 
     def scan(self, size: tuple[int, int]) -> Scan:
         shape = self.window.object_size

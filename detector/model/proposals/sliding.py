@@ -16,7 +16,6 @@ from detector.features.orientations import Filter
 from detector.features.pyramid import Pyramid, ladder
 from detector.features.warping import fit_boxes, warp_windows
 from detector.features.window import Window
-from detector.geometry.regions import Bounds
 from detector.model.linear_stage import UNFITTED, LinearStage
 from detector.model.proposals.generator import ProposalGenerator, Proposals
 from detector.model.proposals.peaks import find_peaks
@@ -35,11 +34,9 @@ class Sliding(ProposalGenerator, frozen=True, kw_only=True, tag="sliding"):
     linear: LinearStage = UNFITTED
 
     @staticmethod
-    def propose(
-        generators: Sequence["Sliding"], pyramid: Pyramid, within: Bounds | None
-    ) -> Iterator[Sequence[Proposals]]:
+    def propose(generators: Sequence["Sliding"], pyramid: Pyramid) -> Iterator[Sequence[Proposals]]:
         scans = tuple(each.scan(pyramid.size) for each in generators)
-        for bands in group_bands(pyramid.size, scans, within):
+        for bands in group_bands(pyramid.size, scans, pyramid.within):
             scanned = map_on_threads(
                 partial(_scan_band, pyramid, generators), list(enumerate(bands))
             )

@@ -1,1 +1,1 @@
-"""Training of the dense kind of proposal generator, on a pretrained network."""
+"""Training on a pretrained network. Start at `recipe.py`."""

@@ -1,195 +1,173 @@
-"""Fit the dense head: kernel ridge regression from a cell's surroundings to nearby objects."""
+"""Fit the dense head: sample cells with their targets, and descend on a perceptron's loss."""
 
-from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
+from itertools import pairwise
 
 import numpy as np
-import scipy.linalg
-from scipy.spatial.distance import cdist
 
 from detector.columns import Columns
-from detector.config import Settings
-from detector.datasets.sample import Sample
-from detector.features.deep import DEPTH, Network, PooledMap
-from detector.features.pyramid import Pyramid
-from detector.geometry.boxes import around, as_boxes, centres, sizes
-from detector.geometry.overlap import best_ioa
-from detector.model.dense_head import LENGTH, DenseHead, cell_centres, describe_cells
-from detector.model.kernel_machine import Projection
-from detector.runtime.cluster import map_on_cluster
+from detector.features.pooling import ZERO, PooledMap
+from detector.geometry.boxes import centres, sizes
+from detector.geometry.rotated import angles, rotation_matrices
+from detector.model.dense_head import (
+    INPUT_UNIT,
+    INPUTS,
+    OBJECT_CELLS,
+    OFFSET,
+    OUTPUTS,
+    SIZE,
+    DenseHead,
+    describe_cells,
+    encode_boxes,
+    logistic,
+)
+from detector.refinement.adamw import AdamW
 from detector.runtime.products import aligned
 from detector.runtime.progress import track
 from detector.runtime.threads import map_on_threads
-from detector.svm.coordinate import moments
-from detector.svm.kernels import Kernel
-from detector.svm.points import Form, Points
-from detector.training.dataset import Source
-from detector.training.transforms import fit_projection
 
-_CELLS_PER_OBJECT, _FEWEST_CELLS, _MOST_CELLS = 100, 6000, 110_000  # that it learns from
-_VECTORS, _COMPONENTS = 4000, 384
-_GAMMA, _RIDGE = 1.0, 0.03  # a narrower kernel learns its own objects by heart
-_WIDTH, _NARROWEST = 0.17, 0.55  # of the peak on an object: a share of its sides, and cells
-_NEAR = 0.2  # of the peak: the cells that learn an object's box
+_WIDTHS = (INPUTS, 192, 128, OUTPUTS)
+_CHUNK, _CHUNKS = 160, 2  # cells that a thread takes, and chunks in a batch
+_DECAY, _DROPOUT, _CONTRAST = 0.2, 0.1, 0.2  # the last two disturb the inputs
+_NEAR_SHARE = 0.6  # of the cells, which are drawn near an object's centre
 _ZOOM = 0.15  # standard deviation of the log: so that a size is told by extent, not by looks
-_AT_ONCE = 3000  # rows of the kernel
+_WIDTH, _NARROWEST = 0.17, 0.55  # of the peak on an object: a share of its sides, and cells
+_OCTAVES, _FADE = 0.5, 0.3  # a level has the objects so near its own size, and then loses them
+_LEAST_PEAK = 0.15  # of the cells that learn an object's box
+_KNEE = 0.1  # of the loss on boxes, which is quadratic below and linear above
+_MOST_PAIRS = 1_000_000  # of a cell and an object, at once
 
 
 @dataclass(frozen=True, eq=False)
-class _Cells(Columns):
-    vectors: np.ndarray
-    targets: np.ndarray  # as the head's outputs have them
-    box_weights: np.ndarray
-    known: np.ndarray  # for each label, whether the image's marks speak of it
+class Cells(Columns):
+    inputs: np.ndarray
+    targets: np.ndarray  # as the head's outputs, but with chances for logits
     folds: np.ndarray
 
 
-def fit_heads(
-    network: Network, scenes: Sequence[Source], labels: Sequence[str], settings: Settings
-) -> dict[int | None, DenseHead]:
-    """Return a head without each fold and, under None, one that has seen them all."""
-    sample = partial(_sample, network, labels, settings)
-    few = scenes[:: len(scenes) // 100 + 1]
-    unprojected = map_on_cluster(partial(sample, 3000 // len(few), None), few)
-    vectors = _Cells.joined(list(unprojected)).vectors
-    # The cell itself says what is there, and the blocks around it only where that ends.
-    gains = np.full(LENGTH, 0.5)
-    gains[:DEPTH] = 1
-    projection = fit_projection(vectors, gains, _COMPONENTS, np.empty((len(gains), 0)))
-    objects = sum(len(source.sample.boxes) for source in scenes)
-    count = min(max(_CELLS_PER_OBJECT * objects, _FEWEST_CELLS), _MOST_CELLS)
-    sampled = map_on_cluster(partial(sample, count // len(scenes) + 2, projection), scenes)
-    cells = _Cells.joined(list(track(sampled, "Learning where objects are", len(scenes))))
-    return _fit(cells, projection)
-
-
-def _sample(
-    network: Network,
-    labels: Sequence[str],
-    settings: Settings,
+def sample_cells(
+    cells: PooledMap,
+    boxes: np.ndarray,
+    steps: Sequence[int],
     count: int,
-    projection: Projection | None,
-    source: Source,
-) -> _Cells:
-    """Draw cells at random, those near a centre more often, and mirror half of them."""
-    random, sample = source.random(settings.seed), source.sample
-    cells = network.cells(Pyramid(sample.pixels(True), is_reused=True))
-    places = cell_centres(cells)
-    targets, box_weights, interest = _targets(cells, places, sample, labels)
-    chances = interest / max(interest.sum(), 1e-9) * 1.5 + 1 / len(places)
-    chances *= _are_known(cells, places, targets, sample)
-    count *= bool(chances.any())
-    drawn = random.random(count) * chances.sum()
-    rows = np.searchsorted(chances.cumsum(), drawn).clip(max=len(places) - 1)
-    zooms = np.exp(random.normal(0, _ZOOM, (count, 1)) + random.normal(0, _ZOOM / 2, (count, 2)))
-    own, size = targets[rows], np.exp(targets[rows, 2:4])
-    own[:, :2] *= np.maximum(size, 2) / zooms / np.maximum(size / zooms, 2)
-    own[:, 2:4] -= np.log(zooms)
-    if settings.mirror is not False:
-        zooms[::2, 0] *= -1
-        own[::2, 0] *= -1
-    vectors = describe_cells(cells, places[rows], zooms[:, None])
-    vectors = projection.apply(vectors) if projection else vectors
-    whole = as_boxes([(0, 0, *sample.size)])
-    known = [best_ioa(whole, sample.ignored_for(label))[0] < 1 for label in labels]
-    columns = np.full((count, len(labels)), known), np.full(count, source.fold)
-    return _Cells(vectors, own, box_weights[rows], *columns)
+    random: np.random.Generator,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return inputs and targets at places off the grid. `boxes` are in cells of the map."""
+    levels, near = np.array(steps), int(_NEAR_SHARE * count) * bool(len(boxes))
+    objects = boxes[random.integers(len(boxes), size=near)] if near else boxes[:0]
+    wanted = np.sqrt(sizes(objects).prod(axis=1)) / OBJECT_CELLS * 2 ** random.normal(0, 0.55, near)
+    own = levels[np.abs(np.log(wanted[:, None] / levels)).argmin(axis=1)]
+    spreads = np.maximum(_WIDTH * sizes(objects), 0.45 * own[:, None])
+    offsets = random.normal(size=(near, 2)) * spreads * random.choice([0.8, 2], (near, 1))
+    offsets = (rotation_matrices(angles(objects)) @ offsets[..., None])[..., 0]
+    anywhere = random.random((count - near, 2)) * cells.shape[::-1]
+    places = np.vstack([centres(objects) + offsets, anywhere])
+    level = np.append(own, random.choice(levels, count - near, p=1 / levels / (1 / levels).sum()))
+    zooms = level * np.exp(random.normal(0, _ZOOM, count))
+    targets = np.zeros((count, OUTPUTS), np.float32)
+    for rows in (
+        np.array_split(np.arange(count), count * len(boxes) // _MOST_PAIRS + 1) if near else ()
+    ):
+        ends = level[rows] == steps[0], level[rows] == steps[-1]
+        targets[rows] = _make_targets(places[rows], zooms[rows], *ends, boxes)
+    return describe_cells(cells, places, zooms[:, None].repeat(2, axis=1)), targets
 
 
-def _are_known(
-    cells: PooledMap, places: np.ndarray, targets: np.ndarray, sample: Sample
+def _make_targets(
+    places: np.ndarray,
+    steps: np.ndarray,
+    is_finest: np.ndarray,
+    is_coarsest: np.ndarray,
+    boxes: np.ndarray,
 ) -> np.ndarray:
-    """Rule out ignored regions and, with partial marks, cells where an object may be."""
-    boxes = around(places * cells.strides, cells.strides)
-    regions = sample.ignored[(sizes(sample.ignored) < sample.size).any(axis=1)]
-    known, is_centre = best_ioa(boxes, regions) < 0.5, (targets[:, 4:] > 0).any(axis=1)
-    if sample.is_partial and is_centre.any():
-        own = cells.means(places, np.ones(places.shape)).astype(np.float32)
-        looks = own[is_centre][:: is_centre.sum() // 100 + 1]
-        is_like = cdist(own, looks).min(axis=1) < np.linalg.norm(own - own.mean(axis=0), axis=1)
-        marks = np.vstack([sample.boxes, sample.rejected])
-        known &= ~is_like | (best_ioa(boxes, marks) > 0)
-    return known
+    """Give each cell the object whose peak is highest there. The end levels take all beyond."""
+    offsets = (centres(boxes) - places[:, None]) / steps[:, None, None]
+    extents = sizes(boxes) / steps[:, None, None]
+    along = np.einsum("bij,cbi->cbj", rotation_matrices(angles(boxes)), offsets)
+    peaks = np.exp(-((along / np.maximum(_WIDTH * extents, _NARROWEST)) ** 2).sum(axis=2) / 2)
+    octaves = np.log2(np.sqrt(extents.prod(axis=2)) / OBJECT_CELLS)
+    smaller = ((np.abs(offsets).max(axis=2) < 0.75) & (octaves < -_OCTAVES)).any(axis=1)
+    excess = np.maximum(octaves * ~is_coarsest[:, None], -octaves * ~is_finest[:, None]) - _OCTAVES
+    peaks *= np.exp(-((excess.clip(0) / _FADE) ** 2) / 2)
+    own = np.arange(len(places)), peaks.argmax(axis=1)
+    encoded = encode_boxes(offsets[own], extents[own], np.radians(angles(boxes))[own[1]])
+    return np.column_stack([peaks[own], smaller, encoded])
 
 
-def _targets(
-    cells: PooledMap, places: np.ndarray, sample: Sample, labels: Sequence[str]
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Return each cell's targets, the weight of its box, and how much it has to teach."""
-    targets = np.zeros((len(places), 4 + len(labels)), np.float32)
-    nearest, interest = np.zeros(len(places)), np.zeros(len(places))
-    for box, label in zip(sample.boxes / np.tile(cells.strides, 2), sample.labels, strict=True):
-        size, offsets = sizes(box), centres(box) - places
-        distances = ((offsets / np.maximum(_WIDTH * size, _NARROWEST)) ** 2).sum(axis=1)
-        peak, wider = np.exp(-distances / 2), np.exp(-distances / 6.0)
-        interest += wider / max(wider.sum(), 1e-9) ** 0.7
-        if label in labels:
-            column, own = 4 + labels.index(label), peak > nearest
-            targets[:, column] = np.maximum(targets[:, column], peak)
-            targets[own, :2], targets[own, 2:4] = offsets[own] / np.maximum(size, 2), np.log(size)
-            nearest = np.maximum(nearest, peak)
-    targets[:, 4:] = 2 * targets[:, 4:] - 1
-    return targets, nearest * (nearest > _NEAR), interest
+def initial_parameters(random: np.random.Generator) -> np.ndarray:
+    parameters = np.zeros(sum((a + 1) * b for a, b in pairwise(_WIDTHS)), np.float32)
+    for weights, _ in (layers := _split_layers(parameters)):
+        weights[:] = random.normal(0, len(weights) ** -0.5, weights.shape)
+    layers[-1][0][:] *= 0.1
+    return parameters
 
 
-def _fit(cells: _Cells, projection: Projection) -> dict[int | None, DenseHead]:
-    """Solve by Nyström's method: only some of the cells are the kernel's vectors."""
-    random = np.random.default_rng(0)
-    chosen = np.argsort(random.exponential(size=len(cells)) / (0.3 + (cells.box_weights > 0)))
-    vectors = aligned(cells.vectors[chosen[: min(_VECTORS, len(cells) // 10 + 1)]])
-    gamma, basis = _GAMMA / moments(cells.vectors)[1], Points.of(vectors).tile(Form.BYTES)
+def descend(
+    parameters: np.ndarray,
+    cells: Cells,
+    rows: np.ndarray,
+    count: int,
+    rate: float,
+    is_rotated: bool,
+    random: np.random.Generator,
+) -> np.ndarray:
+    """Return the parameters after `count` cells from `rows`. Threads do not change the result."""
+    batches = random.choice(rows, (count // (_CHUNK * _CHUNKS) + 1, _CHUNKS, _CHUNK))
+    optimiser = AdamW(parameters, len(batches), rate, _DECAY)
 
-    def kernel(rows: np.ndarray) -> np.ndarray:
-        return Points.of(rows).tile(Form.BYTES).kernel(Kernel("gaussian", gamma), basis, np.float32)
+    def chunk_gradient(task: tuple[np.ndarray, np.random.Generator]) -> np.ndarray:
+        some, own = task
+        inputs = np.subtract(cells.inputs[some], ZERO, dtype=np.float32)
+        inputs *= (own.random(INPUTS) > _DROPOUT) / np.float32((1 - _DROPOUT) * INPUT_UNIT)
+        inputs *= own.uniform(1 - _CONTRAST, 1 + _CONTRAST, (len(some), 1)).astype(np.float32)
+        return loss_and_gradient(optimiser.parameters, inputs, cells.targets[some], is_rotated)[1]
 
-    biases = np.full(cells.targets.shape[1], -1.0)
-    biases[:4] = np.average(cells.targets[:, :4], 0, cells.box_weights + 1e-9)
-    targets, penalty = (cells.targets - biases).astype(np.float32), _RIDGE * kernel(vectors)
-    # Rows that learn from the same cells share one system, as all the labels usually do.
-    masks, groups = np.unique(cells.known, axis=1, return_inverse=True)
-    systems = [(np.arange(4), cells.box_weights)]
-    systems += [(4 + np.flatnonzero(groups == k), mask) for k, mask in enumerate(masks.T)]
-    coefficients: dict[int | None, np.ndarray] = defaultdict(
-        lambda: np.empty((len(biases), len(vectors)))
-    )
-    for rows, weights in systems:
-        for fold, solved in _ridge(cells, kernel, targets[:, rows], weights, penalty).items():
-            coefficients[fold][rows] = solved
-    return {
-        fold: DenseHead(projection, gamma, vectors, each, biases)
-        for fold, each in coefficients.items()
-    }
+    for batch in track(batches, "Learning where objects are", len(batches)):
+        first, second = map_on_threads(
+            chunk_gradient, list(zip(batch, random.spawn(2), strict=True))
+        )
+        optimiser.step(np.add(first, second, out=first))
+    return optimiser.parameters
 
 
-def _ridge(
-    cells: _Cells,
-    kernel: Callable[[np.ndarray], np.ndarray],
-    targets: np.ndarray,
-    weights: np.ndarray,
-    penalty: np.ndarray,
-) -> dict[int | None, np.ndarray]:
-    """Return the coefficients with every fold, and without each. Each fold is summed once."""
-    size, folds = len(penalty), np.unique(cells.folds).tolist()
+def loss_and_gradient(
+    parameters: np.ndarray, inputs: np.ndarray, targets: np.ndarray, is_rotated: bool
+) -> tuple[float, np.ndarray]:
+    """Return cross-entropy on the logits plus smooth L1 on the boxes, and its gradient."""
+    layers, values = _split_layers(parameters), [inputs]
+    for weights, bias in layers[:-1]:
+        values.append(np.maximum(values[-1] @ weights + bias, 0))
+    outputs = values[-1] @ layers[-1][0] + layers[-1][1]
+    logits, chances, peaks = outputs[:, :2], targets[:, :2], targets[:, :1]
+    gains = np.zeros(OUTPUTS, parameters.dtype)
+    gains[OFFSET], gains[SIZE], gains[SIZE.stop :] = 2, 1, np.multiply((2, 0.3, 0.3), is_rotated)
+    errors, shares = (outputs - targets) * gains, peaks * (peaks > _LEAST_PEAK)
+    slopes = (errors / _KNEE).clip(-1, 1)
+    loss = (shares * slopes * (errors - slopes * _KNEE / 2)).sum()
+    loss += ((np.logaddexp(0, logits) - chances * logits) * (2, 0.5)).sum()
+    back = shares * slopes * gains
+    back[:, :2] = (logistic(logits) - chances) * (2, 0.5)
+    back /= len(inputs)
+    gradient = np.empty_like(parameters)
+    for k, (of_weights, of_bias) in reversed(list(enumerate(_split_layers(gradient)))):
+        np.matmul(values[k].T, back, out=of_weights)
+        of_bias[:] = back.sum(axis=0)
+        back = (back @ layers[k][0].T) * (values[k] > 0) if k else back
+    return float(loss) / len(inputs), gradient
 
-    def sums(fold: int) -> np.ndarray:
-        rows = np.flatnonzero((cells.folds == fold) & (weights > 0))
-        total = np.zeros((size, size + targets.shape[1]), np.float32)
-        for part in np.array_split(rows, len(rows) // _AT_ONCE + 1):
-            roots = np.sqrt(weights[part, None]).astype(np.float32)
-            values = kernel(cells.vectors[part]) * roots
-            total += np.hstack([values.T @ values, values.T @ (targets[part] * roots)])
-        return total
 
-    def solve(without: int | None) -> np.ndarray:
-        total = np.zeros(parts[0].shape)
-        for fold, part in zip(folds, parts, strict=True):
-            total += part * (fold != without)
-        system = total[:, :size] + penalty
-        system[np.diag_indices(size)] += 1e-7 * np.trace(system)  # over the sums' rounding
-        factor = scipy.linalg.cho_factor(system, overwrite_a=True, check_finite=False)
-        return scipy.linalg.cho_solve(factor, total[:, size:], check_finite=False).T
+def make_head(parameters: np.ndarray, steps: tuple[int, ...]) -> DenseHead:
+    """Round the first layer to bytes."""
+    (first, second, third), biases = zip(*_split_layers(parameters.copy()), strict=True)
+    units = np.abs(first).max(axis=0).clip(1e-12) / 127
+    whole = aligned(np.rint(first / units).astype(np.int8).T)
+    return DenseHead(steps, whole, units / INPUT_UNIT, (second, third), biases)
 
-    parts, wanted = map_on_threads(sums, folds), [None, *folds]
-    return dict(zip(wanted, map_on_threads(solve, wanted, jobs=2), strict=True))
+
+def _split_layers(flat: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
+    """Return each layer's weights and bias, as views."""
+    shapes = [(before + 1, after) for before, after in pairwise(_WIDTHS)]
+    parts = np.split(flat, np.cumsum([a * b for a, b in shapes])[:-1])
+    layers = [part.reshape(shape) for part, shape in zip(parts, shapes, strict=True)]
+    return [(each[:-1], each[-1]) for each in layers]

@@ -26,6 +26,7 @@ from detector.geometry.rotated import (
     wrap_angles,
 )
 from detector.model.box_regressor import BoxRegressor
+from detector.training.dataset import TrainingSet
 from detector.training.regression import fit_regressor, jitter_boxes
 from detector.training.rotated.thumbnails import Thumbnails
 
@@ -34,8 +35,9 @@ log = logging.getLogger(__name__)
 _CIRCLE = np.arange(0, 360, 15.0)
 _PLAIN = 0.17  # the part of a window that changes with a turn, alike in all the objects
 _STEADY, _VERY_STEADY = 0.86, 0.93  # its mean over its root mean square; Gaussian noise gives 0.8
+_ONE_SIDED, _FEWEST_LIT = 0.5, 15  # a mean direction's length: an even half circle gives 0.64
 _MOST = 0.8  # of the objects, to agree on one pose
-_SAMPLE, _ADVISED_LABELS = 40, 4  # objects and labels, on which advice rests
+_SAMPLE, _SAMPLED_LABELS = 40, 4  # objects and labels, that are looked at
 _VARIED = 0.3  # standard deviation of the log of the aspect ratio
 _RIGID, _CLEAR_GAIN = 0.35, 0.08  # likenesses
 _SYMMETRIES = {
@@ -55,11 +57,11 @@ class Symmetry(NamedTuple):
     is_annotated: bool = False  # if not, only its upright boxes can judge a detection
 
 
-def advise_rotation(samples: Sequence[Sample], labels: Sequence[str]) -> str | None:
-    """Return why rotation would probably help, if it would."""
-    if _holds_angles(np.concatenate([each.outlines for each in samples])):
-        return "The annotations hold angles, which upright boxes leave out."
-    for label in labels[:_ADVISED_LABELS]:
+def may_rotation_help(samples: Sequence[Sample], labels: Sequence[str]) -> bool:
+    """Return whether the annotations hold angles, or rigid objects seem to lie at their own."""
+    if has_angles(samples, labels):
+        return True
+    for label in labels[:_SAMPLED_LABELS]:
         own = [each for each in samples if label in each.labels]
         boxes = np.concatenate([each.boxes_of(label) for each in own])
         if np.log(np.divide(*sizes(boxes).T)).std() > _VARIED:  # as a long object's are, turned
@@ -69,8 +71,8 @@ def advise_rotation(samples: Sequence[Sample], labels: Sequence[str]) -> str | N
                 for each in (as_rotated(objects.upright), _align_axes(objects, rounds=1))
             )
             if after > max(_RIGID, before + _CLEAR_GAIN):
-                return f"Each {label} seems to lie at its own angle."
-    return None
+                return True
+    return False
 
 
 def align_objects(
@@ -83,6 +85,35 @@ def align_objects(
         outlines[names == label], found[label] = _align_label(samples, label, rotation)
     parts = np.split(outlines, np.cumsum([len(each.boxes) for each in samples])[:-1])
     return [replace(each, rotated=part) for each, part in zip(samples, parts, strict=True)], found
+
+
+def outline_objects(data: TrainingSet, rotation: float) -> tuple[TrainingSet, dict[str, Symmetry]]:
+    """Give each object a rotated box, for a kind that need not tell head from tail."""
+    samples, found = [source.sample for source in data.sources], dict[str, Symmetry]()
+    if not has_angles(samples, data.labels):
+        samples, found = align_objects(samples, data.labels, rotation)
+        return data.with_samples(samples), found
+    for label in data.labels:
+        boxes = (np.concatenate([s.boxes_of(label, t) for s in samples]) for t in (False, True))
+        found[label] = Symmetry(180, _fit_roundness(*boxes), is_annotated=True)
+    return data, found
+
+
+def has_angles(samples: Sequence[Sample], labels: Sequence[str]) -> bool:
+    """Return whether the annotations of these labels are rotated boxes."""
+    return _holds_angles(np.concatenate([s.boxes_of(k, True) for s in samples for k in labels]))
+
+
+def has_rotated_boxes(samples: Sequence[Sample], labels: Sequence[str]) -> bool:
+    """Return whether the annotations were drawn as rotated boxes, and not as polygons.
+
+    A polygon's upright box is smaller than the one around its smallest rectangle.
+    """
+    upright, rotated = (
+        np.concatenate([s.boxes_of(k, t) for s in samples for k in labels]) for t in (False, True)
+    )
+    is_tilted = np.abs(wrap_angles(angles(rotated), 90)) > 1
+    return _holds_angles(rotated) and np.median(_misfit(upright, rotated, 1)[is_tilted]) < 0.01
 
 
 def _align_label(
@@ -159,9 +190,19 @@ def _align_heads(objects: Thumbnails, boxes: np.ndarray) -> tuple[np.ndarray, Pe
     # The ends are compared first, since light from one side makes the flanks differ too.
     for flips, least in (((None, _FLIPS[1]), _STEADY), ((None,), _VERY_STEADY)):
         backwards, has_head = _agree_signs(change(2, *flips), least)
-        if has_head:
-            return rotate_box_axes(boxes, 2 * backwards), 360
+        headed = rotate_box_axes(boxes, 2 * backwards)
+        if has_head and not _follows_light(angles(headed)):
+            return headed, 360
     return boxes, 180 if has_axis else 90
+
+
+def _follows_light(degrees: np.ndarray) -> bool:
+    """Return whether objects lie along every axis, and yet their heads avoid half the circle.
+
+    Then the "head" is only the end that is nearer a lamp.
+    """
+    heads, axes = (abs(np.exp(1j * np.radians(n * degrees)).mean()) for n in (1, 2))
+    return len(degrees) >= _FEWEST_LIT and heads > _ONE_SIDED > axes
 
 
 def _agree_signs(differences: np.ndarray, steadiness: float) -> tuple[np.ndarray, bool]:

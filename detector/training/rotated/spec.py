@@ -1,6 +1,5 @@
 """How a template that finds objects at any angle is trained."""
 
-import logging
 import math
 from dataclasses import dataclass, replace
 
@@ -16,11 +15,12 @@ from detector.geometry.suppression import Overlap
 from detector.model.box_regressor import BoxRegressor
 from detector.model.linear_stage import LinearStage
 from detector.model.proposals import Generator, Rotated, Sliding
+from detector.svm.coordinate import fit_plane, moments
+from detector.svm.points import spans
 from detector.training.dataset import TrainingSet
 from detector.training.hyperparameters import CASCADE_STAGES, ROTATED
 from detector.training.rotated.alignment import (
     Symmetry,
-    advise_rotation,
     align_objects,
     crop_symmetry,
 )
@@ -28,8 +28,7 @@ from detector.training.sliding.spec import LinearSpec
 from detector.training.sliding.windows import FINEST_CELL, BoxStatistics, crop_generators
 from detector.training.spec import FitRegressor, TemplateSpec
 
-log = logging.getLogger(__name__)
-
+_HEADROOM = 64  # that keeps a byte from going negative
 _SLIDING_CELLS = 32  # on an object; with fewer, thin ones are lost
 _STEP = 22.5  # degrees: one of HOG's directions
 _FINE_STEP, _LONG = 15, 11  # for objects of more cells than this
@@ -46,9 +45,25 @@ class RotatedSpec(LinearSpec):
     def period(self) -> float:
         return self.generator.orientations.period
 
-    def fit_generator(
-        self, linear: LinearStage, fit_regressor: FitRegressor, without: int | None
-    ) -> Generator:
+    def fit_linear_stage(self, vectors: np.ndarray, signs: np.ndarray) -> LinearStage:
+        """Fit it blind to the pixel grid.
+
+        A filter is turned, but the grid is not. Weights that tell plain background by the grid
+        would, a step further round, take it for the object, and crowd out every real proposal.
+        """
+        depth, mean = self.window.blocks[0].map.depth, moments(vectors)[0]
+        keep = np.eye(depth, dtype=np.float32)
+        for extractor in self.window.extractors:
+            patterns = extractor.grid_patterns()
+            keep[extractor.channels, extractor.channels] -= patterns.T @ patterns
+        for part in spans(len(vectors), 500):
+            cells = vectors[part].reshape(-1, depth) @ keep + np.float32(_HEADROOM + 0.5)
+            vectors[part] = cells.reshape(-1, vectors.shape[1]).clip(0, 255)
+        weights, bias = fit_plane(vectors, signs)
+        bias += _HEADROOM * float(weights.sum())
+        return LinearStage.rounded((weights.reshape(-1, depth) @ keep).ravel(), bias, mean)
+
+    def fit_generator(self, linear: LinearStage, fit_regressor: FitRegressor) -> Generator:
         regressor = fit_regressor("jittered")
         cascade = (regressor,) * CASCADE_STAGES if regressor else ()
         return structs.replace(self.generator, linear=linear, regressors=cascade)
@@ -71,35 +86,27 @@ class RotatedSpec(LinearSpec):
 
 def add_specs(data: TrainingSet, settings: Settings) -> TrainingSet:
     """Add a spec for each label, and give each of its objects a rotated box."""
-    samples = [source.sample for source in data.sources]
-    if not settings.rotation:
-        may_help = not (settings.is_deep or data.from_crops)
-        if may_help and (advice := advise_rotation(samples, data.labels)):
-            log.info(
-                "%s To find objects at any angle, and report it, add `--rotation any`.", advice
-            )
-        return data
+    samples, rotation = [source.sample for source in data.sources], settings.rotation or 0
     specs: list[TemplateSpec] = []
     if data.from_crops:
         [label] = data.labels
-        symmetry = crop_symmetry([s for s in samples if label in s.labels], settings.rotation)
+        symmetry = crop_symmetry([s for s in samples if label in s.labels], rotation)
         for upright in crop_generators(data, settings):
-            generator = _rotate_generator(upright, np.ones(1), symmetry, settings.rotation)
+            generator = _rotate_generator(upright, np.ones(1), symmetry, rotation)
             specs.append(RotatedSpec(label, generator, Overlap(), mirror_axis=symmetry.mirror_axis))
         return replace(data, specs=specs)
-    samples, symmetries = align_objects(samples, data.labels, settings.rotation)
+    samples, symmetries = align_objects(samples, data.labels, rotation)
     # A rotated window is warped out of the pixels, at a cost that grows with its cell.
     settings = structs.replace(settings, cell=settings.cell or FINEST_CELL)
     for label, symmetry in symmetries.items():
         boxes = BoxStatistics(label, samples, are_rotated=True)
         upright = boxes.generator(boxes.aspect_range, settings)
-        generator = _rotate_generator(upright, boxes.aspects, symmetry, settings.rotation)
+        generator = _rotate_generator(upright, boxes.aspects, symmetry, rotation)
         ranges, axis = (boxes.aspect_range, boxes.size_range), symmetry.mirror_axis
         specs.append(
             RotatedSpec(label, generator, boxes.overlap, *ranges, axis, symmetry.is_annotated)
         )
-    sources = [replace(each, sample=s) for each, s in zip(data.sources, samples, strict=True)]
-    return replace(data, specs=[*data.specs, *specs], sources=sources)
+    return replace(data.with_samples(samples), specs=specs)
 
 
 def _rotate_generator(

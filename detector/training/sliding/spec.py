@@ -40,9 +40,7 @@ class LinearSpec(TemplateSpec):
 class SlidingSpec(LinearSpec):
     parameters, regresses = SLIDING, False
 
-    def fit_generator(
-        self, linear: LinearStage, fit_regressor: FitRegressor, without: int | None
-    ) -> Generator:
+    def fit_generator(self, linear: LinearStage, fit_regressor: FitRegressor) -> Generator:
         return structs.replace(self.generator, linear=linear)
 
     def jitter(
@@ -71,13 +69,11 @@ class SlidingSpec(LinearSpec):
 
 def add_specs(data: TrainingSet, settings: Settings) -> TrainingSet:
     """Add a spec for each shape of each label or, for crops, for each window that might suit."""
-    if settings.rotation or not (own := settings.without_deep()):
-        return data
     if data.from_crops:
-        label, generators = data.labels[0], crop_generators(data, own)
+        label, generators = data.labels[0], crop_generators(data, settings)
         return replace(data, specs=[SlidingSpec(label, each, Overlap()) for each in generators])
-    specs = [spec for label in data.labels for spec in box_specs(label, data, own)]
-    return replace(data, specs=[*data.specs, *share_grids(share_levels(specs))])
+    specs = [spec for label in data.labels for spec in box_specs(label, data, settings)]
+    return replace(data, specs=share_grids(share_levels(specs)))
 
 
 def box_specs(label: str, data: TrainingSet, settings: Settings) -> list[TemplateSpec]:

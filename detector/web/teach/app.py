@@ -115,8 +115,8 @@ def make_app(session: Session, secret: str) -> SecretPath:
         return _json(None)
 
     @app.post("/api/train")
-    def train(deep: Annotated[bool, Body(embed=True)]) -> Response:
-        session.retrain(deep)
+    def train() -> Response:
+        session.retrain()
         return _json(None)
 
     @app.get("/")

@@ -31,7 +31,6 @@ def folder(session: Session) -> dict[str, Any]:
         "name": encodable(session.folder.path.name),
         "images": session.folder.names,
         "is_new": session.is_new,
-        "offers_deep": session.offers_deep,
     }
 
 
@@ -82,7 +81,6 @@ def status(session: Session, image: str | None) -> dict[str, Any]:
         "importable": session.importable,
         "model": learner.model and _describe_model(learner.model, learner, marks, session),
         "files": _describe_files(session),
-        "is_deep": session.is_deep,
         "next": session.suggestions.after(image, marks),
         "unreadable": list(session.suggestions.unreadable),
     }

@@ -12,7 +12,7 @@ def test_the_cascade_moves_the_best_proposal_onto_its_object(turned_model):
     generator, overlaps = turned_model.model.templates[1].generator, []
     for image, boxes, _ in parts.scenes(3, 8, ("plate",)):
         for each in (replace(generator, regressors=()), generator):
-            [[found]] = each.propose([each], Pyramid(image), None)
+            [[found]] = each.propose([each], Pyramid(image))
             overlaps.append(iou(found[found.decisions.argmax()[None]].extract()[1], boxes).item())
     before, after = np.reshape(overlaps, (-1, 2)).mean(axis=0)
     assert 0.5 < before < after - 0.05

@@ -19,7 +19,7 @@ def propose(features, columns, threshold=-np.inf, tolerance=np.inf, largest=None
     linear = LinearStage.rounded(weights / 1000, 0, np.zeros(window.length))
     limits = {"low_threshold": threshold, "peak_tolerance": tolerance}
     generator = sliding(window, 16, largest, linear=linear, **limits)
-    [[found]] = generator.propose([generator], IMAGE, None)
+    [[found]] = generator.propose([generator], IMAGE)
     return generator, found
 
 

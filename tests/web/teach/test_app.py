@@ -54,7 +54,7 @@ def test_nothing_is_served_without_the_secret_and_a_ticket_gives_it_once(photos)
     for start in ("", "/secre", "/secrets", "/%FF", "/other/secret"):
         for path in ("/", "/main.js", "/api/folder", "/api/picture?image=0.png"):
             assert http.get(start + path).status_code == 403
-        assert http.post(f"{start}/api/train", json={"deep": True}).status_code == 403
+        assert http.post(f"{start}/api/train", json={}).status_code == 403
     assert http.get(f"/{app.ticket}").url.path == http.get("/secret").url.path == "/secret/"
     assert http.get(f"/{app.ticket}").status_code == 403
 

@@ -179,8 +179,3 @@ def test_long_names_show_their_ends_and_the_active_label_stays_in_view(photos, e
             if width > 900:
                 assert is_in_view("#labels [aria-pressed=true]")
                 assert is_in_view("#rows [aria-current=true] .file > :last-child")
-
-
-def test_deep_features_are_chosen_on_the_page(session, page):
-    page.browser.click("#deep input")
-    wait_until(lambda: session.is_deep)

@@ -86,7 +86,7 @@ export const commands = {
   resize: { can: canMend, run: ([x, y]) => mendSelected((box) => grown(box, inPixels([2 * x, -2 * y]))) },
   turn: { can: canMend, run: (degrees) => mendSelected((box) => ({ ...box, angle: box.angle + degrees })) },
   reach: { run: reachBy },
-  retrain: { run: () => ask("train", { deep: $("#deep input").checked }) },
+  retrain: { run: () => ask("train", {}) },
   ending: { run: showEnding },
   unmatched: { run: showUnmatched },
   help: { run: () => showHelp(false) },

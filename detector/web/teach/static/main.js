@@ -26,7 +26,6 @@ async function start() {
   const [folder, overview] = await Promise.all([get("folder"), get("overview")]);
   document.title = `${folder.name} · detector teach`;
   say("#folder-name", folder.name);
-  $("#deep").hidden = !folder.offers_deep;
   changed({ folder, overview });
   const opening = open(firstImage(folder, overview));
   [drawNotices, drawLabels, drawStage, noteProposalsInSight, drawBars, drawImages, drawModel, drawEnding].forEach(onChange);

@@ -1,6 +1,5 @@
 // What training is doing, and how good the model is so far.
 
-import { run } from "./commands.js";
 import { $, counted, html, say, whenChanged } from "./dom.js";
 import { colourOf, nameOf, state } from "./state.js";
 
@@ -55,8 +54,6 @@ const drawNotes = whenChanged((notes) => {
   $("#notes ul").replaceChildren(...notes.map((note) => html("li", {}, note)));
 });
 
-const drawDeep = whenChanged((isDeep) => ($("#deep input").checked = isDeep));
-
 export function drawModel() {
   const { status, overview } = state;
   if (!status) return;
@@ -79,7 +76,4 @@ export function drawModel() {
   $("#train-fully").hidden = !provisional || status.activity !== "idle" || Boolean(status.error);
   say("#evidence", figures.length ? "On your marks, in images that were held out of training. New images may be harder." : "", true);
   drawNotes(figures.length ? status.notes : []);
-  drawDeep(status.is_deep);
 }
-
-$("#deep input").addEventListener("change", () => run("retrain"));
