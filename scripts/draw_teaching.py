@@ -5,7 +5,6 @@ import os
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import cv2
 import numpy as np
 from PIL import Image
 
@@ -14,6 +13,7 @@ from detector.io.images.files import write_image
 from detector.teaching.edits import Edit
 from detector.teaching.marks import Box
 from detector.teaching.session import Session
+from scripts.draw_parts import blank_tray
 from tests import parts
 from tests.browser import launch_chromium, wait_until
 from tests.web.teach.page import served
@@ -22,9 +22,7 @@ SIZE, COLUMNS, ROWS = (960, 720), 5, 4
 
 
 def tray(random: np.random.Generator) -> tuple[np.ndarray, list[tuple[str, np.ndarray]]]:
-    light = cv2.resize(random.uniform(60, 105, (3, 4)), SIZE, interpolation=cv2.INTER_CUBIC)
-    grain = random.normal(0, 3, light.shape)
-    image, marks = ((light + grain)[..., None] * (0.85, 1, 1.05)).astype(np.uint8), []
+    image, marks = blank_tray(random, SIZE), []
     for place in random.permutation(COLUMNS * ROWS)[:15]:
         centre = (np.array([place % COLUMNS, place // COLUMNS]) + 0.5) * SIZE / (COLUMNS, ROWS)
         label = tuple(parts.SIZES)[len(marks) % 3]
