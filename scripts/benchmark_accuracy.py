@@ -18,6 +18,7 @@ import detector
 from detector.datasets.annotations import read_annotations
 from detector.datasets.near_copies import group_near_copies
 from detector.datasets.sample import Dataset
+from detector.evaluation.whole_images import LabelMetrics
 
 QUICK_TRAINING, QUICK_TEST = 60, 50  # images, at most
 TIMED_IMAGES = 5
@@ -37,13 +38,17 @@ def development_split(dataset: Dataset) -> tuple[Dataset, Dataset]:
     return training, test
 
 
+def f1(label: LabelMetrics) -> float:
+    return 2 * label.detected / (label.detected + label.false_alarms + label.objects)
+
+
 def label_metrics(model: detector.Detector, test: Dataset) -> dict[str, list[float]]:
     """Return METRICS for each label that has test objects, then the oriented AP50 and mAP."""
     return {
         label: [
             each.ap50,
             each.ap,
-            2 * each.detected / (each.detected + each.false_alarms + each.objects),
+            f1(each),
             *(np.nan if ap is None else ap for ap in (each.oriented_ap50, each.oriented_ap)),
         ]
         for label, each in detector.evaluate(model, boxes=test).labels.items()

@@ -22,8 +22,8 @@ from msgspec.structs import replace
 import detector
 from detector.datasets.annotations import read_annotations
 from detector.datasets.sample import Sample
-from detector.detection.detector import configure_templates
 from detector.detection.forward import forward
+from detector.detection.views import View
 from detector.evaluation.average_precision import average_precision
 from detector.evaluation.matching import match
 from detector.features import bands as planning
@@ -163,7 +163,7 @@ def stages(data: Path, work: Path) -> None:
     """Each stage of a frame alone, on one core, beside what the machine can do."""
     cv2.setNumThreads(1)
     model, frames = detector.load(work / "people.npz"), _frames(data)
-    [template] = configure_templates(model.model, False, SMALLEST)
+    [template] = model.make_search(min_size=SMALLEST).templates(View())
     generator, first = template.generator, Pyramid(frames[0])
     bands = planning.plan_bands(640, 480, (generator.scan((640, 480)),), planning.BAND_PIXELS)
     levels = [make_level(first, b.extractors, b.cell, b.stride, b.rows, b.columns) for b in bands]

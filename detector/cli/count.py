@@ -47,6 +47,7 @@ def count(
     threshold: options.Threshold = None,
     min_size: options.MinSize = None,
     max_size: options.MaxSize = None,
+    scale: options.Scale = "auto",
     draw: options.Draw = None,
     images: options.Images = None,
     jobs: options.Jobs = None,
@@ -75,6 +76,7 @@ def count(
             pixel_size=pixel_size,
             min_size=min_size,
             max_size=max_size,
+            scale=scale,
             draw=draw,
             strict=strict,
             processes=True,
@@ -82,8 +84,8 @@ def count(
         is_live = counting.run.inputs.is_live
         with stop_on_signal(counting.run.stop) if is_live else nullcontext(), counting:
             form = formats.choose(style, is_live)
-            rows = count_rows(counting, with_total=form == formats.Format.TABLE)
-            formats.write(form, count_columns(counting), rows)
+            is_table = form == formats.Format.TABLE
+            formats.write(form, count_columns(counting, is_table), count_rows(counting, is_table))
 
     status, is_judged = report_failures(counting.tally), bool(counting.inspection.expectations)
     if counting.tally.kinds and not quiet:

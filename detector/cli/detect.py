@@ -38,6 +38,7 @@ def detect(
     threshold: options.Threshold = None,
     min_size: options.MinSize = None,
     max_size: options.MaxSize = None,
+    scale: options.Scale = "auto",
     exhaustive: options.Exhaustive = False,
     draw: options.Draw = None,
     save_crops: Annotated[Path | None, _folder("Write each detection as an image.")] = None,
@@ -74,6 +75,7 @@ def detect(
             every=every,
             min_size=min_size,
             max_size=max_size,
+            scale=scale,
             exhaustive=exhaustive,
             track=track,
             stills=style == "coco",
@@ -94,7 +96,7 @@ def detect(
 
     status, objects = report_failures(run.tally), run.tally.objects
     if run.tally.kinds and not quiet:
-        if not objects and min_size is None and max_size is None:
+        if not (objects or min_size or max_size or run.tally.warned) and scale == "auto":
             say(explain_no_detections(run.detector.model))
         written = [draw, save_crops if objects else None, save_yolo, save_voc]
         say(summarise(run.tally, objects, written))

@@ -36,6 +36,7 @@ def evaluate(
     iou: options.Iou = 0.5,
     min_size: options.MinSize = None,
     max_size: options.MaxSize = None,
+    scale: options.Scale = "auto",
     exhaustive: options.Exhaustive = False,
     as_json: options.AsJson = False,
     plot: Annotated[
@@ -70,7 +71,7 @@ def evaluate(
 
     data = EvaluationSet(
         positives, negatives, margin, boxes, images, split, labels, iou, min_size, max_size,
-        exhaustive, strict,
+        exhaustive, strict, scale,
     )  # fmt: skip
     with reporting(quiet), cluster(scheduler), limit_threads(jobs):
         run_evaluation(model, predictions, data, threshold, plot, report, against, show)

@@ -44,6 +44,7 @@ def _print_description(model: Any) -> None:
             "trained from": f"{model['trained_from']}, in {model['training_images']:,} images",
             "refined boxes": ", ".join(model["refined_labels"]) or "none",
             "needs colour": _yes_or_no(model["needs_colour"]),
+            **_list_expected(model["expects"]),
         }
     )
     print()
@@ -54,6 +55,20 @@ def _print_description(model: Any) -> None:
     print_held_out(model["held_out"], model["thresholds"])
     settings = (f"{name}={_typed(value)}" for name, value in model["settings"].items())
     print("\n" + textwrap.fill(f"Settings: {'  '.join(settings)}", 100, subsequent_indent="  "))
+
+
+def _list_expected(expects: dict[str, list[int]] | None) -> dict[str, str]:
+    if not expects:
+        return {"expects images": "of any size and light, which are scanned as they are"}
+
+    def around(form: str, *keys: str) -> str:
+        least, usual, most = (form.format(*expects[key]) for key in keys)
+        return usual if least == most else f"{usual}; from {least} to {most}"
+
+    return {
+        "expects images": around("{}×{}", "smallest_size", "usual_size", "largest_size"),
+        "expects light, RGB": around("{},{},{}", "darkest_light", "usual_light", "brightest_light"),
+    }
 
 
 def _template_row(template: dict[str, Any]) -> tuple[object, ...]:

@@ -76,6 +76,10 @@ Threshold = Annotated[
 ]
 MinSize = Annotated[float | None, Option(metavar="PX", help="The smallest object's height.")]
 MaxSize = Annotated[float | None, Option(metavar="PX", help="The largest object's height.")]
+Scale = Annotated[
+    str,
+    Option(metavar="auto|FACTOR", help="How many times as large objects are as in training."),
+]
 Iou = Annotated[
     float, Option("--iou", metavar="IOU", help="The overlap with a true box that counts as right.")
 ]

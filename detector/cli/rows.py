@@ -40,10 +40,11 @@ def detection_rows(run: DetectionRun, columns: Sequence[Column]) -> Iterator[Rec
     for result in run:
         for record in [] if result.found is None else run.inspection.list_detections(result.found):
             values = {"image": result.name, "frame": result.frame, "time": result.time} | record
-            yield {each.heading: values.get(each.heading) for each in columns}
+            row = {each.heading: values.get(each.heading) for each in columns}
+            yield row | ({"warning": result.warning} if result.warning else {})
 
 
-def count_columns(counting: CountingRun) -> list[Column]:
+def count_columns(counting: CountingRun, is_table: bool = False) -> list[Column]:
     run, inspection = counting.run, counting.inspection
     columns = [
         Column("image", texts=run.inputs.names),
@@ -60,6 +61,8 @@ def count_columns(counting: CountingRun) -> list[Column]:
     columns = [each._replace(unknown="–") for each in columns]
     if inspection.expectations:
         columns.append(Column("reasons", texts=()))
+    elif is_table:  # without a heading, since it is nearly always empty
+        columns.append(Column("", ("warning",), texts=()))
     return _make_headings_unique(columns)
 
 

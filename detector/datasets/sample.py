@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
 from detector.geometry.boxes import as_boxes
-from detector.geometry.rotated import as_rotated
+from detector.geometry.rotated import as_rotated, stretch_boxes
 from detector.io.images.depth import PixelRange
 from detector.io.images.files import read_image
 from detector.visualisation.drawing import draw_boxes, label_colour
@@ -45,6 +45,14 @@ class Sample:
     def boxes_of(self, label: str, are_rotated: bool = False) -> np.ndarray:
         boxes = self.outlines if are_rotated else self.boxes
         return boxes[[each == label for each in self.labels]]
+
+    def resized(self, pixels: np.ndarray) -> Self:
+        """Return a copy with these pixels, which show the same scene at any size."""
+        size = pixels.shape[1], pixels.shape[0]
+        boxes = {name: getattr(self, name) for name in ("boxes", "ignored", "rotated", "rejected")}
+        factors = np.divide(size, self.size)
+        moved: Any = {k: stretch_boxes(v, factors) for k, v in boxes.items() if v is not None}
+        return replace(self, image=pixels, size=size, **moved)
 
     def ignoring(self, labels: Sequence[str]) -> Self:
         """Return a copy in which the whole image is an ignored region for each of `labels`."""

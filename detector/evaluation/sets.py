@@ -15,13 +15,14 @@ from detector.datasets.crops import Crops, Images, read_crops
 from detector.datasets.sample import Dataset, Sample
 from detector.datasets.skipping import readable
 from detector.detection.detector import Detector
+from detector.detection.views import GivenScale
 from detector.errors import SettingsError
 from detector.evaluation.folders import ScoredFolders, score_folders
 from detector.evaluation.labels import pair_labels
 from detector.evaluation.margins import with_trained_margin
 from detector.evaluation.predictions import Predictions
 from detector.evaluation.seen import Seen, find_seen
-from detector.evaluation.whole_images import Evaluator, MatchedImages, Scan, scan_images
+from detector.evaluation.whole_images import Evaluator, MatchedImages, search_images
 from detector.io.destinations import check_destinations
 from detector.io.images.depth import PixelRange
 from detector.model.model import Model
@@ -31,7 +32,7 @@ Margin = float | Sequence[float] | str
 Subject = Detector | Predictions
 
 _FOR_FOLDERS = ("positives", "negatives", "margin")
-_FOR_SCANS = ("min_size", "max_size", "exhaustive")
+_FOR_SCANS = ("min_size", "max_size", "scale", "exhaustive")
 _FOR_BOXES = ("images", "split", "labels", "iou", *_FOR_SCANS)
 
 
@@ -51,6 +52,7 @@ class EvaluationSet:
     max_size: float | None = None
     exhaustive: bool = False
     strict: bool = False
+    scale: GivenScale = "auto"
 
     @property
     def is_empty(self) -> bool:
@@ -67,7 +69,7 @@ class EvaluationSet:
     @property
     def options(self) -> str:
         """The options that change the metrics, as the command takes them."""
-        names = self._given(("split", "margin", "iou", "min_size", "max_size", "exhaustive"))
+        names = self._given(("split", "margin", "iou", *_FOR_SCANS))
         flags = (f"--{name.replace('_', '-')} {getattr(self, name)}" for name in names)
         return " ".join(flags).replace("--exhaustive True", "--exhaustive")
 
@@ -117,10 +119,11 @@ class EvaluationSet:
         model.check_labels(self._wanted)
         thresholds = {label: model.thresholds[label] for label in self._wanted or model.labels}
         evaluator = self._make_evaluator(thresholds, model.knows_angles)
-        scan = Scan(Detector(model), self.min_size, self.max_size, self.exhaustive)
+        # A threshold only filters the list of detections, so one search at 0 serves them all.
+        options = self.min_size, self.max_size, self.scale, self.exhaustive
+        search = Detector(model).make_search(0, *options)
         truth, seen = self._choose_images(trained_on, model.settings.pixel_range)
-        matched = scan_images(scan, evaluator, truth.samples)
-        return MatchedImages(evaluator, truth, matched, seen, scan)
+        return search_images(search, evaluator, truth, seen)
 
     def _score_predictions(self, predictions: Predictions, trained_on: set[int]) -> MatchedImages:
         found, thresholds = predictions.load(self._annotations, self._wanted)

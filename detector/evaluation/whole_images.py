@@ -1,5 +1,6 @@
 """Evaluation on whole images with true boxes."""
 
+import logging
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass, field
@@ -11,7 +12,8 @@ import numpy as np
 
 from detector.datasets.detections import Detections
 from detector.datasets.sample import Dataset, Sample
-from detector.detection.detector import Detector
+from detector.detection.search import Search
+from detector.detection.views import View, describe_views
 from detector.errors import SettingsError
 from detector.evaluation.average_precision import IOU_THRESHOLDS, average_precision
 from detector.evaluation.confusion import ConfusedObject, confusion_matrix, find_confused
@@ -23,6 +25,9 @@ from detector.evaluation.seen import NONE_SEEN, Seen
 from detector.evaluation.tally import Tally
 from detector.runtime.cluster import map_on_cluster
 from detector.runtime.progress import track
+from detector.wording import first_few
+
+log = logging.getLogger(__name__)
 
 AP_DEFINITION = "COCO: 101-point interpolation; AP is the mean over IoU 0.50 to 0.95"
 _ORIENTED = ("oriented_ap50", "oriented_ap75", "oriented_ap")
@@ -69,22 +74,7 @@ class BoxEvaluation(Comparable, LabelMetrics):
     seen_left_out: int
     thresholds: dict[str, float] = field(repr=False)  # `threshold` is the lowest of these
     confusion_matrix: list[list[int]] = field(repr=False)  # in the order of `labels`
-
-
-@dataclass(frozen=True, eq=False)
-class Scan:
-    """How a detector is run."""
-
-    detector: Detector
-    min_size: float | None = None
-    max_size: float | None = None
-    exhaustive: bool = False
-
-    def detect(self, sample: Sample) -> Detections:
-        """Detect at any score. A threshold only filters this list, so one run serves them all."""
-        return self.detector.detect(
-            sample.image, 0, self.min_size, self.max_size, exhaustive=self.exhaustive
-        )
+    warnings: dict[str, str] = field(repr=False)  # for each image that is far from training
 
 
 @dataclass(frozen=True, eq=False)
@@ -121,7 +111,8 @@ class MatchedImages:
     truth: Dataset
     matched: Sequence[Outcomes]  # one for each sample
     seen: Seen = NONE_SEEN
-    scan: Scan | None = None  # None for predictions that were made elsewhere
+    search: Search | None = None  # None for predictions that were made elsewhere
+    warnings: dict[str, str] = field(default_factory=dict)
 
     @cached_property
     def tally(self) -> Tally:
@@ -163,6 +154,7 @@ class MatchedImages:
             seen_left_out=len(self.seen.left_out),
             thresholds=self.evaluator.thresholds,
             confusion_matrix=confusion_matrix(self.confused_objects(), thresholds, counts).tolist(),
+            warnings=self.warnings,
         )
 
     def _label_metrics(self, label: str) -> LabelMetrics:
@@ -224,13 +216,26 @@ class MatchedImages:
         return Outcomes.joined(self.matched)
 
 
-def scan_images(scan: Scan, evaluator: Evaluator, samples: Sequence[Sample]) -> list[Outcomes]:
-    matched = map_on_cluster(partial(_detect_and_match, scan, evaluator), samples)
-    return list(track(matched, "Detecting", len(samples)))
+def search_images(
+    search: Search, evaluator: Evaluator, truth: Dataset, seen: Seen
+) -> MatchedImages:
+    """Detect in each image, and match. Say which views were used, and what cannot be trusted."""
+    results = map_on_cluster(partial(_detect_and_match, search, evaluator), truth.samples)
+    done = list(zip(track(results, "Detecting", len(truth.samples)), truth.samples, strict=True))
+    for line in describe_views(Counter(view for (_, view, _), _ in done)):
+        log.info("%s", line)
+    warnings = {sample.name: warning for (*_, warning), sample in done if warning}
+    if warnings:
+        log.warning("%s", first_few([f"{k}: {text}" for k, text in warnings.items()], "\n  "))
+    matched = [outcomes for (outcomes, *_), _ in done]
+    return MatchedImages(evaluator, truth, matched, seen, search, warnings)
 
 
-def _detect_and_match(scan: Scan, evaluator: Evaluator, sample: Sample) -> Outcomes:
-    return evaluator.match_detections(scan.detect(sample), sample)
+def _detect_and_match(
+    search: Search, evaluator: Evaluator, sample: Sample
+) -> tuple[Outcomes, View, str | None]:
+    found, warning, view, _ = search.run(sample.image)
+    return evaluator.match_detections(found, sample), view, warning
 
 
 def _counts(tally: Tally, threshold: float) -> dict[str, Any]:

@@ -74,14 +74,14 @@ class Octaves:
             self._halvings[times] = half
         return self._halvings[times]
 
-    def _nearest(self, stride: float) -> tuple[np.ndarray, float]:
+    def nearest(self, stride: float) -> tuple[np.ndarray, float]:
         """The smallest halving that is still fine enough, and its own stride."""
         times = max(0, math.floor(math.log2(stride)))
         return self._halved(times), 2.0**times
 
     def grid(self, stride: float, top: int, left: int, height: int, width: int) -> np.ndarray:
         """A region of the image resized to `stride`. Past the edge, the edge is repeated."""
-        image, own_stride = self._nearest(stride)
+        image, own_stride = self.nearest(stride)
         ratio = stride / own_stride
         (rows, top), (columns, left) = _needed(top, height, ratio), _needed(left, width, ratio)
         image = image[rows, columns]

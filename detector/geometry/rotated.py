@@ -78,6 +78,21 @@ def enclosing_boxes(boxes: np.ndarray, roundness: float = 1.0) -> np.ndarray:
     return around(centres(boxes), np.linalg.norm(reaches, roundness, axis=2))
 
 
+def stretch_boxes(boxes: np.ndarray, factors: np.ndarray) -> np.ndarray:
+    """Return boxes as they lie in an image that is resized by `factors` along x and y.
+
+    A rotated box would become a parallelogram. It keeps that one's long axis and area.
+    """
+    if not is_rotated(boxes):
+        return boxes * np.tile(factors, 2)
+    rows, long = np.arange(len(boxes)), sizes(boxes).argmax(axis=1)
+    x, y = (rotation_matrices(boxes[:, 4])[rows, :, long] * factors).T
+    along = np.hypot(x, y)[:, None]
+    growth = np.where(long[:, None] == (0, 1), along, factors.prod() / along)
+    turn = wrap_angles(np.degrees(np.arctan2(y, x)) - 90 * long - boxes[:, 4])
+    return rotate_boxes(around(centres(boxes) * factors, sizes(boxes) * growth), boxes[:, 4] + turn)
+
+
 def min_area_box(points: np.ndarray) -> np.ndarray:
     """Return the smallest rotated box around points. Of four corners, the first two are its top."""
     origin = points[0]  # OpenCV works in single precision

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from detector.config import Settings, Share
 from detector.errors import SettingsError
+from detector.model.domain import Domain
 from detector.model.record import Count, Record
 from detector.model.refiner import Refiner
 from detector.model.template import Template
@@ -63,6 +64,7 @@ class Model(Record, frozen=True, kw_only=True):
     cross_class_iou: Share = 0.6  # boxes of two labels that overlap by more are one object
     needs_colour: bool = False  # whether it learned from hues; if not, images are read as grey
     exports_angles: bool = True  # not if it learned from upright boxes, and chose rotation itself
+    domain: Domain | None = None  # only if it learned from whole images, in format 3 or later
     held_out: Annotated[tuple[HeldOut, ...], Meta(max_length=MAX_TEMPLATES)] = ()
     category_ids: dict[str, int] = field(default_factory=dict)  # of the training annotations
     fingerprints: np.ndarray = field(default_factory=lambda: np.empty(0, np.uint64))  # its images
@@ -117,6 +119,7 @@ class Model(Record, frozen=True, kw_only=True):
             cross_class_iou=max(self.cross_class_iou, new.cross_class_iou),
             needs_colour=keeps_colour or new.needs_colour,
             exports_angles=any(m.exports_angles and m.knows_angles for m in (self, new)),
+            domain=self.domain and new.domain and new.domain.joined(self.domain),
             category_ids=self.category_ids | ids,
             fingerprints=np.union1d(self.fingerprints, new.fingerprints),
         )
@@ -125,6 +128,8 @@ class Model(Record, frozen=True, kw_only=True):
         for parts in (self.templates, self.held_out, self.refiners.values()):
             for part in parts:
                 part.check()
+        if self.domain:
+            self.domain.check()
         self.expect("fingerprints", np.uint64, None)
         labels = set(self.labels)
         if labels != set(self.thresholds) or any(h.label not in labels for h in self.held_out):

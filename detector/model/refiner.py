@@ -19,6 +19,8 @@ from detector.runtime.threads import map_on_threads
 
 _CHUNK = 8  # boxes at once, whose layers stay in the processor's cache
 _FAR = 0.14  # of a box: after such a shift it gets a second pass. One for all gains no more
+# Sides are also uncertain where objects touch or the lens is soft. A sure object must outlast that.
+_LEAST_QUALITY = 0.7
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +47,7 @@ class Refiner(Record, frozen=True, kw_only=True):
 
     def quality(self, spreads: np.ndarray) -> np.ndarray:
         """Return the factor, at most 1, on each box's score."""
-        return np.exp(-self.penalty * (spreads - self.usual_spread).clip(0))
+        return np.exp(-self.penalty * (spreads - self.usual_spread).clip(0)).clip(_LEAST_QUALITY)
 
     def check(self) -> None:
         channels = CHANNELS * (2 if self.network else 1)

@@ -23,7 +23,7 @@ class CountingRun:
         region: as for `Inspection`.
         line: as for `Inspection`. Every input must be a video that it meets.
         distinct: as for `Inspection`. Every input must be a video.
-        expect: as for `Inspection`. An image fails if it is blank, or too small for these labels.
+        expect: as for `Inspection`. An input with a warning fails.
         only: as for `Inspection`.
         pixel_size: as for `Inspection`.
         options: the others of `DetectionRun`, such as `watch`, `every` and `draw`.
@@ -88,24 +88,26 @@ class CountingRun:
         if result.found is None:
             count = self.inspection.judge(Count(error=result.error))
         else:
-            count = self.inspection.count(result.found)
+            count = self.inspection.count(result.found, warning=result.warning)
         return self._enter(count._replace(name=result.name, frame=result.frame, time=result.time))
 
     def _count_video(self, name: str, results: Iterable[Result]) -> Iterator[Count]:
         """Yield the totals of one video. A stream also gives them each time that they change."""
         from detector.pipeline.video_counter import VideoCounter
 
-        counter, error, shown = VideoCounter(self.inspection), None, self.inspection.fill({})
+        counter, shown = VideoCounter(self.inspection), self.inspection.fill({})
+        error = warning = None
         place: dict[str, Any] = {"name": name}
         for result in results:
             error = error or result.error
+            warning = warning or (result.warning and f"Frame {result.frame}: {result.warning}")
             if result.found is not None:
                 place |= {"frame": result.frame, "time": result.time}
                 totals = counter.update(result.found, result.size)
                 if self.run.inputs.stream and (totals.crossings or totals.counts != shown):
                     shown = totals.counts or shown
-                    yield totals._replace(**place)
-        yield self._enter(counter.finish(error)._replace(**place))
+                    yield totals._replace(**place, warning=result.warning)
+        yield self._enter(counter.finish(error, warning)._replace(**place))
 
     def _enter(self, count: Count) -> Count:
         self.total = add_counts(self.total, count)

@@ -30,6 +30,7 @@ class Count(NamedTuple):
     line_directions: dict[str, dict[str, Counts]] | None = None  # and of each
     crossings: Sequence["Crossing"] = ()  # in running totals: those that are new
     sizes: dict[str, dict[str, Statistics]] | None = None  # by label: `length` and `breadth`
+    warning: str | None = None  # why the counts cannot be trusted
 
 
 def add_counts(first: Count, second: Count) -> Count:

@@ -2,13 +2,17 @@
 
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import ExitStack, closing
+from dataclasses import replace
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 from threading import Event
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from detector.datasets.detections import Detections
+from detector.detection.views import Settled, Settling
 from detector.errors import ImageError
 from detector.io.images.files import read_image, read_pages
 from detector.io.video.sources import Frame
@@ -81,12 +85,41 @@ class FrameExaminer(NamedTuple):
 
         # Live frames must not queue, so each in turn gets every thread.
         map_detection: Any = map if is_live else map_on_cluster
+        settling = Settling()
         with closing(read()) as readable:
-            findings = map_detection(partial(self.finder.examine_frame, pictures), readable)
+            tasks = ((frame, settling.settled) for frame in readable)
+            findings = map_detection(partial(_examine_frame, self.finder, pictures), tasks)
+            findings = map(partial(_settle, self.finder, pictures, settling), findings)
             findings = chain(_track(findings) if self.is_tracking else findings, faults)
             if save and pictures.marked:
                 findings = _mark_frames(findings, pictures.inspection, save, is_live)
             yield from findings
+
+
+def _examine_frame(finder: Finder, pictures: Pictures, task: tuple[Frame, Settled]) -> Finding:
+    """If it tried several views, `_settle` has the last word and saves the crops."""
+    frame, settled = task
+    finding = replace(finder, settled=settled).examine(frame.pixels)._replace(frame=frame)
+    return finding if len(finding.evidence) > 1 else _save_crops(pictures, finding)
+
+
+def _settle(finder: Finder, pictures: Pictures, settling: Settling, finding: Finding) -> Finding:
+    """Hold a frame to what the earlier ones settled, however many were in flight beside them."""
+    if len(finding.evidence) < 2:
+        return finding
+    assert finding.frame
+    if settling.settled.get(tuple(finding.evidence), finding.view) != finding.view:
+        return _examine_frame(finder, pictures, (finding.frame, settling.settled))
+    settling.update(finding.evidence)
+    return _save_crops(pictures, finding)
+
+
+def _save_crops(pictures: Pictures, finding: Finding) -> Finding:
+    """The frame then keeps its pixels only if they are yet to be marked."""
+    frame = finding.frame
+    assert frame
+    pictures.save_crops(frame.pixels, finding.found, f".frame{frame.number}")
+    return finding._replace(frame=frame if pictures.marked else frame._replace(pixels=np.empty(0)))
 
 
 def _track(findings: Iterable[Finding]) -> Iterator[Finding]:
@@ -114,9 +147,9 @@ def _mark_frames(
     def count(finding: Finding) -> tuple[Finding, Count]:
         if finding.error:
             return finding, inspection.judge(Count(error=finding.error))
-        return finding, (counter.update if counter else inspection.count)(
-            finding.found, finding.size
-        )
+        if counter:
+            return finding, counter.update(finding.found, finding.size)
+        return finding, inspection.count(finding.found, finding.size, finding.warning)
 
     def mark(counted: tuple[Finding, Count]) -> tuple[Finding, Frame | None]:
         finding, shown = counted
@@ -126,15 +159,15 @@ def _mark_frames(
         return finding, frame._replace(pixels=inspection.draw(frame.pixels, finding.found, shown))
 
     map_marking: Any = map if is_live else map_in_order
-    error, last, unsaved = None, None, None
+    error = warning = last = unsaved = None
     for finding, marked in map_marking(mark, map(count, findings)):
-        error = error or finding.error
+        error, warning = error or finding.error, warning or finding.warning
         if marked:
             if unsaved:
                 save(unsaved)
             last, unsaved = finding, marked
         yield finding
     if counter and last:
-        _, unsaved = mark((last, counter.finish(error)))
+        _, unsaved = mark((last, counter.finish(error, warning)))
     if unsaved:
         save(unsaved)

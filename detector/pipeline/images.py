@@ -21,7 +21,7 @@ def examine_images(
     """Give the findings in order. A lone image gets every thread; of many, each gets one."""
     work = finder.examine_images
     # A network lets go of Python's lock, and its runtime does not survive a fork.
-    has_network = finder.detector.model.has_network
+    has_network = finder.search.model.has_network
     is_many = 1 < thread_count() <= len(tasks) // _WORTH_A_PROCESS
     if len(tasks) == 1:
         yield iter(work(tasks))

@@ -67,12 +67,18 @@ class Inspection:
             raise SettingsError("Measuring needs `image_size`, to tell which objects are cut.")
         return self.pixel_size.measure(found, image_size)
 
-    def count(self, found: Detections, image_size: tuple[int, int] | None = None) -> Count:
+    def count(
+        self,
+        found: Detections,
+        image_size: tuple[int, int] | None = None,
+        warning: str | None = None,
+    ) -> Count:
         """Count the objects of one image, and give the verdict.
 
         Args:
             found: its detections.
             image_size: as for `select`.
+            warning: that of `Detector.examine`. An image that has one does not pass.
         """
         if self.counts_videos:
             raise SettingsError("`line` and `distinct` count a whole video. Use a VideoCounter.")
@@ -83,7 +89,8 @@ class Inspection:
             pairs = zip(found.measurements, found.is_cut, strict=True)
             sizes = [None if is_cut else size for size, is_cut in pairs]
         regions = self.zones.locate(centres(found.boxes))
-        return self.judge(self.add_up(zip(labels, regions, sizes, strict=True)))
+        count = self.add_up(zip(labels, regions, sizes, strict=True))
+        return self.judge(count._replace(warning=warning))
 
     def draw(self, image: ImageSource, found: Detections, count: Count | None = None) -> np.ndarray:
         """Return an RGB copy with the detections and zones and, below it, any verdict.
@@ -132,10 +139,10 @@ class Inspection:
         return Count(counts=counts, regions=regions or None, sizes=sizes)
 
     def judge(self, count: Count) -> Count:
-        """Give a count its verdict and reasons. One with an error never passes."""
+        """Give a count its verdict and reasons. One with an error or a warning never passes."""
         if not self.expectations:
             return count
-        reasons = [count.error] if count.error else []
+        reasons = [each for each in (count.error, count.warning) if each]
         reasons += [each.explain(n) for each, n in self._find_failures(count).items()]
         return count._replace(passed=not reasons, reasons=reasons)
 
@@ -160,6 +167,8 @@ class Inspection:
             record |= {"pass": count.passed, "reasons": list(count.reasons)}
         if count.error:
             record["error"] = count.error
+        if count.warning:
+            record["warning"] = count.warning
         if self.zones.region_names:
             record["regions"] = count.regions
         if self.zones.lines:

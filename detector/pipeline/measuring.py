@@ -9,9 +9,9 @@ import numpy as np
 from msgspec import structs
 
 from detector.datasets.detections import Detections, outlines
-from detector.detection.detector import Detector
 from detector.errors import SettingsError
 from detector.geometry.boxes import sizes
+from detector.model.model import Model
 
 _UNITS = ("nm", "um", "µm", "micron", "mm", "cm", "m", "km", "mil", "in", "inch", "ft", "px")
 _NUMBER = r"((?:\d{1,20}\.?\d{0,20}|\.\d{1,20})(?:e[-+]?\d{1,2})?)"
@@ -87,15 +87,15 @@ class Statistics:
 
 
 @lru_cache(maxsize=1)
-def drop_size_prior(detector: Detector) -> Detector:
+def drop_size_prior(model: Model) -> Model:
     """Keep a model of an earlier release from drawing its boxes towards the usual size."""
-    if not any(each.size_prior for each in detector.model.templates):
-        return detector
+    if not any(each.size_prior for each in model.templates):
+        return model
     templates = tuple(
         structs.replace(t, size_prior=t.size_prior and structs.replace(t.size_prior, pull=0.0))
-        for t in detector.model.templates
+        for t in model.templates
     )
-    return Detector(structs.replace(detector.model, templates=templates))
+    return structs.replace(model, templates=templates)
 
 
 def summarise_sizes(measurements: np.ndarray) -> dict[str, Statistics]:

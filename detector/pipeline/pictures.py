@@ -15,7 +15,6 @@ from detector.io.images.files import read_image
 from detector.io.outputs import free_path, output_paths, save_picture, with_ending
 from detector.io.video.sources import Frame
 from detector.model.model import Model
-from detector.pipeline.counts import Count
 from detector.pipeline.inspection import Inspection
 from detector.runtime.files import check_writable
 from detector.visualisation.banner import add_banner
@@ -35,13 +34,13 @@ class Pictures:
     crop_folders: dict[str, Path]  # by label; empty if no crops are wanted
     crop_stem: Path  # inside each of them
 
-    def save_image(self, image: np.ndarray, found: Detections, error: str | None) -> None:
+    def save_image(self, image: np.ndarray, found: Detections, warning: str | None) -> None:
         """Write the crops and the marked copy of a still image of any depth, if they are wanted."""
         if self.marked or (self.crop_folders and len(found)):
             pixels = read_image(image, True, self.pixel_range)
             self.save_crops(pixels, found)
             if self.marked:
-                count = self.inspection.judge(Count(error=error)) if error else None
+                count = self.inspection.count(found, warning=warning)
                 save_picture(self.marked, self.inspection.draw(pixels, found, count))
 
     def save_failure(self, error: str) -> None:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from detector.datasets.detections import Detections
+from detector.detection.views import Scale, View
 
 
 class Result(NamedTuple):
@@ -16,6 +17,8 @@ class Result(NamedTuple):
     time: float | None = None
     error: str | None = None
     size: tuple[int, int] | None = None  # width and height, if it was examined
+    warning: str | None = None  # why `found` cannot be trusted
+    scale: Scale = (1.0, 1.0)  # of the objects' width and height, against training
 
 
 @dataclass
@@ -28,6 +31,8 @@ class Tally:
     is_finished: bool = False  # whether the run has come to its end
     objects: int = 0  # a tracked one counts once
     kinds: Counter[str] = field(default_factory=Counter)  # of the inputs, even if examined in part
+    warned: list[str] = field(default_factory=list)  # the inputs that got a warning
+    views: Counter[View] = field(default_factory=Counter)  # of the images and frames
 
     @property
     def is_complete(self) -> bool:

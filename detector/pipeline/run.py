@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing
+from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
 from threading import Event
@@ -12,6 +13,7 @@ from typing import TYPE_CHECKING, Self
 
 from detector.datasets.detections import Detections
 from detector.detection.detector import Detector, load, warm_up
+from detector.detection.views import GivenScale, Settling
 from detector.errors import ImageError, SettingsError
 from detector.geometry.zones import Shapes
 from detector.io.video.sources import check_every
@@ -34,6 +36,8 @@ log = logging.getLogger(__name__)
 PathLike = str | os.PathLike[str]
 Results = Generator[Result, None, None]
 
+_MOST_WARNINGS = 10  # in the log; the results have them all
+
 
 class DetectionRun:
     """An iterator with a `Result` for each image and frame, in the order of the inputs.
@@ -52,6 +56,7 @@ class DetectionRun:
         inspection: one to use in place of those two, which also judges the marked copies.
         min_size: as for `Detector.detect`.
         max_size: as for `Detector.detect`.
+        scale: as for `Detector.detect`. A video or a watched folder soon settles on one.
         exhaustive: as for `Detector.detect`.
         track: give the objects in each video identities.
         every: examine only each Nth frame.
@@ -81,6 +86,7 @@ class DetectionRun:
         inspection: Inspection | None = None,
         min_size: float | None = None,
         max_size: float | None = None,
+        scale: GivenScale = "auto",
         exhaustive: bool = False,
         track: bool = False,
         every: int = 1,
@@ -99,7 +105,8 @@ class DetectionRun:
         self.inspection, self.stop = inspection, stop or Event()
         self.is_tracking = track or inspection.counts_videos
         self._strict, self._threads, self._may_fork = strict, thread_count(jobs), processes
-        self._finder = Finder(self.detector, inspection, min_size, max_size, exhaustive=exhaustive)
+        search = self.detector.make_search(None, min_size, max_size, scale, exhaustive)
+        self._finder, self._settling = Finder(search, inspection), Settling()
         self._frames = FrameExaminer(self._finder, self.is_tracking, every, self.stop)
         folders = _path(draw), _path(save_crops)
         self._folders = PictureFolders(self.detector.model, *folders, inspection)
@@ -201,9 +208,12 @@ class DetectionRun:
     ) -> Results:
         # Absolute, since a cluster's workers have working directories of their own.
         tasks = [(file.content or file.path.absolute(), pictures[file.path]) for file in files]
-        with examine_images(self._finder, tasks, self._may_fork) as findings:
+        finder = replace(self._finder, settled=self._settling.settled)
+        with examine_images(finder, tasks, self._may_fork) as findings:
             counted = progress.track(findings, "Detecting", len(tasks))
             for finding, file in zip(counted, files, strict=True):
+                if self.inputs.watched:
+                    self._settling.update(finding.evidence)
                 yield from self._account(str(file.path), "image", [finding])
 
     def _account_frames(self, name: str, kind: str, findings: Findings) -> Results:
@@ -221,8 +231,8 @@ class DetectionRun:
     def _account(self, name: str, kind: str, findings: Iterable[Finding]) -> Results:
         """Turn the findings of one input into results, and enter it as examined or as failed."""
         tally, earlier_objects = self.tally, self.tally.objects
-        has_failed = has_results = False
-        for found, error, frame, size in findings:
+        has_failed = has_results = has_warned = False
+        for found, error, frame, size, warning, view, _ in findings:
             number = frame.number if frame else None
             time = round(frame.time, 3) if frame and kind != "pages" else None
             if error:
@@ -236,14 +246,23 @@ class DetectionRun:
             if not has_results:
                 tally.kinds["image" if kind == "pages" else kind] += 1
             has_results = True
+            tally.views[view] += 1
+            if warning and not has_warned:
+                has_warned = True
+                self._warn(name, _name_input(warning, name, number))
             if found.track_ids is None:
                 tally.objects += len(found)
             else:
                 tally.objects = max(
                     tally.objects, earlier_objects + int(found.track_ids.max(initial=0))
                 )
-            yield Result(name, found, number, time, size=size)
+            yield Result(name, found, number, time, size=size, warning=warning, scale=view.scale)
         tally.examined += not has_failed
+
+    def _warn(self, name: str, warning: str) -> None:
+        self.tally.warned.append(name)
+        if len(self.tally.warned) <= _MOST_WARNINGS or self.inputs.is_live:
+            log.warning("%s", warning)
 
     def _fail(self, name: str, reason: str) -> Result:
         self.tally.failed.append(name)

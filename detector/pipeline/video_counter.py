@@ -72,11 +72,12 @@ class VideoCounter:
         self._gone = add_counts(self._gone, self._add_up(map(self._objects.pop, gone)))
         return self._read_totals()._replace(crossings=crossings)
 
-    def finish(self, error: str | None = None) -> Count:
+    def finish(self, error: str | None = None, warning: str | None = None) -> Count:
         """Return the totals of the whole video, with the verdict.
 
         Args:
             error: why some of the video was not examined, if so. It then fails.
+            warning: why some frame cannot be trusted, if so. It then fails too.
         """
         for counter in self._lines.values():
             self._note_crossings(counter.finish())
@@ -84,7 +85,7 @@ class VideoCounter:
             if not self._lines and each.sightings == self._updates:  # the video may be very short
                 each.label = each.scores.most_common(1)[0][0]
         totals = self._read_totals() if self._updates else Count()
-        return self._inspection.judge(totals._replace(error=error))
+        return self._inspection.judge(totals._replace(error=error, warning=warning))
 
     def _note_sightings(self, found: Detections) -> None:
         if found.track_ids is None:

@@ -3,8 +3,10 @@
 from typing import Any
 
 import msgspec
+import numpy as np
 
 from detector.evaluation.held_out import held_out_metrics
+from detector.model.domain import Domain
 from detector.model.model import Model
 from detector.model.template import Template
 
@@ -22,6 +24,20 @@ def describe(model: Model) -> dict[str, Any]:
         "settings": msgspec.to_builtins(model.settings),
         "thresholds": model.thresholds,
         "refined_labels": list(model.refiners),
+        "expects": model.domain and _describe_domain(model.domain),
+    }
+
+
+def _describe_domain(domain: Domain) -> dict[str, Any]:
+    by_area = domain.sizes[domain.sizes.prod(axis=1).argsort()].tolist()
+    levels = np.expm1(domain.lights).round().astype(int)
+    return {
+        "smallest_size": by_area[0],
+        "usual_size": domain.usual_size.round().astype(int).tolist(),
+        "largest_size": by_area[-1],
+        "darkest_light": levels[levels.sum(axis=1).argmin()].tolist(),
+        "usual_light": np.median(levels, axis=0).astype(int).tolist(),
+        "brightest_light": levels[levels.sum(axis=1).argmax()].tolist(),
     }
 
 

@@ -8,6 +8,7 @@ from threading import Event
 from detector.datasets.annotated import Boxes, ImagesOfBoxes
 from detector.datasets.crops import Images
 from detector.detection.detector import Detector, Threshold, load
+from detector.detection.views import GivenScale
 from detector.errors import SettingsError
 from detector.evaluation.changes import metrics_against
 from detector.evaluation.folders import FolderEvaluation
@@ -39,6 +40,7 @@ def evaluate(
     threshold: Threshold | None = None,
     min_size: float | None = None,
     max_size: float | None = None,
+    scale: GivenScale = "auto",
     iou: float = 0.5,
     exhaustive: bool = False,
     plot: File | None = None,
@@ -67,6 +69,7 @@ def evaluate(
         threshold: take the counts here, and not at the model's; see `Detector.with_threshold`.
         min_size: the smallest object's height in pixels.
         max_size: the largest object's height.
+        scale: as for `Detector.detect`.
         iou: the overlap with a true box that counts as right.
         exhaustive: give every window to the classifier: a slow reference for the cascade.
         plot: a picture of the curves to write: .png, .jpg, .svg or .pdf.
@@ -80,7 +83,7 @@ def evaluate(
     """
     data = EvaluationSet(
         positives, negatives, margin, boxes, images, split, labels, iou, min_size, max_size,
-        exhaustive, strict,
+        exhaustive, strict, scale,
     )  # fmt: skip
     with limit_threads(jobs), report_progress(progress, cancel):
         return run_evaluation(model, predictions, data, threshold, plot, report, against)

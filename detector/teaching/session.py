@@ -18,7 +18,7 @@ from detector.io.destinations import check_model_destination
 from detector.io.images.files import read_image
 from detector.io.stamps import Stamp, stamp
 from detector.runtime.files import check_writable
-from detector.runtime.threads import thread_count
+from detector.runtime.threads import limit_threads, thread_count
 from detector.teaching import labels
 from detector.teaching.edits import Edit, edit_image, edit_unmatched, name_labels
 from detector.teaching.folder import Folder
@@ -213,7 +213,8 @@ class Session:
         return propose(model, found, self.marks(), name)
 
     def _detect_anew(self, model: TaughtModel, file: Path, version: Stamp) -> Detections:
-        return model.detector.detect(file, LOWEST_SCORE, jobs=self._jobs)
+        with limit_threads(self._jobs):  # no warnings: after a few images, most are unfamiliar
+            return model.detector.make_search(LOWEST_SCORE).run(file).found
 
     def _look_ahead(self, stop: Event) -> None:
         self.suggestions.look_ahead(

@@ -24,6 +24,7 @@ from detector.training.validation import Validation
 
 _REPORTED = 0.3  # a score at which objects are usually reported
 _PRIOR_SPREADS = np.array([2.0, 1.0])  # of a calibration's slope and offset
+_TOUCHING = 0.0  # a decision that objects reach even when they touch, if training showed none so
 _LEAST_SHARE = 0.002  # of the windows: classifying them costs less than the scan
 
 
@@ -110,5 +111,6 @@ def _choose_top_k(needed: _Needed, result: Validation, threshold: float) -> TopK
     cutoffs = [TopK(windows).cutoff(each.proposal_decisions, 0) for each in result.found.values()]
     crowd = max(np.percentile(cutoffs or [-np.inf], 90, method="nearest"), threshold)
     if len(needed.decisions):  # a rough generator would take every image for a crowd
-        crowd = max(crowd, np.percentile(needed.decisions, spec.parameters.crowd_percentile))
+        usual = np.percentile(needed.decisions, spec.parameters.crowd_percentile)
+        crowd = max(crowd, min(usual, _TOUCHING))
     return TopK(windows, float(np.clip(windows / max(scanned, 1), _LEAST_SHARE, 1)), float(crowd))

@@ -11,6 +11,7 @@ from detector.evaluation.default_thresholds import choose_default_thresholds
 from detector.model.model import Model
 from detector.training.advice import advise_untried, warn_if_poor
 from detector.training.dataset import TrainingSet
+from detector.training.domain import measure_domain
 from detector.training.held_out import Trained, detect_held_out, score_held_out
 from detector.training.methods import wanted_rotation
 from detector.training.overlaps import cross_class_iou
@@ -45,15 +46,18 @@ def fit_model(data: TrainingSet, settings: Settings) -> Model:
     if any(source.sample.is_partial for source in data.sources):
         log.warning("With partial marks few false alarms can be told, so precision looks too good.")
     sizes = settings.min_size, settings.max_size
+    from_crops = data.from_crops or bool(data.pasted)
+    needs_colour = any(each.window.reads_colour for each in templates) and data.has_colour()
     model = Model(
         settings=settings,
         templates=tuple(replace(t, generator=t.generator.with_sizes(*sizes)) for t in templates),
         thresholds=thresholds,
         refiners=refiners,
-        from_crops=data.from_crops or bool(data.pasted),
+        from_crops=from_crops,
         cross_class_iou=most_iou,
-        needs_colour=any(each.window.reads_colour for each in templates) and data.has_colour(),
+        needs_colour=needs_colour,
         exports_angles=wants_angles,
+        domain=None if from_crops else measure_domain(data.samples, needs_colour),
         held_out=tuple(held_out.values()),
         category_ids=data.category_ids,
         fingerprints=data.fingerprints(),

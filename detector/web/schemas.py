@@ -9,6 +9,7 @@ class Options(BaseModel):
     threshold: float | None = Field(None, description="The lowest score to report, from 0 to 1.")
     min_size: float | None = Field(None, description="The smallest object's height in pixels.")
     max_size: float | None = Field(None, description="The largest object's height in pixels.")
+    scale: str = Field("auto", description="How many times as large objects are as in training.")
     region: list[str] = Field(
         [], description="[NAME=]x1,y1,x2,y2, or the x,y of a polygon's corners. May be repeated."
     )
@@ -68,11 +69,12 @@ class Sizes(BaseModel):
 class Answer(BaseModel):
     width: int
     height: int
+    scale: str | None = Field(None, description="The one that was used, unless that is 1.")
     detections: list[Detection] = Field(description="Best first.")
     counts: dict[str, int] = Field(description="For every label of the model.")
     passed: bool | None = Field(None, alias="pass", description="With `expect` or `only`.")
     reasons: list[str] | None = Field(None, description="What was found and wanted, if it failed.")
-    error: str | None = Field(None, description="Why no verdict but failure could be given.")
+    warning: str | None = Field(None, description="Why the result cannot be trusted.")
     regions: dict[str, dict[str, int]] | None = Field(None, description="Counts by region's name.")
     sizes: dict[str, Sizes] | None = Field(None, description="With `pixel_size`: by label.")
     unit: str | None = None

@@ -19,6 +19,7 @@ from pydantic import ValidationError
 
 from detector import __version__
 from detector.detection.detector import Detector
+from detector.detection.views import name_scale
 from detector.errors import Cancelled, DetectorError, SettingsError
 from detector.io.images.files import image_size, read_array
 from detector.pipeline.finder import Finder
@@ -156,29 +157,31 @@ def _search(
     detector: Detector, image: bytes, options: Options, limits: Limits, jobs: int
 ) -> dict[str, Any]:
     width, height = image_size(image)
+    sizes = options.min_size, options.max_size
+    search = detector.make_search(options.threshold, *sizes, options.scale)
     # Looking for smaller objects than the model does enlarges the image.
     smallest = min(each.generator.min_size for each in detector.model.templates)
-    asked = [size for size in (options.min_size, options.max_size) if size and size > 0]
-    zoom = smallest / min([smallest, *asked])
+    zoom = max(smallest / min([smallest, *filter(None, sizes)]), 1 / min(search.scale or [1]))
     if width * zoom * height * zoom > limits.megapixels * 1e6:
         enlarged = ", once enlarged for so small a size," * (zoom > 1)
         limit = f"the limit of {limits.megapixels:g} megapixels"
         raise HTTPException(413, f"The image of {width}×{height}{enlarged} is past {limit}.")
     rules = options.model_dump(include={"region", "expect", "only", "pixel_size"})
     inspection = Inspection(detector, **rules)
-    finder = Finder(detector, inspection, options.min_size, options.max_size, options.threshold)
     try:
         with limit_threads(jobs):
-            finding = finder.examine(read_array(image))
+            finding = Finder(search, inspection).examine(read_array(image))
     except Cancelled:
         raise HTTPException(
             413,
             f"Searching the image of {width}×{height} would take over the limit of "
             f"{limits.seconds:g} seconds. Send a smaller one, or raise --max-seconds.",
         ) from None
-    count = inspection.judge(inspection.count(finding.found)._replace(error=finding.error))
-    detections = inspection.list_detections(finding.found)
-    return {"width": width, "height": height, "detections": detections} | inspection.describe(count)
+    answer: dict[str, Any] = {"width": width, "height": height}
+    if (scale := name_scale(finding.view.scale)) != "1":
+        answer["scale"] = scale
+    answer["detections"] = inspection.list_detections(finding.found)
+    return answer | inspection.describe(inspection.count(finding.found, warning=finding.warning))
 
 
 def _require_token(token: str) -> Any:

@@ -10,10 +10,11 @@ from typing import NamedTuple
 import numpy as np
 
 from detector.datasets.sample import Sample
+from detector.detection.search import Search
 from detector.evaluation.changes import Object
 from detector.evaluation.matching import FALSE_ALARM
 from detector.evaluation.outcomes import Outcomes
-from detector.evaluation.whole_images import Evaluator, MatchedImages, Scan
+from detector.evaluation.whole_images import Evaluator, MatchedImages
 from detector.reporting.report.cards import Outline, Photograph, encode_photograph, encode_views
 from detector.reporting.report.causes import ImageMistakes, measure_usual_sizes
 from detector.reporting.report.galleries import (
@@ -73,7 +74,7 @@ def box_galleries(scored: MatchedImages, wanted: Collection[Object] = ()) -> Gal
         _Task(samples[image], scored.matched[image], cases, place < photographs)
         for place, (image, cases) in enumerate(by_image.items())
     ]
-    make = partial(_make_cards, scored.scan, evaluator, measure_usual_sizes(samples))
+    make = partial(_make_cards, scored.search, evaluator, measure_usual_sizes(samples))
     return Galleries.of(listed, map_on_cluster(make, tasks))
 
 
@@ -93,13 +94,13 @@ def _rank(cases: list[_Case], thresholds: dict[str, float]) -> list[tuple[tuple,
 
 
 def _make_cards(
-    scan: Scan | None, evaluator: Evaluator, usual_sizes: Mapping[str, np.ndarray], task: _Task
+    search: Search | None, evaluator: Evaluator, usual_sizes: Mapping[str, np.ndarray], task: _Task
 ) -> ImageCards:
     sample, matched, cases, has_photograph = task
     image = ImageMistakes(evaluator, sample, matched, usual_sizes)
     objects = [case for case in cases if not case.is_false_positive]
     missed = [case.row for case in objects if case.score < evaluator.thresholds[case.label]]
-    reasons = explain_misses(scan, evaluator, sample, missed) if scan else {}
+    reasons = explain_misses(search, evaluator, sample, missed) if search else {}
     cards = [image.miss(case.row, reasons.get(case.row, ())) for case in objects]
     cards += [image.false_positive(case.row) for case in cases if case.is_false_positive]
     photograph = None

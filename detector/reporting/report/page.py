@@ -54,7 +54,7 @@ def write_report(
         "cardsAtOnce": _CARDS_AT_ONCE,
     }
     if isinstance(scored, MatchedImages):
-        model = scored.scan.detector.model if scored.scan else None
+        model = scored.search.model if scored.search else None
         galleries = box_galleries(scored, wanted)
         data["hasEveryLabel"] = not model or len(thresholds) == len(model.labels)
         data["confused"] = scored.confused_objects()

@@ -7,11 +7,10 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from detector.datasets.sample import Sample
-from detector.detection.detector import configure_templates
 from detector.detection.forward import forward, score_boxes
+from detector.detection.search import Search
 from detector.detection.suppression import suppress
-from detector.evaluation.whole_images import Evaluator, Scan
-from detector.features.pyramid import Pyramid
+from detector.evaluation.whole_images import Evaluator
 from detector.geometry.overlap import find_overlaps
 from detector.model.template import Candidates, Template
 from detector.reporting.report.cards import Reason
@@ -22,12 +21,12 @@ _MOST_OBJECTS = 256  # of one label in one image
 
 
 def explain_misses(
-    scan: Scan, evaluator: Evaluator, sample: Sample, rows: Sequence[int]
+    search: Search, evaluator: Evaluator, sample: Sample, rows: Sequence[int]
 ) -> dict[int, list[Reason]]:
     """Return reasons for these objects. Each has the score that its remedy would give."""
     reasons: dict[int, list[Reason]] = defaultdict(list)
     if rows:
-        image = _ScannedImage(scan, evaluator, sample)
+        image = _ScannedImage(search, evaluator, sample)
         for label in {sample.labels[row] for row in rows}:
             own = np.array([row for row in rows if sample.labels[row] == label][:_MOST_OBJECTS])
             for find in (image.find_unscanned, image.find_suppressed, image.find_unproposed):
@@ -37,11 +36,14 @@ def explain_misses(
 
 
 class _ScannedImage:
-    def __init__(self, scan: Scan, evaluator: Evaluator, sample: Sample) -> None:
-        model = scan.detector.model
-        self._scan, self._evaluator, self._sample = scan, evaluator, sample
-        self._pyramid = Pyramid(sample.pixels(model.needs_colour))
-        templates = configure_templates(model, True, scan.min_size, scan.max_size, scan.exhaustive)
+    """An image and its annotations, in the view that detection kept."""
+
+    def __init__(self, search: Search, evaluator: Evaluator, sample: Sample) -> None:
+        model, pixels = search.model, search.read(sample.image)
+        self._view = search.choose_view(pixels)
+        self._pyramid, templates = self._view.open(pixels), search.templates(self._view)
+        sample = sample.resized(self._pyramid.pixels)
+        self._search, self._evaluator, self._sample = search, evaluator, sample
         candidates = forward(self._pyramid, templates)
         self._found = list(zip(templates, candidates, strict=True))
         # Before the refiner: what that takes from a score is not suppression.
@@ -64,10 +66,11 @@ class _ScannedImage:
             scores = score_boxes(self._pyramid, template, boxes).scores
             heights = template.generator.heights(boxes)
             for row, score, height in zip(rows, scores, heights, strict=True):
+                own = height * self._view.scale[1]
                 if height < template.generator.min_size:
-                    yield row, Reason(TOO_SMALL, label, score, f"--min-size {height:.3g}")
+                    yield row, Reason(TOO_SMALL, label, score, f"--min-size {own:.3g}")
                 else:
-                    yield row, Reason(TOO_LARGE, label, score, f"--max-size {math.ceil(height)}")
+                    yield row, Reason(TOO_LARGE, label, score, f"--max-size {math.ceil(own)}")
 
     def find_unproposed(self, label: str, rows: np.ndarray) -> Iterator[tuple[int, Reason]]:
         """Yield the objects that the generator passed over, scored as if it had not."""
@@ -75,7 +78,7 @@ class _ScannedImage:
         least = min(self._evaluator.iou, _FAIR_IOU)
         proposed = np.max([self._score_objects(t, c[c.passed], least) for t, c in own], axis=0)
         rows = rows[(proposed[rows] == 0) & self._is_in_range(label)[rows]]
-        if len(rows) and not self._scan.exhaustive:
+        if len(rows) and not self._search.exhaustive:
             laid = (
                 score_boxes(self._pyramid, t.exhaustive(), self._boxes(t)[rows]) for t, _ in own
             )

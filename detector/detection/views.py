@@ -1,0 +1,155 @@
+"""The ways to make an image more like the training images: by resizing, and by balancing."""
+
+import math
+import re
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple, TypeAlias
+
+import cv2
+import numpy as np
+
+from detector.datasets.detections import Detections
+from detector.errors import SettingsError
+from detector.features.pyramid import Pyramid
+from detector.features.statistics import measure_light, sample_colours
+from detector.geometry.boxes import clip_boxes
+from detector.geometry.regions import Bounds
+from detector.geometry.rotated import from_centres, stretch_boxes, to_centres
+from detector.io.images.pixels import check_size
+from detector.model.domain import Domain
+
+Scale: TypeAlias = tuple[float, float]  # objects' width and height, over those in training
+GivenScale: TypeAlias = float | Sequence[float] | str | None
+
+CONVINCING = 0.4  # evidence: that of one object with a score of 0.8
+_SCALES = (0.01, 100)  # that may be given
+_LEAST_SCALE = 0.2  # that is tried: an image that is smaller still shows too little
+_GAIN_STEP = 0.05  # of the log, so that the frames of a video have the same few views
+_MOST_GAIN = 8
+_SETTLING_IMAGES = 5
+
+
+class View(NamedTuple):
+    scale: Scale = (1.0, 1.0)
+    gains: tuple[float, ...] = ()  # on red, green and blue, if it balances the light
+
+    def size(self, size: tuple[int, int]) -> tuple[int, int]:
+        """Return the size of an image in this view."""
+        return max(round(size[0] / self.scale[0]), 1), max(round(size[1] / self.scale[1]), 1)
+
+    def open(self, pixels: np.ndarray, within: Bounds | None = None) -> Pyramid:
+        """Return an image in this view. `within` is in the image's own pixels."""
+        own = pixels.shape[1], pixels.shape[0]
+        if (size := self.size(own)) != own:
+            check_size(*size, f"the image at a scale of {name_scale(self.scale)}")
+            how = cv2.INTER_AREA if math.prod(size) < math.prod(own) else cv2.INTER_CUBIC
+            pixels = cv2.resize(pixels, size, interpolation=how)
+        if self.gains:
+            pixels = cv2.multiply(pixels, np.array([*self.gains, 0]))
+        return Pyramid(pixels, within=within and tuple(np.divide(within, self.scale * 2).tolist()))
+
+    def restore(self, found: Detections, size: tuple[int, int]) -> Detections:
+        """Move detections from this view to the pixels of an image of that size."""
+        if self.size(size) == size:
+            return found
+        factors, rows = np.divide(size, self.size(size)), found.turned_boxes
+        rows = None if rows is None else to_centres(stretch_boxes(from_centres(rows), factors))
+        boxes = clip_boxes(stretch_boxes(found.boxes, factors), size)
+        return replace(found, boxes=boxes, turned_boxes=rows)
+
+
+Views: TypeAlias = tuple[View, ...]
+Settled: TypeAlias = Mapping[Views, View]
+
+
+def list_views(domain: Domain | None, pixels: np.ndarray, scale: Scale | None) -> Views:
+    """Return the views that are worth trying, the plainest first."""
+    size = pixels.shape[1], pixels.shape[0]
+    scales = [scale] if scale else _list_scales(domain, size)
+    return tuple(View(each, gains) for gains in _list_gains(domain, pixels) for each in scales)
+
+
+def _list_scales(domain: Domain | None, size: tuple[int, int]) -> list[Scale]:
+    """Size alone cannot tell a finer camera from a wider scene, so 1 is always among them."""
+    scales = [(1.0, 1.0)]
+    if domain:
+        x, y = np.divide(size, domain.usual_size).tolist()
+        if not domain.knows_area(size):
+            scales.append((math.sqrt(x * y),) * 2)
+        if not domain.knows_shape(size):
+            scales.append((x, y))
+    return [each for each in scales if min(each) >= _LEAST_SCALE]
+
+
+def _list_gains(domain: Domain | None, pixels: np.ndarray) -> list[tuple[float, ...]]:
+    """A large object can pass for a change of light, so the image is also tried as it is."""
+    if not domain:
+        return [()]
+    light = measure_light(sample_colours(pixels), domain.usual_light)
+    if domain.knows_light(light):
+        return [()]
+    steps = np.round((domain.nearest_light(light) - light) / _GAIN_STEP)
+    return [(), tuple(np.exp(steps * _GAIN_STEP).clip(max=_MOST_GAIN).tolist())]
+
+
+class Settling:
+    """Lets the frames of a video agree on a view, so that later ones need try no other.
+
+    Attributes:
+        settled: the view that was chosen, from each set of them. It is replaced, never changed.
+    """
+
+    def __init__(self) -> None:
+        self.settled: Settled = {}
+        self._evidence: dict[Views, list[list[float]]] = defaultdict(list)
+
+    def update(self, evidence: Mapping[View, float]) -> None:
+        """Take the evidence for each view of an image. One that shows no object has no say."""
+        views = tuple(evidence)
+        if len(views) > 1 and views not in self.settled and max(evidence.values()) >= CONVINCING:
+            self._evidence[views].append(list(evidence.values()))
+            if len(self._evidence[views]) == _SETTLING_IMAGES:
+                totals = np.sum(self._evidence.pop(views), axis=0)
+                self.settled = {**self.settled, views: views[totals.argmax()]}
+
+
+def read_scale(given: GivenScale) -> Scale | None:
+    """Read a factor, or one for width and one for height. `auto` gives None."""
+    parts = re.split("[x×]", given.strip().lower()) if isinstance(given, str) else given
+    if parts is None or (isinstance(given, str) and parts == ["auto"]):
+        return None
+    try:
+        if isinstance(given, str):
+            parts = [each.replace(",", ".") for each in np.ravel(parts) if each]
+        x, y = np.broadcast_to(np.array(parts, float), 2).tolist()
+    except (TypeError, ValueError, OverflowError):
+        x = y = math.nan
+    if not all(_SCALES[0] <= each <= _SCALES[1] for each in (x, y)):
+        raise SettingsError(
+            f"The scale is {given!r:.40}. Give auto, or how many times as large objects are as in "
+            f"training, from {_SCALES[0]} to {_SCALES[1]}: such as 2, or 3x1.5 if stretched."
+        )
+    return x, y
+
+
+def name_scale(scale: Scale) -> str:
+    """Write a scale as `read_scale` takes it."""
+    return "x".join(dict.fromkeys(f"{each:.3g}" for each in scale))
+
+
+def describe_views(views: Counter[View]) -> list[str]:
+    """Say at which scales the images or frames were scanned, and how many were balanced."""
+    scales, total, lines = Counter[str](), views.total(), []
+    for view, count in views.items():
+        scales[name_scale(view.scale)] += count
+    if scales.keys() - {"1"}:
+        shown = [f"{name} for {count:,}" for name, count in scales.most_common(3)]
+        used = ", ".join(shown) + ", …" * (len(scales) > 3) if len(scales) > 1 else min(scales)
+        lines.append(f"Objects' scale against the training images: {used}.")
+    if balanced := sum(count for view, count in views.items() if view.gains):
+        lines.append(
+            f"The light was unlike theirs, and was balanced, in {balanced:,} of {total:,}."
+        )
+    return lines
