@@ -10,9 +10,7 @@ from detector.features.window import Window
 from detector.geometry.boxes import sizes
 from detector.training.dataset import TrainingSet
 from detector.training.deep.network import choose_steps
-from detector.training.deep.regions import (
-    objects_of,
-)
+from detector.training.deep.regions import objects_of
 from detector.training.deep.views import View
 from detector.training.hyperparameters import DEEP_EFFORTS
 
@@ -45,7 +43,7 @@ def make_plan(data: TrainingSet, views: Sequence[View], window: Window, settings
     assert window.network
     effort, is_rotated = DEEP_EFFORTS[settings.effort], bool(settings.rotation)
     boxes, kinds = zip(
-        *(objects_of(view.source.sample, data.labels, is_rotated) for view in views), strict=True
+        *(objects_of(view.sample, data.labels, is_rotated) for view in views), strict=True
     )
     counts = np.bincount(np.concatenate(kinds), minlength=len(data.labels)).clip(1)
     cells = min(max(_CELLS_PER_OBJECT * counts.sum(), _FEWEST_CELLS), effort.cells)

@@ -30,11 +30,8 @@ from detector.training.deep.machines import fit_classifiers, with_projection
 from detector.training.deep.network import choose_input_size, fit_network
 from detector.training.deep.plan import make_plan
 from detector.training.deep.pooling import pool_view
-from detector.training.deep.regions import (
-    GRID,
-    Regions,
-)
-from detector.training.deep.views import View, plan_views
+from detector.training.deep.regions import GRID, Regions
+from detector.training.deep.views import View, plan_crowded_views, plan_views
 from detector.training.fit import LabelledVectors, Recipe
 from detector.training.held_out import Trained
 from detector.training.hyperparameters import DEEP_EFFORTS, EFFORTS, HEAD_WEIGHT
@@ -87,11 +84,8 @@ def _prepare_network(
     window = Window(DEEP_FEATURES, settings.cell or 4, side, side, GRID, GRID, network=network)
     pixels = np.mean([math.prod(input_size.shape(s.sample.size)) for s in data.sources])
     pixels *= backbone.stride**2 * (_COST_OF_OTHERS if backbone.name != FAST else 1)
-    return (
-        data,
-        window,
-        plan_views(data.sources, min(effort.pixels / pixels, effort.views), settings),
-    )
+    views = plan_views(data.sources, min(effort.pixels / pixels, effort.views), settings)
+    return data, window, views + ([] if data.is_trial else plan_crowded_views(views, settings.seed))
 
 
 def _pool_views(

@@ -15,9 +15,12 @@ from detector.features.window import Window
 from detector.geometry.boxes import around, centres, sizes
 from detector.geometry.rotated import as_rotated, enclosing_boxes, rotate_boxes, rotation_matrices
 from detector.training.dataset import Source
+from detector.training.deep.crowds import Crowd, plan_crowd
 
 _ZOOMS = (-0.4, 0.2)  # the range of the log; a smaller view costs less
 _MOST_VIEWS = 6  # of one image
+_CROWDED_VIEWS, _CROWDED_OBJECTS = 0.1, 0.3  # at most, as shares of the others
+_SMALLEST_CROWD = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +30,12 @@ class View:
     is_mirrored: bool = False
     zoom: float = 1.0
     degrees: float = 0.0
+    crowd: Crowd | None = None
+
+    @property
+    def sample(self) -> Sample:
+        """Its annotations, before they are mirrored or rotated."""
+        return self.crowd.annotate(self.source.sample) if self.crowd else self.source.sample
 
     def random(self, seed: int) -> np.random.Generator:
         """Return its own stream, so that results do not depend on which thread takes it."""
@@ -34,8 +43,9 @@ class View:
 
     def open(self) -> tuple[Pyramid, Sample]:
         """Return the image and its annotations, mirrored and rotated."""
-        sample = self.source.sample
-        pixels = sample.pixels(True)
+        sample, pixels = self.sample, self.source.sample.pixels(True)
+        if self.crowd:
+            pixels = self.crowd.paste(sample, pixels)
         if self.is_mirrored or self.degrees:
             matrix = rotation_matrices(self.degrees)[0] * (-1 if self.is_mirrored else 1, 1)
             is_sideways = abs(matrix[0, 1]) > abs(matrix[0, 0])
@@ -59,7 +69,7 @@ class View:
 
     def _move_annotations(self, matrix: np.ndarray, size: tuple[int, int]) -> Sample:
         """Objects whose centres leave the image become ignored regions."""
-        sample = self.source.sample
+        sample = self.sample
 
         def move(boxes: np.ndarray) -> np.ndarray:
             middles = (centres(boxes) - np.divide(sample.size, 2)) @ matrix.T + np.divide(size, 2)
@@ -93,3 +103,20 @@ def plan_views(sources: list[Source], total: float, settings: Settings) -> list[
             zoom, turn = math.exp(random.uniform(*_ZOOMS)), random.uniform(-1, 1)
             views.append(View(source, number, is_mirrored, zoom, turn * (settings.rotation or 0)))
     return views
+
+
+def plan_crowded_views(views: list[View], seed: int) -> list[View]:
+    """Return a few further views, in which objects touch."""
+    random, crowded = np.random.default_rng(seed), list[View]()
+    room = _CROWDED_OBJECTS * sum(len(each.source.sample.boxes) for each in views)
+    for index in random.permutation(len(views)):
+        view, sample = views[index], views[index].source.sample
+        if room <= 0 or len(crowded) >= _CROWDED_VIEWS * len(views):
+            break
+        if (
+            len(sample.boxes)
+            and len((crowd := plan_crowd(sample, random)).shifts) >= _SMALLEST_CROWD
+        ):
+            crowded.append(replace(view, number=view.number + _MOST_VIEWS, crowd=crowd))
+            room -= len(crowd.shifts)
+    return crowded
