@@ -1,4 +1,4 @@
-"""The examples in `sh` and `python` blocks run, where the demo has left its files."""
+"""The examples run where the demo has left its files, and the pages match the code and link up."""
 
 import re
 import shlex
@@ -7,7 +7,9 @@ import sys
 from pathlib import Path
 
 import pytest
+from typer.main import get_command
 
+from detector.cli.app import app
 from detector.demo import write_folders
 
 PROJECT = Path(__file__).parents[1]
@@ -47,3 +49,25 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
+
+
+def test_every_option_is_in_the_reference():
+    text = "".join(page.read_text(encoding="utf-8") for page in PROJECT.glob("docs/*.md"))
+    parameters = [each for command in get_command(app).commands.values() for each in command.params]
+    options = {name for each in parameters for name in each.opts}
+    named = set(re.findall(r"--[\w-]+", text))
+    assert len(options) > 50
+    assert sorted(name for name in options - named if name.startswith("--")) == []
+
+
+def test_every_package_is_in_the_architecture_and_its_files_exist():
+    text = (PROJECT / "docs/architecture.md").read_text(encoding="utf-8")
+    packages = [each.parent.name for each in PROJECT.glob("detector/*/__init__.py")]
+    assert [name for name in packages if f"`{name}`" not in text] == []
+    files = [
+        each.as_posix()
+        for folder in ("detector", "scripts", "tests")
+        for each in (PROJECT / folder).rglob("*.*")
+    ]
+    named = set(re.findall(r"`([a-z_/]+\.(?:py|sh|npy))`", text)) - {"features/contrast.py"}
+    assert [name for name in named if not any(file.endswith(f"/{name}") for file in files)] == []
