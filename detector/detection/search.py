@@ -15,7 +15,15 @@ from detector.detection import unfamiliar
 from detector.detection.forward import forward
 from detector.detection.refining import refine
 from detector.detection.suppression import suppress
-from detector.detection.views import CONVINCING, Scale, Settled, View, Views, list_views
+from detector.detection.views import (
+    CONVINCING,
+    EVIDENT,
+    Scale,
+    Settled,
+    View,
+    list_views,
+    weigh_evidence,
+)
 from detector.errors import ImageError, SettingsError
 from detector.features.pyramid import Pyramid
 from detector.geometry.boxes import centres
@@ -25,7 +33,6 @@ from detector.model.model import Model
 from detector.model.template import PRUNED_SHARE, Template
 from detector.runtime.libraries import single_threaded_blas, single_threaded_opencv
 
-_EVIDENT = 0.3  # the lowest score that is evidence for a view; above `PRUNED_SHARE`
 _SWAP_ODDS = 0.01  # beyond which the colours point to swapped channels
 
 
@@ -37,7 +44,7 @@ class Examination(NamedTuple):
         warning: why they cannot be trusted, if the image is far from the training images.
         view: its `scale` is that of the objects' width and height against training, and its
             `gains` are those on red, green and blue if the light was balanced.
-        evidence: for each view that was tried, the sum of the fourth powers of the scores.
+        evidence: for each view that was tried, how convincing its detections were.
     """
 
     found: Detections
@@ -53,11 +60,6 @@ class _Scanned(NamedTuple):
     pyramid: Pyramid
     templates: tuple[Template, ...]
     found: Detections
-
-    @property
-    def evidence(self) -> float:
-        """A few sure detections outweigh many doubtful ones."""
-        return float(np.sum(self.found.scores[self.found.scores >= _EVIDENT] ** 4))
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,7 +101,8 @@ class Search:
             if unfamiliar.is_flat(pixels):
                 return Examination(Detections.empty(model.knows_angles), unfamiliar.BLANK)
             views = list_views(model.domain, pixels, self.scale)
-            views = (settled[views],) if settled and views in settled else views
+            if settled and tuple(views) in settled:
+                views = {settled[tuple(views)]: 1}
             best, evidence = self._scan_views(pixels, region, views)
             warning = unfamiliar.find_fault(model, pixels, best.pyramid)
             if not warning and self._seems_swapped(pixels, region, best):
@@ -112,7 +115,7 @@ class Search:
     def choose_view(self, pixels: np.ndarray) -> View:
         """Return the view that `run` keeps."""
         views = list_views(self.model.domain, pixels, self.scale)
-        return self._scan_views(pixels, None, views)[0].view if len(views) > 1 else views[0]
+        return self._scan_views(pixels, None, views)[0].view if len(views) > 1 else min(views)
 
     def templates(self, view: View) -> tuple[Template, ...]:
         """Return the templates as this view needs them. Sizes are given in the image's pixels."""
@@ -122,27 +125,27 @@ class Search:
         return _configure_templates(self.model, has_low_scores, low, high, self.exhaustive)
 
     def _scan_views(
-        self, pixels: np.ndarray, region: Region | None, views: Views
+        self, pixels: np.ndarray, region: Region | None, views: Mapping[View, float]
     ) -> tuple[_Scanned, dict[View, float]]:
         """Return the best view, and the evidence for each. One that is past a limit is left out."""
         best, evidence, errors = None, dict.fromkeys(views, 0.0), []
-        for view in views:
+        for view, weight in views.items():
             try:
                 scanned = self._scan(pixels, region, view)
             except ImageError as error:
                 errors.append(error)
                 continue
-            evidence[view] = scanned.evidence
-            if best is None or scanned.evidence > best.evidence:
+            evidence[view] = weight * weigh_evidence(scanned.found.scores)
+            if best is None or evidence[view] > evidence[best.view]:
                 best = scanned
-        if best is None or (errors and best.evidence < CONVINCING):
+        if best is None or (errors and evidence[best.view] < CONVINCING):
             raise errors[0]
         return best, evidence
 
     def _scan(self, pixels: np.ndarray, region: Region | None, view: View) -> _Scanned:
         pyramid = view.open(pixels, region.bounds if region else None)
         templates = self.templates(view)
-        candidates, lowest = forward(pyramid, templates), min(*self.thresholds.values(), _EVIDENT)
+        candidates, lowest = forward(pyramid, templates), min(*self.thresholds.values(), EVIDENT)
         found = suppress(candidates, templates, lowest, self.model.cross_class_iou, pyramid.size)
         return _Scanned(view, pyramid, templates, found)
 
@@ -150,14 +153,17 @@ class Search:
         """The colours raise a doubt, and the model settles it: a blue glove is no swap."""
         if not (self.model.domain and self.model.needs_colour):
             return False
-        odds = unfamiliar.swap_odds(self.model.domain, pixels)
+        odds, own = (
+            unfamiliar.swap_odds(self.model.domain, pixels),
+            weigh_evidence(best.found.scores),
+        )
         is_unheard_of = odds > max(self.model.domain.most_swap_odds, 0) + _SWAP_ODDS
-        if not (is_unheard_of or (odds > _SWAP_ODDS and best.evidence < CONVINCING)):
+        if not (is_unheard_of or (odds > _SWAP_ODDS and own < CONVINCING)):
             return False
         pixels = np.ascontiguousarray(pixels[..., ::-1])
         views = list_views(self.model.domain, pixels, self.scale)
         swapped, _ = self._scan_views(pixels, region, views)
-        return swapped.evidence > best.evidence + (0 if is_unheard_of else CONVINCING)
+        return weigh_evidence(swapped.found.scores) > own + (0 if is_unheard_of else CONVINCING)
 
     def _reaching(self, found: Detections) -> Detections:
         return found[found.scores >= [self.thresholds[label] for label in found.labels]]

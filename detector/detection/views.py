@@ -23,11 +23,17 @@ from detector.model.domain import Domain
 Scale: TypeAlias = tuple[float, float]  # objects' width and height, over those in training
 GivenScale: TypeAlias = float | Sequence[float] | str | None
 
-CONVINCING = 0.4  # evidence: that of one object with a score of 0.8
+EVIDENT = 0.3  # the lowest score that is evidence for a view; above `PRUNED_SHARE`
+CONVINCING = 0.4  # evidence
+_PRIOR_COUNT = 25  # of convincing detections, so that the mean of a few hardly matters
+_SAME_SIDE = 0.02
 _SCALES = (0.01, 100)  # that may be given
 _LEAST_SCALE = 0.2  # that is tried: an image that is smaller still shows too little
 _GAIN_STEP = 0.05  # of the log, so that the frames of a video have the same few views
 _MOST_GAIN = 8
+# Where next to no pixel has the known light, it has probably changed. A cast can raise scores, as
+# when it makes pale cells redder, so the balanced view then gets a start.
+_SAME_LIGHT, _SOME_PIXELS, _BALANCED_WEIGHT = 0.1, 0.08, 2
 _SETTLING_IMAGES = 5
 
 
@@ -64,11 +70,11 @@ Views: TypeAlias = tuple[View, ...]
 Settled: TypeAlias = Mapping[Views, View]
 
 
-def list_views(domain: Domain | None, pixels: np.ndarray, scale: Scale | None) -> Views:
-    """Return the views that are worth trying, the plainest first."""
+def list_views(domain: Domain | None, pixels: np.ndarray, scale: Scale | None) -> dict[View, float]:
+    """Return the views that are worth trying, the plainest first, each with its prior weight."""
     size = pixels.shape[1], pixels.shape[0]
-    scales = [scale] if scale else _list_scales(domain, size)
-    return tuple(View(each, gains) for gains in _list_gains(domain, pixels) for each in scales)
+    scales, lights = [scale] if scale else _list_scales(domain, size), _list_gains(domain, pixels)
+    return {View(each, gains): weight for gains, weight in lights.items() for each in scales}
 
 
 def _list_scales(domain: Domain | None, size: tuple[int, int]) -> list[Scale]:
@@ -76,22 +82,37 @@ def _list_scales(domain: Domain | None, size: tuple[int, int]) -> list[Scale]:
     scales = [(1.0, 1.0)]
     if domain:
         x, y = np.divide(size, domain.usual_size).tolist()
-        if not domain.knows_area(size):
+        is_cut = min(abs(x - 1), abs(y - 1)) < _SAME_SIDE  # or stretched, along the other side
+        if not (domain.knows_area(size) or is_cut):
             scales.append((math.sqrt(x * y),) * 2)
         if not domain.knows_shape(size):
             scales.append((x, y))
     return [each for each in scales if min(each) >= _LEAST_SCALE]
 
 
-def _list_gains(domain: Domain | None, pixels: np.ndarray) -> list[tuple[float, ...]]:
-    """A large object can pass for a change of light, so the image is also tried as it is."""
+def _list_gains(domain: Domain | None, pixels: np.ndarray) -> dict[tuple[float, ...], float]:
+    """A large object or a new background can pass for a change of light, so none is tried too."""
     if not domain:
-        return [()]
-    light = measure_light(sample_colours(pixels), domain.usual_light)
-    if domain.knows_light(light):
-        return [()]
-    steps = np.round((domain.nearest_light(light) - light) / _GAIN_STEP)
-    return [(), tuple(np.exp(steps * _GAIN_STEP).clip(max=_MOST_GAIN).tolist())]
+        return {(): 1}
+    colours = sample_colours(pixels)
+    if domain.knows_light(light := measure_light(colours, domain.usual_light)):
+        return {(): 1}
+    known = domain.nearest_light(light)
+    gains = np.exp(np.round((known - light) / _GAIN_STEP) * _GAIN_STEP).clip(max=_MOST_GAIN)
+    is_unchanged = np.abs(colours - known[:, None]).max(axis=0) < _SAME_LIGHT
+    weight = 1 if is_unchanged.mean() > _SOME_PIXELS else _BALANCED_WEIGHT
+    return {(): 1, tuple(gains.tolist()): weight}
+
+
+def weigh_evidence(scores: np.ndarray) -> float:
+    """Return how convincing some detections are. One with a score of 0.8 gives about 0.4.
+
+    Each adds the fourth power of its score. The sum is then weighed by their mean, or else
+    hundreds of doubtful detections on a magnified texture would outweigh a few dozen sure ones.
+    """
+    powers = scores[scores >= EVIDENT] ** 4
+    mean = (powers.sum() + _PRIOR_COUNT * CONVINCING) / (len(powers) + _PRIOR_COUNT)
+    return float(powers.sum() * (mean / CONVINCING) ** 4)
 
 
 class Settling:
@@ -147,9 +168,9 @@ def describe_views(views: Counter[View]) -> list[str]:
     if scales.keys() - {"1"}:
         shown = [f"{name} for {count:,}" for name, count in scales.most_common(3)]
         used = ", ".join(shown) + ", …" * (len(scales) > 3) if len(scales) > 1 else min(scales)
-        lines.append(f"Objects' scale against the training images: {used}.")
-    if balanced := sum(count for view, count in views.items() if view.gains):
         lines.append(
-            f"The light was unlike theirs, and was balanced, in {balanced:,} of {total:,}."
+            f"Scale used: {used}. That is the size of objects, against the training images."
         )
+    if balanced := sum(count for view, count in views.items() if view.gains):
+        lines.append(f"Balanced an unfamiliar light in {balanced:,} of {total:,} images or frames.")
     return lines
