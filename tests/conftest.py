@@ -5,7 +5,7 @@ import pytest
 import detector
 from detector.networks import hub
 from detector.training import race
-from tests import parts, scenes
+from tests import belts, parts, scenes
 from tests.networks.helpers import write_network
 
 SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
@@ -15,6 +15,7 @@ CHOOSE_FEW = race._choose_few
 SLOW_FIXTURES = {"browser", "each_browser", "firefox"}
 SLOW_FIXTURES |= {"deep_model", "published", "shared_data", "turned_model"}
 SLOW_PATHS = (
+    "cli/test_cameras.py",
     "cli/test_compare.py",
     "cli/test_demo.py",
     "cli/test_exits.py",
@@ -86,6 +87,12 @@ def crop_model(crop_folders):
 @pytest.fixture(scope="session")
 def box_model(box_files):
     return detector.train(boxes=box_files[0])
+
+
+@pytest.fixture(scope="session")
+def belt_model(tmp_path_factory):
+    trays = [belts.tray(seed) for seed in range(20)]
+    return scenes.trained_on(tmp_path_factory.mktemp("belt"), trays)
 
 
 @pytest.fixture(scope="session")

@@ -55,7 +55,7 @@ def test_every_option_is_in_the_reference():
     text = "".join(page.read_text(encoding="utf-8") for page in PROJECT.glob("docs/*.md"))
     parameters = [each for command in get_command(app).commands.values() for each in command.params]
     options = {name for each in parameters for name in each.opts}
-    named = set(re.findall(r"--[\w-]+", text)) | {"--scale"}  # until docs/cameras.md has it
+    named = set(re.findall(r"--[\w-]+", text))
     assert len(options) > 50
     assert sorted(name for name in options - named if name.startswith("--")) == []
 

@@ -26,6 +26,7 @@ from detector.detection.views import (
 )
 from detector.errors import ImageError, SettingsError
 from detector.features.pyramid import Pyramid
+from detector.features.statistics import sample_colours
 from detector.geometry.boxes import centres
 from detector.geometry.regions import Region, check_meets_image
 from detector.io.images.files import ImageSource, read_image
@@ -104,7 +105,8 @@ class Search:
             if settled and tuple(views) in settled:
                 views = {settled[tuple(views)]: 1}
             best, evidence = self._scan_views(pixels, region, views)
-            warning = unfamiliar.find_fault(model, pixels, best.pyramid)
+            has_found = weigh_evidence(best.found.scores) >= CONVINCING
+            warning = unfamiliar.find_fault(model, pixels, best.pyramid, has_found)
             if not warning and self._seems_swapped(pixels, region, best):
                 warning = unfamiliar.SWAPPED
             found = refine(best.pyramid, self._reaching(best.found), model.refiners, best.templates)
@@ -154,7 +156,7 @@ class Search:
         if not (self.model.domain and self.model.needs_colour):
             return False
         odds, own = (
-            unfamiliar.swap_odds(self.model.domain, pixels),
+            self.model.domain.swap_odds(sample_colours(pixels)),
             weigh_evidence(best.found.scores),
         )
         is_unheard_of = odds > max(self.model.domain.most_swap_odds, 0) + _SWAP_ODDS

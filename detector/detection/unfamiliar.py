@@ -5,13 +5,11 @@ import numpy as np
 from detector.features import GREY_FEATURES
 from detector.features.pyramid import Pyramid
 from detector.features.statistics import (
-    count_colours,
     measure_detail,
     measure_light,
     sample_colours,
 )
 from detector.io.images.pixels import is_grey
-from detector.model.domain import Domain
 from detector.model.model import Model
 
 BLANK = "The image is blank. Check the camera and the light."
@@ -23,10 +21,13 @@ GREY = (
 SWAPPED = "The image's red and blue channels seem to be swapped. Give RGB, not OpenCV's BGR."
 
 # Shares of the least that the training images have:
-_SOFT_EDGES = 0.25
-_SOME_CONTRAST = 0.18  # an empty scene has less
-_LOST_TEXTURE = 0.5
-_NOISE = 8  # grey levels of `contrast`, in an image that shows nothing
+_WEAK_EDGES, _VERY_WEAK_EDGES = 0.5, 0.2
+_SOME_CONTRAST = 0.25  # an empty scene has less
+_LOST_TEXTURE = 0.6  # an empty scene keeps its texture
+
+_SOFTNESS = 0.4  # the share of edges over that of contrast; blur takes the edges first
+_COARSE_CELLS = 32  # across the image
+_NOISE, _SHAPES = 6, 90  # grey levels of coarse contrast: of nothing, and of more than shading
 _GREY_SHARE = 0.02  # of the training images, from which grey is familiar
 
 
@@ -35,35 +36,35 @@ def is_flat(pixels: np.ndarray) -> bool:
     return bool((middle == middle[0]).all() and (pixels == middle[0]).all())
 
 
-def find_fault(model: Model, pixels: np.ndarray, view: Pyramid) -> str | None:
-    """Return why an image is blank, blurred or grey, if it is. `view` is how it was scanned.
+def find_fault(model: Model, pixels: np.ndarray, view: Pyramid, has_found: bool) -> str | None:
+    """Return why an image is blank, blurred or grey, if it is.
 
     A scene without objects is none of these, though it has few edges and may have no colour.
+
+    Args:
+        model: that scanned it.
+        pixels: the image.
+        view: the image as it was scanned.
+        has_found: whether the scan was convincing, which excuses some softness.
     """
     domain, is_colourless = model.domain, model.needs_colour and is_grey(pixels)
     if not domain:
         return GREY if is_colourless else None
+    # An empty tray can be as plain as a covered lens, but it has the usual light.
+    is_plausible = has_found or domain.knows_light(measure_light(sample_colours(pixels)))
+    if not is_plausible and _coarse_contrast(Pyramid(pixels)) <= _NOISE:
+        return BLANK
     detail = measure_detail(view, domain.detail_stride)
     edges, contrast, texture = np.add(detail, 0.5) / np.add(domain.least_detail, 0.5)
-    if edges < _SOFT_EDGES and contrast > _SOME_CONTRAST and edges < 0.7 * contrast:
-        return BLURRED
-    if contrast < _SOME_CONTRAST and _shows_only_noise(domain, pixels):
-        return BLANK
-    if edges < _SOFT_EDGES and texture < _LOST_TEXTURE:
-        return BLURRED
-    is_empty = contrast < _SOME_CONTRAST
-    return GREY if is_colourless and domain.grey_share < _GREY_SHARE and not is_empty else None
+    edges *= max(view.size[0] / pixels.shape[1], view.size[1] / len(pixels), 1)  # enlarging blurs
+    has_objects = contrast > _SOME_CONTRAST
+    if edges < (_VERY_WEAK_EDGES if has_found else _WEAK_EDGES):
+        is_soft = edges < _SOFTNESS * contrast if has_objects else _coarse_contrast(view) > _SHAPES
+        if is_soft or (texture < _LOST_TEXTURE and edges < _VERY_WEAK_EDGES):
+            return BLURRED
+    return GREY if is_colourless and domain.grey_share < _GREY_SHARE and has_objects else None
 
 
-def swap_odds(domain: Domain, pixels: np.ndarray) -> float:
-    """Return how much likelier the image's colours are with red and blue swapped, as a log."""
-    colours = sample_colours(pixels)
-    histogram = count_colours(colours, measure_light(colours, domain.usual_light))
-    return float((histogram * domain.swap_odds).sum())
-
-
-def _shows_only_noise(domain: Domain, pixels: np.ndarray) -> bool:
-    """An empty tray can be as plain as a covered lens, but it has the usual light."""
-    light = measure_light(sample_colours(pixels), domain.usual_light)
-    contrast = measure_detail(Pyramid(pixels), max(domain.detail_stride, 4)).contrast
-    return contrast <= _NOISE and not domain.knows_light(light)
+def _coarse_contrast(image: Pyramid) -> float:
+    """Return the contrast of the largest shapes, which outlasts any blur and has little noise."""
+    return measure_detail(image, max(min(image.size) // _COARSE_CELLS, 1)).contrast

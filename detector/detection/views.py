@@ -13,7 +13,7 @@ import numpy as np
 from detector.datasets.detections import Detections
 from detector.errors import SettingsError
 from detector.features.pyramid import Pyramid
-from detector.features.statistics import measure_light, sample_colours
+from detector.features.statistics import sample_colours
 from detector.geometry.boxes import clip_boxes
 from detector.geometry.regions import Bounds
 from detector.geometry.rotated import from_centres, stretch_boxes, to_centres
@@ -31,9 +31,9 @@ _SCALES = (0.01, 100)  # that may be given
 _LEAST_SCALE = 0.2  # that is tried: an image that is smaller still shows too little
 _GAIN_STEP = 0.05  # of the log, so that the frames of a video have the same few views
 _MOST_GAIN = 8
-# Where next to no pixel has the known light, it has probably changed. A cast can raise scores, as
-# when it makes pale cells redder, so the balanced view then gets a start.
-_SAME_LIGHT, _SOME_PIXELS, _BALANCED_WEIGHT = 0.1, 0.08, 2
+# A wrong tint can raise scores, as when it makes pale cells redder. So where few pixels have the
+# known light, the balanced view then gets a start. Otherwise the plain one does.
+_SAME_LIGHT, _SOME_PIXELS, _BALANCED_WEIGHT = 0.1, 0.15, 2.0
 _SETTLING_IMAGES = 5
 
 
@@ -95,12 +95,12 @@ def _list_gains(domain: Domain | None, pixels: np.ndarray) -> dict[tuple[float, 
     if not domain:
         return {(): 1}
     colours = sample_colours(pixels)
-    if domain.knows_light(light := measure_light(colours, domain.usual_light)):
+    if domain.knows_light(light := domain.estimate_light(colours)):
         return {(): 1}
     known = domain.nearest_light(light)
     gains = np.exp(np.round((known - light) / _GAIN_STEP) * _GAIN_STEP).clip(max=_MOST_GAIN)
     is_unchanged = np.abs(colours - known[:, None]).max(axis=0) < _SAME_LIGHT
-    weight = 1 if is_unchanged.mean() > _SOME_PIXELS else _BALANCED_WEIGHT
+    weight = _BALANCED_WEIGHT ** (-1 if is_unchanged.mean() > _SOME_PIXELS else 1)
     return {(): 1, tuple(gains.tolist()): weight}
 
 

@@ -4,8 +4,8 @@ import math
 from collections.abc import Sequence
 from functools import partial
 
-import cv2
 import numpy as np
+from msgspec.structs import replace
 
 from detector.datasets.sample import Sample
 from detector.features.pyramid import Pyramid
@@ -15,6 +15,7 @@ from detector.features.statistics import (
     measure_detail,
     measure_light,
     sample_colours,
+    smooth_colours,
 )
 from detector.geometry.boxes import areas
 from detector.io.images.pixels import is_grey
@@ -23,7 +24,6 @@ from detector.runtime.cluster import map_on_cluster
 
 _MOST_IMAGES = 300
 _OBJECT_SAMPLES = 16  # across a small object, at least: finer blur than that does no harm
-_RARE_COLOUR = 1e-4  # a share of the pixels
 
 
 def measure_domain(samples: Sequence[Sample], colour: bool) -> Domain:
@@ -33,20 +33,16 @@ def measure_domain(samples: Sequence[Sample], colour: bool) -> Domain:
     samples = samples[:: len(samples) // _MOST_IMAGES + 1]
     measured = map_on_cluster(partial(_measure_image, colour, stride), samples)
     colours, details, are_grey = zip(*measured, strict=True)
-    usual = np.median([measure_light(each) for each in colours], axis=0)
-    lights = np.array([measure_light(each, usual) for each in colours])
-    histograms = np.array(list(map(count_colours, colours, lights)))
-    shares = cv2.GaussianBlur(histograms.mean(axis=0), (0, 0), 0.7) + _RARE_COLOUR
-    odds = np.log(shares.T / shares)
-    return Domain(
+    lights = np.array(list(map(measure_light, colours)))
+    domain = Domain(
         sizes=np.array([each.size for each in samples], np.int64),
         lights=lights,
         grey_share=float(np.mean(are_grey)),
         detail_stride=stride,
         least_detail=tuple(np.percentile(details, 2, axis=0).tolist()),
-        swap_odds=odds,
-        most_swap_odds=float((histograms * odds).sum(axis=(1, 2)).max()),
+        colours=smooth_colours(np.mean(list(map(count_colours, colours, lights)), axis=0)),
     )
+    return replace(domain, most_swap_odds=max(map(domain.swap_odds, colours)))
 
 
 def _measure_image(colour: bool, stride: int, sample: Sample) -> tuple[np.ndarray, Detail, bool]:

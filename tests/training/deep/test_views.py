@@ -6,7 +6,7 @@ from detector.config import Settings
 from detector.datasets.sample import Sample
 from detector.geometry.rotated import corners, enclosing_boxes, from_centres
 from detector.training.dataset import Role, Source
-from detector.training.deep.views import View, plan_views
+from detector.training.deep.views import View, plan_crowded_views, plan_views
 
 
 def filled(box, size):
@@ -44,3 +44,15 @@ def test_views_keep_to_the_settings_and_the_total():
     assert not any(view.is_mirrored for view in views)
     assert 5 < max(abs(view.degrees) for view in views) <= 10
     assert [view.number for view in plan_views(sources, 5, Settings())] == [0] * 20
+
+
+@pytest.mark.parametrize("degrees", [0, 35])
+def test_a_crowd_has_a_box_on_each_copy_and_covers_no_object(degrees):
+    source = source_with(from_centres(np.array([[100.0, 60, 30, 16, degrees]])))
+    [view] = plan_crowded_views([View(source, 1, is_mirrored=True)], seed=0)
+    pyramid, sample = view.open()
+    masks = [filled(box[None], sample.size) > 128 for box in sample.outlines]
+    shown, stated = pyramid.pixels > 128, np.any(masks, axis=0)
+    assert len(sample.labels) == len(masks) > 12
+    assert (shown & stated).sum() > 0.9 * (shown | stated).sum()
+    assert np.sum(masks) < 1.15 * stated.sum()
