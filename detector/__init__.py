@@ -9,4 +9,4 @@ import lazy_loader
 
 # The names are listed in __init__.pyi, and load on first use so that `detector --help` is quick.
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
-__version__ = "1.1.0"
+__version__ = "2.0.0"

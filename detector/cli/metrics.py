@@ -67,11 +67,11 @@ def _held_out_notes(held_out: Sequence[Mapping[str, Any]]) -> Iterator[str]:
         yield f"To save time, only part was held out: {first_few(partly)}. All were learned from."
     counts = {each["label"]: each["distinct_objects"] or each["objects"] for each in held_out}
     if few := [f"{label} ({count})" for label, count in counts.items() if count < _FEW_OBJECTS]:
-        yield f"These rest on few distinct objects, and are rough: {first_few(few)}."
+        yield f"These labels have few held-out objects, so their figures are rough: {first_few(few)}."
     if any(each["chose_recipe"] for each in held_out):
         yield (
-            "The same images chose the recipe and the thresholds, which flatters the figures. "
-            "For true ones, run `detector evaluate` on other images."
+            "Training also chose its settings and thresholds on these images, so the figures are "
+            "optimistic. For true ones, run `detector evaluate` on other images."
         )
 
 

@@ -10,9 +10,8 @@ Feature = Literal["hog", "colour", "pixels", "deep"]
 Features = tuple[Feature, ...]
 FEATURES: Features = get_args(Feature)  # in the order of a window's vector
 
-# Unless told which, training compares these two. The second needs no colour in the images.
 DEFAULT_FEATURES: Features = ("colour", "hog")
-GREY_FEATURES: Features = ("hog",)
+GREY_FEATURES: Features = ("hog",)  # for images without colour
 
 DEEP: Feature = "deep"
 DEEP_FEATURES: Features = (DEEP, "hog")  # of a deep window: HOG is finer, and places its edges

@@ -118,7 +118,7 @@ def run_evaluation(
     other = None if against is None else data.score(subjects[1], outputs, subjects)
     show(result := metrics_against(scored, other))
     if plot is not None:
-        plot_evaluation(scored, plot)
+        plot_evaluation(scored, plot, other)
     if report is not None:
         files = _name_file(predictions if model is None else model), _name_file(against)
         write_report(report, scored, other, *files, data)
@@ -131,6 +131,8 @@ def _open_subject(given: Detector | PredictionSource) -> Subject:
         return given
     if isinstance(given, str | PathLike):
         path = Path(given)
+        if not path.exists():
+            raise SettingsError(f"There is no model, file or folder {path} to compare against.")
         if MODEL.matches(path) or not (path.is_dir() or path.suffix.lower() in SUFFIXES):
             return load(given)
     return Predictions(given)

@@ -24,13 +24,17 @@ _DASHES = ("-", "--", ":")
 _POINT: dict[str, Any] = {"color": "crimson", "marker": "o", "linestyle": "", "zorder": 5}
 
 
-def plot_evaluation(scored: ScoredFolders | MatchedImages, path: str | os.PathLike[str]) -> None:
+def plot_evaluation(
+    scored: ScoredFolders | MatchedImages,
+    path: str | os.PathLike[str],
+    against: ScoredFolders | MatchedImages | None = None,
+) -> None:
     if isinstance(scored, MatchedImages):
-        _plot_boxes(scored, path)
-    else:
-        tally = scored.tally
-        name = f"AUC {area_under_roc(tally):.4f}"
-        plot_rocs({name: Roc.of(tally)}, path, tally.at(scored.model.threshold))
+        _plot_boxes(scored, path, against if isinstance(against, MatchedImages) else None)
+        return
+    tallies = {"AUC": scored.tally} | ({"against: AUC": against.tally} if against else {})
+    rocs = {f"{name} {area_under_roc(each):.4f}": Roc.of(each) for name, each in tallies.items()}
+    plot_rocs(rocs, path, scored.tally.at(scored.model.threshold))
 
 
 def plot_rocs(
@@ -54,18 +58,20 @@ def plot_rocs(
         _legend(figure, plain, names)
 
 
-def _plot_boxes(scored: MatchedImages, path: str | os.PathLike[str]) -> None:
+def _plot_boxes(scored: MatchedImages, path: str | os.PathLike[str], against: MatchedImages | None) -> None:
     metrics = scored.metrics()
     labels = [label for label, each in metrics.labels.items() if each.objects]
     labels = labels if 1 < len(labels) <= _MOST_LABELS else []
     names = [f"{label}: {decimal(metrics.labels[label].ap_at_iou)}" for label in labels]
-    names += [
-        f"all: {decimal(metrics.ap_at_iou)}",
-        f"threshold {span(metrics.thresholds.values())}",
-    ]
+    names.append(f"all: {decimal(metrics.ap_at_iou)}")
     tallies = [each.thinned() for each in (*map(scored.tallies.__getitem__, labels), scored.tally)]
     styles = [_style(index, width=1.1) for index in range(len(labels))]
     styles.append({"color": "black", "linewidth": 2} if labels else _style(0))
+    if against:
+        names.append(f"against, all: {decimal(against.metrics().ap_at_iou)}")
+        tallies.append(against.tally.thinned())
+        styles.append({"color": "0.45", "linewidth": 2, "linestyle": "--"})
+    names.append(f"threshold {span(metrics.thresholds.values())}")
     curves = [(tally.alarms / tally.images, 1 - tally.recall) for tally in tallies]
     with picture(path, *_INCHES) as figure:
         plain, logarithmic = _panels(figure)

@@ -1,1 +1,1 @@
-"""From images to a model. `train.py` tells the whole story."""
+"""From images to a model. `recipe.py` calls the steps in order."""
