@@ -67,7 +67,7 @@ def _held_out_notes(held_out: Sequence[Mapping[str, Any]]) -> Iterator[str]:
         yield f"To save time, only part was held out: {first_few(partly)}. All were learned from."
     counts = {each["label"]: each["distinct_objects"] or each["objects"] for each in held_out}
     if few := [f"{label} ({count})" for label, count in counts.items() if count < _FEW_OBJECTS]:
-        yield f"These labels have few held-out objects, so their figures are rough: {first_few(few)}."
+        yield f"With so few held-out objects, these figures are rough: {first_few(few)}."
     if any(each["chose_recipe"] for each in held_out):
         yield (
             "Training also chose its settings and thresholds on these images, so the figures are "

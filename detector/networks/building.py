@@ -133,4 +133,4 @@ def _read_onnx(path: Path) -> tuple[Backbone, tuple[str, ...]]:
         ) from error
     is_fixed = any(isinstance(side, int) for side in sides)
     tile = (height, width) if is_fixed else (_PLAIN_TILE // stride * stride,) * 2
-    return Backbone.of(str(path), content, stride, stride, tile, is_fixed), known_by
+    return Backbone.of(path.name, content, stride, stride, tile, is_fixed), known_by

@@ -58,7 +58,9 @@ def plot_rocs(
         _legend(figure, plain, names)
 
 
-def _plot_boxes(scored: MatchedImages, path: str | os.PathLike[str], against: MatchedImages | None) -> None:
+def _plot_boxes(
+    scored: MatchedImages, path: str | os.PathLike[str], against: MatchedImages | None
+) -> None:
     metrics = scored.metrics()
     labels = [label for label, each in metrics.labels.items() if each.objects]
     labels = labels if 1 < len(labels) <= _MOST_LABELS else []

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import chain, zip_longest
 from time import process_time
+from timeit import repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -167,9 +168,12 @@ def _run_trial(method: Method, few: TrainingSet) -> Trial:
 
 def _time_detection(trained: Sequence[Trained], source: Source) -> float:
     templates = [t.with_generator(low_threshold=t.generator.threshold) for t, _ in trained]
-    pixels, started = source.sample.pixels(True), process_time()
-    forward(Pyramid(pixels), templates)
-    return 1000 * (process_time() - started)
+    pixels = source.sample.pixels(True)
+    # Twice, since the first scan loads compiled code and opens any network.
+    times = repeat(
+        lambda: forward(Pyramid(pixels), templates), timer=process_time, repeat=2, number=1
+    )
+    return 1000 * min(times)
 
 
 def _choose_winners(trials: Sequence[Trial], labels: Sequence[str]) -> dict[Method, list[str]]:
@@ -177,7 +181,7 @@ def _choose_winners(trials: Sequence[Trial], labels: Sequence[str]) -> dict[Meth
     best = max(trials, key=lambda each: each.mean_ap - each.method.handicap)
     merits = {}
     for each in trials if len(labels) <= _MOST_LABELS else [best]:
-        handicap = each.method.handicap + SECOND_METHOD_HANDICAP * (each is not best)
+        handicap = 0 if each is best else each.method.handicap + SECOND_METHOD_HANDICAP
         merits[each.method] = {k: own.merits() - handicap for k, own in each.matches.items()}
     choices, winners = choose_for_labels(merits, best.method), defaultdict(list)
     for label in labels:

@@ -6,7 +6,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from detector import Detector, read_frames
+from detector import read_frames
+from detector.detection.search import Search
 from detector.io.images.files import read_image
 from tests import scenes
 from tests.cli.helpers import save
@@ -141,8 +142,8 @@ def test_a_region_is_counted_and_drawn(run, box_model_file, trays):
 def test_several_regions_are_counted_and_judged_in_one_scan(
     run, box_model_file, trays, monkeypatch
 ):
-    scans, detect = [], Detector.detect
-    monkeypatch.setattr(Detector, "detect", lambda *a, **k: scans.append(1) or detect(*a, **k))
+    scans, detect = [], Search.run
+    monkeypatch.setattr(Search, "run", lambda *a, **k: scans.append(1) or detect(*a, **k))
     options = ("trays/1.png", "--region", "left=0,0,80,120", "--region", "0,0,160,120")
     expect = ("--expect", "left:flag=1", "--format")
     [row] = run("count", box_model_file, *options, *expect, "json", status=4).json

@@ -10,7 +10,7 @@ from PIL import Image
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
-from detector.detection.detector import Detector
+from detector.detection.search import Search
 from tests.cli.helpers import by_image, contents, corners, save
 from tests.files import exif
 
@@ -84,13 +84,13 @@ def test_a_large_folder_keeps_its_order(run, box_model_file, picture):
 def test_results_are_printed_before_the_next_image_is_read(
     run, box_model_file, picture, capsys, monkeypatch
 ):
-    printed, detect = [], Detector.detect
+    printed, detect = [], Search.run
 
     def watched(*arguments, **options):
         printed.append(capsys.readouterr().out)
         return detect(*arguments, **options)
 
-    monkeypatch.setattr(Detector, "detect", watched)
+    monkeypatch.setattr(Search, "run", watched)
     run("detect", box_model_file, save(picture, "a.png"), save(picture, "b.png"), "--jobs", 1)
     assert "a.png" in printed[1]
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from detector.detection.detector import Detector
+from detector.detection.search import Search
 from tests.cli.helpers import PROGRAM, by_image, contents, save
 from tests.files import cut_off
 
@@ -86,7 +86,7 @@ def test_running_out_of_memory_is_explained(run, box_model_file, picture, monkey
     def fail(*arguments, **options):
         raise MemoryError
 
-    monkeypatch.setattr(Detector, "detect", fail)
+    monkeypatch.setattr(Search, "run", fail)
     assert "--jobs" in run("detect", box_model_file, save(picture, "a.png"), status=1).err
 
 

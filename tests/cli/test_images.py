@@ -120,7 +120,7 @@ def test_grey_input_to_a_colour_model_works_or_is_explained(
 ):
     grey = save(cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY), "grey.png")
     outcome = run("detect", box_model_file, grey, "--format", "json", "--quiet")
-    assert "grey image" in outcome.err if box_model.model.needs_colour else outcome.json
+    assert "image is grey" in outcome.err if box_model.model.needs_colour else outcome.json
 
 
 def test_boxes_drawn_before_exif_rotation_are_turned_with_the_image(run, box_model_file, box_files):

@@ -75,7 +75,7 @@ def test_the_held_out_figures_say_what_they_rest_on(run, tmp_path):
         run("train", "--boxes", boxes, "--effort", "Quick", "-o", "m.npz").out.split()
     )
     assert "only part was held out: 24 of 48 target" in printed
-    assert "their figures are rough: target (24)" in printed
+    assert "these figures are rough: target (24)" in printed
     assert "also chose its settings" in printed
     assert "0.86–1.00" in printed
 

@@ -36,17 +36,17 @@ def test_unclear_expectations_are_refused(box_model, tray, expect):
 def test_an_image_in_which_nothing_could_be_seen_fails(box_model, tray):
     paths = save(np.full_like(tray, 90), "blank.png"), save(tray[:9], "strip.png")
     blank, strip = run = CountingRun(box_model, paths, expect={"flag": 0}, draw="marked")
-    assert "is blank" in blank.error and "too small to hold a flag" in strip.error
-    assert (run.failures, run.tally.examined, blank.counts) == (2, 0, None)
+    assert "is blank" in blank.warning and "too small to hold a flag" in strip.warning
+    assert (run.failures, len(run.tally.warned), blank.reasons) == (2, 2, [blank.warning])
     assert [each.counts["flag"] for each in CountingRun(box_model, paths)] == [0, 0]
 
 
 def test_a_blank_frame_fails_its_row_and_its_video(box_model, tray):
     save_video("a.mp4", [tray, np.zeros_like(tray), tray])
     run = CountingRun(box_model, "a.mp4", expect=ANY)
-    assert [each.passed for each in run] == [True, False, True] and run.tally.failed == ["a.mp4"]
+    assert [each.passed for each in run] == [True, False, True] and run.tally.warned == ["a.mp4"]
     [count] = CountingRun(box_model, "a.mp4", expect=ANY, line=(80, 0, 80, 120))
-    assert not count.passed and "frame 1" in count.error
+    assert not count.passed and "Frame 1" in count.warning
 
 
 @pytest.mark.parametrize("is_stopped", [False, True])

@@ -117,3 +117,10 @@ def test_bad_arguments(box_model, box_files, tmp_path, monkeypatch, arguments, m
     monkeypatch.chdir(tmp_path)
     with pytest.raises(DetectorError, match=message):
         detector.evaluate(box_model, **{"boxes": box_files[1]} | arguments)
+
+
+def test_the_plot_shows_both_models_and_a_missing_one_is_named(box_model, box_files, tmp_path):
+    detector.evaluate(box_model, boxes=box_files[1], against=box_model, plot=tmp_path / "a.svg")
+    assert "against, all" in (tmp_path / "a.svg").read_text()
+    with pytest.raises(detector.DetectorError, match="no model, file or folder"):
+        detector.evaluate(box_model, boxes=box_files[1], against=tmp_path / "labels")

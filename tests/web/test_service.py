@@ -11,6 +11,7 @@ from PIL import Image
 
 from detector.datasets.detections import rounded_records
 from detector.detection.detector import Detector
+from detector.detection.search import Search
 from detector.errors import Cancelled
 from detector.runtime.deadline import bind_deadline
 from detector.web import uploads
@@ -141,8 +142,8 @@ def test_a_token_guards_the_model_but_not_the_health_check(serve):
 
 
 def test_a_full_queue_answers_503_and_loses_none_that_it_took(serve, monkeypatch):
-    ask, gate, detect = serve(queue=2), threading.Event(), Detector.detect
-    monkeypatch.setattr(Detector, "detect", lambda *a, **k: gate.wait() and detect(*a, **k))
+    ask, gate, detect = serve(queue=2), threading.Event(), Search.run
+    monkeypatch.setattr(Search, "run", lambda *a, **k: gate.wait() and detect(*a, **k))
     with ThreadPoolExecutor(5) as clients:
         answers = [clients.submit(ask) for _ in range(5)]
         try:
@@ -159,18 +160,19 @@ def test_a_search_past_the_time_limit_is_refused(serve):
 
 
 def test_the_requests_of_clients_that_left_are_dropped(serve, monkeypatch):
-    ask, detect, events = serve(queue=1), Detector.detect, []
+    ask, detect, events = serve(queue=1), Search.run, []
 
-    def search(detector, image, threshold, *sizes, **options):
+    def search(self, image, *options):
+        threshold = self.thresholds["flag"] if self.thresholds["flag"] in (0.25, 0.75) else None
         events.append(threshold)
         try:
             wait_until(lambda: bind_deadline(lambda given: given is None)(threshold))
         except Cancelled:
             events.append("cancelled")
             raise
-        return detect(detector, image)
+        return detect(self, image)
 
-    monkeypatch.setattr(Detector, "detect", search)
+    monkeypatch.setattr(Search, "run", search)
     with closing(HTTPConnection(ask.place)) as searched:
         searched.request("POST", "/detect?threshold=0.25", IMAGE)
         wait_until(lambda: events)
@@ -206,3 +208,13 @@ def test_a_replaced_model_is_picked_up_and_a_damaged_one_is_not(serve, box_model
     assert "earlier model answers" in caplog.text
     box_model.save(path)
     assert ask("/model")[1]["labels"] == ["target", "flag"]
+
+
+def test_the_answer_names_the_scale_and_any_warning(serve):
+    ask, double = serve(), png(PICTURE.repeat(2, axis=0).repeat(2, axis=1))
+    for path in ("/detect", "/detect?scale=2"):
+        _, answer = ask(path, double)
+        assert (answer["scale"], answer["counts"]) == ("2", {"target": 1, "flag": 1})
+    assert [ask(f"/detect?scale={each}")[0] for each in ("0", "0.1")] == [422, 413]
+    _, answer = ask("/detect?expect=flag=0", png(PICTURE * 0))
+    assert (answer["pass"], answer["reasons"]) == (False, [answer["warning"]])

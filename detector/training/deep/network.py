@@ -73,7 +73,8 @@ def fit_network(data: TrainingSet, backbone: Backbone, input_size: InputSize) ->
     variances, axes = scipy.linalg.eigh(cells.T @ cells / len(cells), subset_by_index=largest)
     variances, axes = variances[::-1].clip(1e-7), axes[:, ::-1]
     axes = axes * variances**-0.25 * scales[:, None] * _SPREAD / np.sqrt(np.mean(variances**0.5))
-    axes = np.pad(axes, ((0, 0), (0, DEPTH - axes.shape[1]))).astype(np.float32)
+    # In the order of a loaded model, since products round differently in another.
+    axes = np.pad(axes, ((0, 0), (0, DEPTH - axes.shape[1]))).astype(np.float32, order="C")
     # Objects may be twice as long as they are across, and half lies beyond the centre.
     context = (
         np.percentile(_cells_across_objects(data, input_size), 95) + _CONTEXT / backbone.stride

@@ -141,7 +141,7 @@ def test_a_score_that_the_refiner_lowers_is_low_and_not_suppressed(box_model):
     doubter = Refiner(parameters=pretrained_parameters(False), usual_spread=0.0, penalty=1000.0)
     model = detector.Detector(structs.replace(box_model.model, refiners={"target": doubter}))
     image = painted(TARGET)
-    assert causes(model, image, [TARGET]) == (["low score"], [])
+    assert causes(model, image, [TARGET], threshold=0.8) == (["low score"], [])
     assert causes(model, image, [TARGET], threshold=0.01)[0] == []
 
 
