@@ -1,5 +1,6 @@
 """The banner under a marked picture: PASS or FAIL, and why."""
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -45,8 +46,9 @@ def add_banner(
 
 
 def _wrap(text: str, size: int, width: float) -> list[str]:
+    """Break a text into rows. A number stays with the word before it, as in `nut: 4`."""
     rows: list[str] = []
-    for word in text.split():
+    for word in re.findall(r"\S+(?: \d\S*)?", text):
         if rows and text_width(f"{rows[-1]} {word}", size) <= width:
             rows[-1] += f" {word}"
         else:

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from detector.visualisation.banner import add_banner
+from detector.visualisation.banner import _wrap, add_banner
 from tests.files import noise
 
 
@@ -19,3 +19,10 @@ def test_each_reason_is_written():
     for index in range(8):
         changed = [each + "0" * (n == index) for n, each in enumerate(reasons)]
         assert not np.array_equal(add_banner(picture, False, changed), banner)
+
+
+def test_a_count_stays_on_the_row_of_its_label():
+    for width in range(0, 300, 20):
+        rows = _wrap("bolt: 2, nut: 4, washer: 12", 20, width)
+        assert " ".join(rows) == "bolt: 2, nut: 4, washer: 12"
+        assert not any(row.endswith(":") for row in rows)
