@@ -56,7 +56,7 @@ def count_columns(counting: CountingRun, is_table: bool = False) -> list[Column]
     if _has_frame_rows(run):
         columns += [Column("frame"), _time_column(run)]
     if inspection.pixel_size:
-        columns += _size_columns(inspection.labels)
+        columns += _size_columns(inspection.labels, is_table)
         columns.append(Column("unit", texts=[inspection.pixel_size.unit]))
     columns = [each._replace(unknown="–") for each in columns]
     if inspection.expectations:
@@ -66,16 +66,16 @@ def count_columns(counting: CountingRun, is_table: bool = False) -> list[Column]
     return _make_headings_unique(columns)
 
 
-def count_rows(counting: CountingRun, with_total: bool = False) -> Iterator[Record]:
+def count_rows(counting: CountingRun, is_table: bool = False) -> Iterator[Record]:
     has_frames = _has_frame_rows(counting.run)
     for count in counting:
         row: Record = {"image": count.name} | counting.inspection.describe(count)
         if has_frames:
             row |= {"frame": count.frame, "time": count.time}
-        yield row
-    if with_total:
+        yield _shorten_sizes(row) if is_table else row
+    if is_table:
         passes = f"{counting.passes}/{counting.passes + counting.failures}"
-        total = counting.inspection.describe(counting.total)
+        total = _shorten_sizes(counting.inspection.describe(counting.total))
         yield total | {"image": "total", "pass": passes, "frame": "", "time": ""}
 
 
@@ -94,11 +94,25 @@ def _zone_columns(inspection: Inspection) -> Iterator[Column]:
             yield Column(f"{name}:{label}", ("regions", name, label), digits=4)
 
 
-def _size_columns(labels: Sequence[str]) -> Iterator[Column]:
+def _size_columns(labels: Sequence[str], is_table: bool) -> Iterator[Column]:
+    """Yield each label's means and deviations. A table has room only for the means."""
     for label in labels:
+        if is_table:
+            yield Column(f"{label} size", ("sizes", label), digits=11)
+            continue
         for side in MEASURED:
-            yield Column(f"{label} {side}", ("sizes", label, f"{side}_mean"), precision=_LENGTH)
-            yield Column(f"{label} {side} sd", ("sizes", label, f"{side}_sd"), precision=".2g")
+            yield Column(f"{label} {side}", ("sizes", label, f"{side}_mean"))
+            yield Column(f"{label} {side} sd", ("sizes", label, f"{side}_sd"))
+
+
+def _shorten_sizes(row: Record) -> Record:
+    """Replace each label's sizes by its mean length and breadth, as `14.05×6.02`."""
+    sizes = {
+        label: "×".join(format(each[f"{side}_mean"], _LENGTH) for side in MEASURED)
+        for label, each in (row.get("sizes") or {}).items()
+        if each["measured"]
+    }
+    return row | {"sizes": sizes or None}
 
 
 def _make_headings_unique(columns: list[Column]) -> list[Column]:

@@ -167,7 +167,13 @@ def test_objects_are_measured(run, box_model_file, trays):
         assert (each["unit"], each["cut"], sizes["length_sd"]) == ("mm", False, None)
         assert (sizes["measured"], sizes["length_mean"]) == (1, each["length"])
     assert run("detect", *options, "csv").out.split()[0].endswith("y2,length,breadth,unit,cut")
-    assert "flag length sd" in run("count", *options, "table").out
+    assert "flag length sd" in run("count", *options, "csv").out
+    heading, *rows = run("count", *options, "table").out.splitlines()
+    assert heading.split()[3:] == ["target", "size", "flag", "size", "unit"]
+    for line in rows:  # the image's, and the total
+        shown = [float(side) for side in line.split()[4].split("×")]
+        flag = row["sizes"]["flag"]
+        assert shown == pytest.approx([flag["length_mean"], flag["breadth_mean"]], abs=0.01)
 
 
 def test_several_lines_each_have_their_counts(run, box_model_file, clip):
