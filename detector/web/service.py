@@ -1,6 +1,7 @@
 """A model behind HTTP."""
 
 import asyncio
+import math
 import os
 import secrets
 from collections.abc import Callable, Iterator, Sequence
@@ -19,6 +20,7 @@ from pydantic import ValidationError
 
 from detector import __version__
 from detector.detection.detector import Detector
+from detector.detection.search import Search
 from detector.detection.views import name_scale
 from detector.errors import Cancelled, DetectorError, SettingsError
 from detector.io.images.files import image_size, read_array
@@ -159,11 +161,9 @@ def _search(
     width, height = image_size(image)
     sizes = options.min_size, options.max_size
     search = detector.make_search(options.threshold, *sizes, options.scale)
-    # Looking for smaller objects than the model does enlarges the image.
-    smallest = min(each.generator.min_size for each in detector.model.templates)
-    zoom = max(smallest / min([smallest, *filter(None, sizes)]), 1 / min(search.scale or [1]))
-    if width * zoom * height * zoom > limits.megapixels * 1e6:
-        enlarged = ", once enlarged for so small a size," * (zoom > 1)
+    growth = _enlargement(search)
+    if width * height * growth > limits.megapixels * 1e6:
+        enlarged = ", once enlarged for so small a size or scale," * (growth > 1)
         limit = f"the limit of {limits.megapixels:g} megapixels"
         raise HTTPException(413, f"The image of {width}×{height}{enlarged} is past {limit}.")
     rules = options.model_dump(include={"region", "expect", "only", "pixel_size"})
@@ -182,6 +182,14 @@ def _search(
         answer["scale"] = scale
     answer["detections"] = inspection.list_detections(finding.found)
     return answer | inspection.describe(inspection.count(finding.found, warning=finding.warning))
+
+
+def _enlargement(search: Search) -> float:
+    """Return by how much a given scale, or a size below the model's, multiplies the pixels."""
+    x, y = search.scale or (1, 1)
+    smallest = min(each.generator.min_size for each in search.model.templates)
+    zoom = max(smallest * y / (search.min_size or search.max_size or math.inf), 1)
+    return max(zoom * zoom / (x * y), 1)
 
 
 def _require_token(token: str) -> Any:

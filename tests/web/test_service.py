@@ -218,3 +218,10 @@ def test_the_answer_names_the_scale_and_any_warning(serve):
     assert [ask(f"/detect?scale={each}")[0] for each in ("0", "0.1")] == [422, 413]
     _, answer = ask("/detect?expect=flag=0", png(PICTURE * 0))
     assert (answer["pass"], answer["reasons"]) == (False, [answer["warning"]])
+
+
+def test_the_pixel_limit_counts_a_stretch_along_each_side(serve):
+    ask = serve()
+    assert ask("/detect?scale=0.1x1")[0] == 200  # ten times the pixels, not a hundred
+    status, answer = ask("/detect?scale=1x100&min_size=15")  # over a hundred times as wide
+    assert status == 413 and "enlarged" in answer["detail"]
