@@ -105,8 +105,7 @@ class Search:
             if settled and tuple(views) in settled:
                 views = {settled[tuple(views)]: 1}
             best, evidence = self._scan_views(pixels, region, views)
-            has_found = weigh_evidence(best.found.scores) >= CONVINCING
-            warning = unfamiliar.find_fault(model, pixels, best.pyramid, has_found)
+            warning = self._find_fault(pixels, best, evidence)
             if not warning and self._seems_swapped(pixels, region, best):
                 warning = unfamiliar.SWAPPED
             found = refine(best.pyramid, self._reaching(best.found), model.refiners, best.templates)
@@ -150,6 +149,18 @@ class Search:
         candidates, lowest = forward(pyramid, templates), min(*self.thresholds.values(), EVIDENT)
         found = suppress(candidates, templates, lowest, self.model.cross_class_iou, pyramid.size)
         return _Scanned(view, pyramid, templates, found)
+
+    def _find_fault(
+        self, pixels: np.ndarray, best: _Scanned, evidence: Mapping[View, float]
+    ) -> str | None:
+        """Return why the image is blank, blurred or grey, if it is."""
+        has_found = weigh_evidence(best.found.scores) >= CONVINCING
+        fault = unfamiliar.find_fault(self.model, pixels, best.pyramid, has_found)
+        if fault == unfamiliar.BLURRED and not any(evidence.values()):
+            # No object tells the scale, and a finer camera's empty scene is soft at its own size.
+            smallest = max(evidence, key=lambda view: math.prod(view.scale))
+            return unfamiliar.find_fault(self.model, pixels, smallest.open(pixels), has_found)
+        return fault
 
     def _seems_swapped(self, pixels: np.ndarray, region: Region | None, best: _Scanned) -> bool:
         """The colours raise a doubt, and the model settles it: a blue glove is no swap."""

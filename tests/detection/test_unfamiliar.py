@@ -29,6 +29,16 @@ def test_ordinary_and_empty_scenes_get_no_warning(belt_model):
             assert belt_model.examine(image).warning is None
 
 
+def test_a_finer_camera_is_blurred_only_if_it_would_be_at_the_training_size(belt_model):
+    for seed in range(100, 103):
+        empty, tray = belts.belt(np.random.default_rng(seed)), belts.tray(seed)[0]
+        assert belt_model.examine(belts.resized(empty, 3, 3)).warning is None
+        for cause in ("blurred", "blurred "):
+            finer, wider = belts.resized(FAULTS[cause](tray), 3, 3), np.tile(tray, (2, 2, 1))
+            assert "blurred" in belt_model.examine(finer).warning
+            assert "blurred" in belt_model.examine(FAULTS[cause](wider)).warning
+
+
 def test_grey_is_familiar_if_some_training_images_were(tmp_path):
     trays = [belts.tray(seed) for seed in range(12)]
     trays[:3] = [(scenes.as_grey(image), *rest) for image, *rest in trays[:3]]
