@@ -22,6 +22,7 @@ from detector.training.dataset import TrainingSet
 from detector.training.inputs import read_box_set, read_crop_set
 from detector.training.methods import check_settings
 from detector.training.recipe import fit_model
+from detector.wording import first_few
 
 log = logging.getLogger(__name__)
 
@@ -92,7 +93,24 @@ def train(
     ):
         check_settings(chosen)
         model = _fit_to_readable(read, chosen, strict)
+    if earlier:
+        _warn_of_other_camera(earlier.model, model)
     return Detector(earlier.model.updated(model) if earlier else model)
+
+
+def _warn_of_other_camera(earlier: Model, new: Model) -> None:
+    """The joined model takes both sizes of image as familiar, so it resizes neither."""
+    kept = [label for label in earlier.labels if label not in new.labels]
+    if not (kept and earlier.domain and new.domain):
+        return
+    old_size, new_size = earlier.domain.usual_size, new.domain.usual_size
+    if not earlier.domain.knows_area(tuple(new_size)):
+        log.warning(
+            "The earlier labels (%s) were learned from images of %d×%d, and the new ones from "
+            "%d×%d. Each is found only at the size that it had there. If the resolution has "
+            "changed, train all the labels at the new one.",
+            *(first_few(kept), *old_size, *new_size),
+        )
 
 
 def _fit_to_readable(read: Callable[[], TrainingSet], settings: Settings, strict: bool) -> Model:

@@ -15,7 +15,7 @@ from detector.detection.views import (
 )
 from detector.geometry.overlap import iou
 from tests import belts
-from tests.scenes import assert_same, scene
+from tests.scenes import assert_same, scene, trained_on
 
 PLAIN, DOUBLE = View(), View((2.0, 2.0))
 
@@ -60,6 +60,15 @@ def test_a_model_from_crops_takes_a_scale_too(crop_model):
     image, truth = scene(np.random.default_rng(1))
     found = crop_model.detect(belts.resized(image, 2.5, 1), scale=(2.5, 1))
     assert_found(found[:1], truth * (2.5, 1, 2.5, 1), found.labels[:1], 0.6)
+
+
+@pytest.mark.parametrize("scale", [1, 2])
+def test_adding_a_label_from_another_camera_warns(belt_model, tmp_path, caplog, scale):
+    image, truth, _ = belts.tray(0)
+    tray = belts.resized(image, scale, scale), scale * truth, ["ring"] * 6
+    trained_on(tmp_path, [tray], start_from=belt_model, effort="quick")
+    told = "(brass, copper) were learned from images of 320×240, and the new ones from 640×480"
+    assert (told in caplog.text, "earlier labels" in caplog.text) == (scale == 2,) * 2
 
 
 def test_sizes_and_regions_are_in_the_images_own_pixels(belt_model):
