@@ -1,4 +1,4 @@
-"""Time and memory on many images, and on a huge one. Run the `crops` accuracy benchmark first."""
+"""Time and memory on many images, many labels and a huge image. `pixels` needs `faces.npz`."""
 
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -6,6 +6,7 @@ from tempfile import TemporaryDirectory
 import cv2
 import derived_sets as derived
 import numpy as np
+from benchmark_accuracy import detection_milliseconds, name_methods
 from measuring import heading, in_new_process, row, run_parts, trained
 from public_sets import UPRIGHT_HOG
 
@@ -34,6 +35,17 @@ def images(data: Path, work: Path) -> None:
         row(copies * len(scenes), round(cost.cpu_seconds), round(cost.megabytes))
 
 
+def labels(data: Path, work: Path) -> None:
+    """Plain training on the same 354 drawn images of playing cards, by suit and by card."""
+    heading("Labels", "Method", "AP50", "Training, CPU s", "Peak, MB", "ms an image")
+    for name_of in (lambda card: card[0], "".join):
+        training, test = (derived.playing_cards(*each, name_of) for each in ((0, 354), (1, 100)))
+        model, cost = trained(work / "cards.npz", boxes=training)
+        ap50, costs = detector.evaluate(model, boxes=test).ap50, (cost.cpu_seconds, cost.megabytes)
+        costs += (detection_milliseconds(model, test),)
+        row(len(model.labels), name_methods(model), ap50, *map(round, costs))
+
+
 def pixels(data: Path, work: Path) -> None:
     photographs = sorted((data / "faces/test").iterdir())
     tiles = [cv2.resize(read_image(path, False), (1000, 1000)) for path in photographs[:50]]
@@ -54,4 +66,4 @@ def _detect(work: Path, band_pixels: int) -> detector.Detections:
 
 
 if __name__ == "__main__":
-    run_parts([images, pixels], __doc__)
+    run_parts([images, labels, pixels], __doc__)

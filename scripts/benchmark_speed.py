@@ -67,7 +67,8 @@ def _with_form(form: str, function):
 
 def frame(data: Path, work: Path) -> None:
     frames, truths = zip(*derived.street_frames(data, "test", 100), strict=True)
-    from_crops = [detector.load(work / name) for name in ("people.npz", "people-linear.npz")]
+    people = public.training_arguments(data, "people")
+    from_crops = detector.load(work / "people.npz"), detector.train(**people, classifier="linear")
     scenes = list(derived.street_frames(data, "train", 100))
     forms, peer = products.available_forms(), _dlib_people(scenes)
     from_frames, _ = trained(

@@ -9,8 +9,9 @@ import numpy as np
 from public_sets import annotations
 
 from detector.datasets.annotations import read_annotations
+from detector.datasets.sample import Dataset, Sample
 from detector.geometry.boxes import areas
-from detector.geometry.rotated import as_rotated
+from detector.geometry.rotated import as_rotated, enclosing_boxes, from_centres
 from detector.io.images.files import read_image, write_image
 
 Scene = tuple[np.ndarray, np.ndarray]  # pixels, and the boxes of one label
@@ -110,6 +111,33 @@ def near_copies(scenes: Iterable[Scene]) -> Iterator[Scene]:
         brighter = cv2.convertScaleAbs(pixels, alpha=1.1, beta=8)
         for copy in (pixels, brighter, cv2.imdecode(encoded, cv2.IMREAD_COLOR)):
             yield copy, boxes
+
+
+def playing_cards(seed: int, count: int, name_of: Callable[[tuple[str, str]], str]) -> Dataset:
+    """The corners of four tilted cards in each image, labelled by `name_of((suit, rank))`."""
+    random, samples = np.random.default_rng(seed), []
+    for index in range(count):
+        pixels = cv2.resize(random.integers(40, 200, (12, 12, 3), np.uint8), (416, 416))
+        rows, names = [], []
+        for place in np.ndindex(2, 2):
+            suit, rank = random.integers(4), random.choice(list("A23456789TJQK"))
+            card, ink = np.full((120, 90, 4), 255, np.uint8), (190 * int(suit % 2), 20, 20, 255)
+            cv2.putText(card, rank, (33, 56), cv2.FONT_HERSHEY_DUPLEX, 1.1, ink, 2, cv2.LINE_AA)
+            cv2.drawMarker(card, (45, 76), ink, (0, 3, 5, 1)[suit], 20, 4, cv2.LINE_AA)
+            centre = 208 * np.array(place) + random.uniform(70, 138, 2)
+            angle, zoom = random.normal(0, 10), random.uniform(0.7, 1.1)
+            matrix = cv2.getRotationMatrix2D((45, 60), -angle, zoom)
+            matrix[:, 2] += centre - (45, 60)
+            placed = cv2.warpAffine(card, matrix, (416, 416))
+            pixels = np.where(placed[..., 3:] > 250, placed[..., :3], pixels)
+            rows.append([*centre, 32 * zoom, 64 * zoom, angle])
+            names.append(name_of(("CDSH"[suit], str(rank))))
+        pixels = pixels * random.uniform(0.6, 1) + random.normal(0, 4, pixels.shape)
+        boxes = enclosing_boxes(from_centres(np.array(rows)))
+        samples.append(
+            Sample(pixels.clip(0, 255).astype(np.uint8), str(index), (416, 416), boxes, (*names,))
+        )
+    return Dataset(tuple(samples), tuple(sorted({n for each in samples for n in each.labels})))
 
 
 def street_photographs(data: Path, count: int) -> list[np.ndarray]:
