@@ -51,6 +51,7 @@ def threshold(
     iou: options.Iou = 0.5,
     min_size: options.MinSize = None,
     max_size: options.MaxSize = None,
+    scale: options.Scale = "auto",
     as_json: options.AsJson = False,
     jobs: options.Jobs = None,
     strict: options.Strict = False,
@@ -88,7 +89,7 @@ def threshold(
             precision=precision, recall=recall, value=value, count_error=count_error,
             positives=positives, negatives=negatives, margin=margin,
             boxes=boxes, images=images, split=split, labels=labels,
-            iou=iou, min_size=min_size, max_size=max_size, jobs=jobs, strict=strict,
+            iou=iou, min_size=min_size, max_size=max_size, scale=scale, jobs=jobs, strict=strict,
         )  # fmt: skip
     if isinstance(chosen, dict):
         before.with_threshold({label: p.threshold for label, p in chosen.items()}).save(output)

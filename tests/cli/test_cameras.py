@@ -52,6 +52,16 @@ def test_evaluate_uses_views_and_lists_warnings(run, tmp_path):
     assert ["swapped" in each for each in metrics["warnings"].values()] == [True]
 
 
+def test_a_threshold_can_be_chosen_for_a_zoomed_camera(run, tmp_path):
+    image, boxes, labels = belts.tray(100)
+    left, top = (boxes[0, :2] - 5).clip(max=(240, 180)).astype(int)
+    zoomed = belts.resized(image[top : top + 60, left : left + 80], 4, 4)
+    scene = zoomed, 4 * (boxes[:1] - (left, top, left, top)), labels[:1]
+    choose = ("--value", 0.5, "--boxes", scenes.write_coco(tmp_path, [scene]), "--json")
+    points = [json.loads(run("threshold", *choose, "--scale", each).stdout) for each in (1, 4)]
+    assert [each["detected"] for each in points] == [0, 1]
+
+
 def test_inspect_shows_what_the_model_expects(run):
     assert "320×240" in run("inspect").stdout
     expects = json.loads(run("inspect", "--json").stdout)["expects"]
