@@ -101,8 +101,8 @@ class Domain(Record, frozen=True, kw_only=True):
         self.expect("sizes", np.int64, None, 2, most=1e9)
         self.expect("lights", np.float32, len(self.sizes), 3, most=6)
         self.expect("colours", np.float64, COLOUR_BINS, COLOUR_BINS, most=1)
-        if self.sizes.min() < 1 or self.colours.min() < 0:
-            raise ValueError("the training images' sizes or colours are out of range")
+        if self.sizes.min() < 1 or min(self.colours.min(), *self.least_detail) < 0:
+            raise ValueError("the training images' sizes, colours or detail are out of range")
 
     @cached_property
     def _light_tolerance(self) -> float:

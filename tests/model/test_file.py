@@ -96,6 +96,12 @@ def test_an_inconsistent_model_is_refused_by_name(kernel_saved, change, message)
         detector.load(kernel_saved)
 
 
+def test_a_negative_sharpness_is_refused(saved):
+    rewrite(saved, lambda header, _: header["model"]["domain"].update(least_detail=[1, -0.5, 1]))
+    with pytest.raises(ModelError, match="detail are out of range"):
+        detector.load(saved)
+
+
 def test_every_truncation_is_refused(saved):
     content = saved.read_bytes()
     for length in np.linspace(0, len(content) - 1, 20).astype(int):
