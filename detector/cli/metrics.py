@@ -19,7 +19,7 @@ _MATRIX_WIDTH = 70  # characters; past this, columns are headed by numbers
 Columns = dict[str, tuple[str, Callable[[Any], str]]]  # by heading: a key and its format
 
 _COUNT_COLUMNS: Columns = {"exact": ("exact_counts", percent), "bias": ("count_bias", signed)}
-_COUNT_NOTE = "Exact: the share of images with the true count. Bias: found less true, per image."
+_COUNT_NOTE = "Exact: the share of images with the true count. Bias: found minus true, per image."
 
 
 def print_held_out(held_out: Sequence[Mapping[str, Any]], thresholds: Mapping[str, float]) -> None:

@@ -13,12 +13,12 @@ from detector.errors import SettingsError
 def serve(
     model: options.ModelFile,
     host: Annotated[
-        str, Option(metavar="ADDRESS", help="Any but this machine's own needs a token.")
+        str, Option(metavar="ADDRESS", help="Where to listen. Beyond localhost, it needs a token.")
     ] = "127.0.0.1",
     port: Annotated[int, Option(metavar="N", help="0 takes any that is free.")] = 8000,
     token: Annotated[
         str | None,
-        Option(metavar="TEXT", envvar="DETECTOR_TOKEN", help="What clients must send as a bearer."),
+        Option(metavar="TEXT", envvar="DETECTOR_TOKEN", help="The bearer token that clients send."),
     ] = None,
     max_megabytes: Annotated[
         float, Option(metavar="MB", min=0.001, max=1e4, help="The largest request.")

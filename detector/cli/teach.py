@@ -39,7 +39,7 @@ def teach(
         str | None,
         Option(
             metavar="none|any|DEGREES",
-            help="How far objects may be turned.  [default: any, once you draw rotated boxes]",
+            help="How far objects may be rotated.  [default: any, once you draw rotated boxes]",
         ),
     ] = None,
     port: Annotated[

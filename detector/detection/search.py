@@ -163,19 +163,18 @@ class Search:
         return fault
 
     def _seems_swapped(self, pixels: np.ndarray, region: Region | None, best: _Scanned) -> bool:
-        """The colours raise a doubt, and the model settles it: a blue glove is no swap."""
-        if not (self.model.domain and self.model.needs_colour):
+        """Return whether the colours suggest swapped channels, and a second scan confirms it.
+
+        The colours alone would take a large blue object for a swap.
+        """
+        if not (domain := self.model.domain) or not self.model.needs_colour:
             return False
-        odds, own = (
-            self.model.domain.swap_odds(sample_colours(pixels)),
-            weigh_evidence(best.found.scores),
-        )
-        is_unheard_of = odds > max(self.model.domain.most_swap_odds, 0) + _SWAP_ODDS
+        odds, own = domain.swap_odds(sample_colours(pixels)), weigh_evidence(best.found.scores)
+        is_unheard_of = odds > max(domain.most_swap_odds, 0) + _SWAP_ODDS
         if not (is_unheard_of or (odds > _SWAP_ODDS and own < CONVINCING)):
             return False
         pixels = np.ascontiguousarray(pixels[..., ::-1])
-        views = list_views(self.model.domain, pixels, self.scale)
-        swapped, _ = self._scan_views(pixels, region, views)
+        swapped, _ = self._scan_views(pixels, region, list_views(domain, pixels, self.scale))
         return weigh_evidence(swapped.found.scores) > own + (0 if is_unheard_of else CONVINCING)
 
     def _reaching(self, found: Detections) -> Detections:

@@ -13,7 +13,7 @@ from detector.io.images.pixels import is_grey
 from detector.model.model import Model
 
 BLANK = "The image is blank. Check the camera and the light."
-BLURRED = "The image is badly blurred, beside the training images. Check the focus and the lens."
+BLURRED = "The image is badly blurred, unlike the training images. Check the focus and the lens."
 GREY = (
     "The image is grey, and the model learned from colour. Give it colour, or train with "
     f"`--features {','.join(GREY_FEATURES)}`."

@@ -31,8 +31,8 @@ _SCALES = (0.01, 100)  # that may be given
 _LEAST_SCALE = 0.2  # that is tried: an image that is smaller still shows too little
 _GAIN_STEP = 0.05  # of the log, so that the frames of a video have the same few views
 _MOST_GAIN = 8
-# A wrong tint can raise scores, as when it makes pale cells redder. So where few pixels have the
-# known light, the balanced view then gets a start. Otherwise the plain one does.
+# A wrong tint can raise scores, as when it makes pale cells redder. So the balanced view's evidence
+# counts double if few pixels have the known light, and half otherwise.
 _SAME_LIGHT, _SOME_PIXELS, _BALANCED_WEIGHT = 0.1, 0.15, 2.0
 _SETTLING_IMAGES = 5
 
@@ -78,7 +78,7 @@ def list_views(domain: Domain | None, pixels: np.ndarray, scale: Scale | None) -
 
 
 def _list_scales(domain: Domain | None, size: tuple[int, int]) -> list[Scale]:
-    """Size alone cannot tell a finer camera from a wider scene, so 1 is always among them."""
+    """Return the scales to try. 1 is among them, since a larger image may show a wider scene."""
     scales = [(1.0, 1.0)]
     if domain:
         x, y = np.divide(size, domain.usual_size).tolist()
@@ -91,7 +91,10 @@ def _list_scales(domain: Domain | None, size: tuple[int, int]) -> list[Scale]:
 
 
 def _list_gains(domain: Domain | None, pixels: np.ndarray) -> dict[tuple[float, ...], float]:
-    """A large object or a new background can pass for a change of light, so none is tried too."""
+    """Return the gains to try, with their weights.
+
+    The unbalanced image is always tried, since a large object can pass for a change of light.
+    """
     if not domain:
         return {(): 1}
     colours = sample_colours(pixels)
@@ -168,9 +171,7 @@ def describe_views(views: Counter[View]) -> list[str]:
     if scales.keys() - {"1"}:
         shown = [f"{name} for {count:,}" for name, count in scales.most_common(3)]
         used = ", ".join(shown) + ", …" * (len(scales) > 3) if len(scales) > 1 else min(scales)
-        lines.append(
-            f"Scale used: {used}. That is the size of objects, against the training images."
-        )
+        lines.append(f"Scale used: {used}. Objects are that many times as large as in training.")
     if balanced := sum(count for view, count in views.items() if view.gains):
         lines.append(f"Balanced an unfamiliar light in {balanced:,} of {total:,} images or frames.")
     return lines

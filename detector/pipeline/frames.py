@@ -97,7 +97,7 @@ class FrameExaminer(NamedTuple):
 
 
 def _examine_frame(finder: Finder, pictures: Pictures, task: tuple[Frame, Settled]) -> Finding:
-    """If it tried several views, `_settle` has the last word and saves the crops."""
+    """Examine a frame and save its crops. If it tried several views, `_settle` saves them."""
     frame, settled = task
     finding = replace(finder, settled=settled).examine(frame.pixels)._replace(frame=frame)
     return finding if len(finding.evidence) > 1 else _save_crops(pictures, finding)

@@ -191,8 +191,10 @@ def _find_live_input(given: Sequence[str], outputs: Sequence[Path], watch: bool)
     if not watch:
         return Inputs(stream=given[0])
     if is_stream(given[0]) or not (folder := Path(given[0])).is_dir():
-        raise SettingsError(f"--watch needs a folder, and {without_credentials(given[0])} is none.")
+        raise SettingsError(
+            f"--watch needs a folder, which {without_credentials(given[0])} is not."
+        )
     for output in outputs:
         if folder.resolve().is_relative_to(output.resolve()):
-            raise SettingsError(f"{output} holds the watched folder. Give the pictures another.")
+            raise SettingsError(f"{output} holds the watched folder. Put the pictures elsewhere.")
     return Inputs(watched=folder)

@@ -51,7 +51,9 @@ def compare(
 ) -> list[ClassifierResult]:
     chosen = make_settings(config, **settings)
     if chosen.is_deep:
-        raise DetectorError("Classifiers are compared on windows that slide. Leave deep out.")
+        raise DetectorError(
+            "Classifiers cannot be compared on deep features. Choose other features."
+        )
     with limit_threads(jobs), single_threaded_opencv, single_threaded_blas:
         data = read_crop_set(positives, negatives, [], chosen, strict)
         data = plan_templates(replace(data, strict=strict), chosen)

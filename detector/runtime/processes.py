@@ -49,7 +49,7 @@ def in_processes(function: Callable[[Item], Result]) -> Iterator[Callable[[Item]
             yield call
     except BrokenProcessPool as error:
         raise DetectorError(
-            "A worker process was killed, perhaps for want of memory. Try fewer --jobs."
+            "A worker process was killed, perhaps for lack of memory. Try fewer --jobs."
         ) from error
 
 

@@ -83,7 +83,7 @@ def run_race(data: TrainingSet, settings: Settings) -> Race:
     methods = list_methods(data, settings)
     few = _choose_few(data, settings.seed) if len(methods) > 1 else None
     trials: list[Trial] = []
-    for method in methods if few else ():
+    for method in methods:
         if few and _is_worth_trying(method, trials):
             try:
                 trials.append(_run_trial(method, few))
@@ -146,7 +146,7 @@ def _is_worth_trying(method: Method, trials: Sequence[Trial]) -> bool:
 
 
 def _run_trial(method: Method, few: TrainingSet) -> Trial:
-    """A method that cannot learn from so few images finds nothing."""
+    """Train quickly and score on fold 0. A method that cannot learn from so few finds nothing."""
     log.info("Trying %s on %d images.", method.name, len(few.sources))
     quick = structs.replace(method.settings, effort="quick", tune=False, rounds=1)
     held, trained = [each for each in few.sources if each.fold == 0], list[Trained]()

@@ -44,7 +44,7 @@ def fit_model(data: TrainingSet, settings: Settings) -> Model:
     if settings.threshold is not None:
         thresholds = dict.fromkeys(thresholds, settings.threshold)
     if any(source.sample.is_partial for source in data.sources):
-        log.warning("With partial marks few false alarms can be told, so precision looks too good.")
+        log.warning("Partial annotations reveal few false alarms, so precision is overestimated.")
     sizes = settings.min_size, settings.max_size
     from_crops = data.from_crops or bool(data.pasted)
     needs_colour = any(each.window.reads_colour for each in templates) and data.has_colour()

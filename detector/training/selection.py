@@ -137,7 +137,7 @@ def tune_kernel(
     try:
         best = search(*examples, kernel, costs, gammas, seed=settings.seed)
     except DetectorError as error:
-        log.warning("%s is not tuned, for want of images. %s", label, error)
+        log.warning("%s is not tuned, for lack of images. %s", label, error)
         return recipe
     recipe = recipe._replace(cost=best.C, gamma=recipe.gamma * best.gamma / kernel.gamma)
     log.info("%s: tuning chose cost %g and gamma %g.", label, recipe.cost, recipe.gamma)
