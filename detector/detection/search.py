@@ -153,8 +153,10 @@ class Search:
     def _find_fault(
         self, pixels: np.ndarray, best: _Scanned, evidence: Mapping[View, float]
     ) -> str | None:
-        """Return why the image is blank, blurred or grey, if it is."""
+        """Return why the image is too small, blank, blurred or grey, if it is."""
         has_found = weigh_evidence(best.found.scores) >= CONVINCING
+        if not (has_found or self.scale) and unfamiliar.is_tiny(self.model, best.pyramid.size):
+            return unfamiliar.SMALL
         fault = unfamiliar.find_fault(self.model, pixels, best.pyramid, has_found)
         if fault == unfamiliar.BLURRED and not any(evidence.values()):
             # No object tells the scale, and a finer camera's empty scene is soft at its own size.

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from detector.detection.views import LEAST_SCALE
 from detector.features import GREY_FEATURES
 from detector.features.pyramid import Pyramid
 from detector.features.statistics import (
@@ -18,6 +19,7 @@ GREY = (
     "The image is grey, and the model learned from colour. Give it colour, or train with "
     f"`--features {','.join(GREY_FEATURES)}`."
 )
+SMALL = "The image is far smaller than the training images. Give it at their resolution."
 SWAPPED = "The image's red and blue channels seem to be swapped. Give RGB, not OpenCV's BGR."
 
 # Shares of the least that the training images have:
@@ -34,6 +36,11 @@ _GREY_SHARE = 0.02  # of the training images, from which grey is familiar
 def is_flat(pixels: np.ndarray) -> bool:
     middle = pixels[len(pixels) // 2]  # one row settles it for nearly every real image
     return bool((middle == middle[0]).all() and (pixels == middle[0]).all())
+
+
+def is_tiny(model: Model, size: tuple[int, int]) -> bool:
+    """Return whether an image is too small for any view to bring it to the training size."""
+    return bool(model.domain and np.all(size < LEAST_SCALE * model.domain.usual_size))
 
 
 def find_fault(model: Model, pixels: np.ndarray, view: Pyramid, has_found: bool) -> str | None:

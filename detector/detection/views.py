@@ -28,7 +28,7 @@ CONVINCING = 0.4  # evidence
 _PRIOR_COUNT = 25  # of convincing detections, so that the mean of a few hardly matters
 _SAME_SIDE = 0.02
 _SCALES = (0.01, 100)  # that may be given
-_LEAST_SCALE = 0.2  # that is tried: an image that is smaller still shows too little
+LEAST_SCALE = 0.2  # that is tried: an image that is smaller still shows too little
 _GAIN_STEP = 0.05  # of the log, so that the frames of a video have the same few views
 _MOST_GAIN = 8
 # A wrong tint can raise scores, as when it makes pale cells redder. So the balanced view's evidence
@@ -87,7 +87,7 @@ def _list_scales(domain: Domain | None, size: tuple[int, int]) -> list[Scale]:
             scales.append((math.sqrt(x * y),) * 2)
         if not domain.knows_shape(size):
             scales.append((x, y))
-    return [each for each in scales if min(each) >= _LEAST_SCALE]
+    return [each for each in scales if min(each) >= LEAST_SCALE]
 
 
 def _list_gains(domain: Domain | None, pixels: np.ndarray) -> dict[tuple[float, ...], float]:

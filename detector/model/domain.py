@@ -91,7 +91,7 @@ class Domain(Record, frozen=True, kw_only=True):
             self,
             sizes=np.vstack([self.sizes, other.sizes]),
             lights=np.vstack([self.lights, other.lights]),
-            grey_share=max(self.grey_share, other.grey_share),
+            grey_share=min(self.grey_share, other.grey_share),  # every label must cope with grey
             least_detail=tuple(least.tolist()),
             colours=(self.colours + other.colours) / 2,
             most_swap_odds=max(self.most_swap_odds, other.most_swap_odds),

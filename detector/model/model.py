@@ -109,6 +109,7 @@ class Model(Record, frozen=True, kw_only=True):
         ids = {name: id for name, id in new.category_ids.items() if taken.isdisjoint((name, id))}
         kept = [each for each in self.templates if each.label not in new.labels]
         keeps_colour = self.needs_colour and any(each.window.reads_colour for each in kept)
+        domain = self.domain and new.domain and new.domain.joined(self.domain)
         return replace(
             new,
             templates=(*kept, *new.templates),
@@ -119,7 +120,7 @@ class Model(Record, frozen=True, kw_only=True):
             cross_class_iou=max(self.cross_class_iou, new.cross_class_iou),
             needs_colour=keeps_colour or new.needs_colour,
             exports_angles=any(m.exports_angles and m.knows_angles for m in (self, new)),
-            domain=self.domain and new.domain and new.domain.joined(self.domain),
+            domain=domain if kept else new.domain,
             category_ids=self.category_ids | ids,
             fingerprints=np.union1d(self.fingerprints, new.fingerprints),
         )

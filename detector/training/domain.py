@@ -27,7 +27,8 @@ _OBJECT_SAMPLES = 16  # across a small object, at least: finer blur than that do
 
 
 def measure_domain(samples: Sequence[Sample], colour: bool) -> Domain:
-    """Measure the images as a model will read them: in colour, or in grey."""
+    """Measure the images that have boxes, as a model will read them: in colour, or in grey."""
+    samples = [each for each in samples if len(each.boxes)]  # negatives may be from any camera
     small = np.percentile(np.concatenate([areas(each.boxes) for each in samples]), 25) ** 0.5
     stride = 2 ** int(math.log2(max(small / _OBJECT_SAMPLES, 1)))
     samples = samples[:: len(samples) // _MOST_IMAGES + 1]

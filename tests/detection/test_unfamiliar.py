@@ -52,3 +52,11 @@ def test_detect_logs_each_cause_once(belt_model, caplog):
     for cause in ("blurred", "blurred", "swapped"):
         model.detect(FAULTS[cause](image))
     assert ["blurred" in each for each in caplog.messages] == [True, False]
+
+
+def test_a_thumbnail_is_named_unless_it_is_a_crop_of_an_object(belt_model):
+    image, truth, _ = belts.tray(100)
+    assert "far smaller" in belt_model.examine(belts.resized(image, 0.15, 0.15)).warning
+    left, top, right, bottom = truth[0].astype(int)
+    crop = belt_model.examine(image[top - 2 : bottom + 2, left - 2 : right + 2])
+    assert (len(crop.found), crop.warning) == (1, None)
