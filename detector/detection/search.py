@@ -35,6 +35,7 @@ from detector.model.template import PRUNED_SHARE, Template
 from detector.runtime.libraries import single_threaded_blas, single_threaded_opencv
 
 _SWAP_ODDS = 0.01  # beyond which the colours point to swapped channels
+_SWAP_GAIN = 1.05  # in evidence; an object that is known by its shape gives a tie
 
 
 class Examination(NamedTuple):
@@ -177,7 +178,8 @@ class Search:
             return False
         pixels = np.ascontiguousarray(pixels[..., ::-1])
         swapped, _ = self._scan_views(pixels, region, list_views(domain, pixels, self.scale))
-        return weigh_evidence(swapped.found.scores) > own + (0 if is_unheard_of else CONVINCING)
+        needed = _SWAP_GAIN * own + (0 if is_unheard_of else CONVINCING)
+        return weigh_evidence(swapped.found.scores) > needed
 
     def _reaching(self, found: Detections) -> Detections:
         return found[found.scores >= [self.thresholds[label] for label in found.labels]]
