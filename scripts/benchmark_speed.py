@@ -1,4 +1,4 @@
-"""Speed beside dlib and OpenCV. Run the `crops` and `boxes` accuracy benchmarks first."""
+"""Speed beside dlib and OpenCV. It needs the accuracy benchmark's models of people and chess."""
 
 import compileall
 import json
