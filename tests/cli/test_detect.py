@@ -11,6 +11,7 @@ from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
 from detector.detection.search import Search
+from tests import scenes
 from tests.cli.helpers import by_image, contents, corners, save
 from tests.files import exif
 
@@ -195,8 +196,9 @@ def test_a_run_ends_with_what_it_found_and_wrote(run, box_model, box_model_file,
     assert run(*detect, "--quiet").err == ""
 
 
-def test_finding_nothing_is_explained(run, box_model, box_model_file, picture):
-    detect = ("detect", box_model_file, save(picture[::12, ::12], "small.png"))
+def test_finding_nothing_is_explained(run, box_model, box_model_file):
+    empty, *_ = scenes.scene(np.random.default_rng(11), labels=())
+    detect = ("detect", box_model_file, save(empty, "empty.png"))
     smallest = min(each.generator.min_size for each in box_model.model.templates)
     err = run(*detect).err
     assert f"objects {smallest:.0f} " in err and "--min-size" in err and "--threshold" in err
