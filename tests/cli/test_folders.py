@@ -43,7 +43,7 @@ def test_processes_give_the_rows_pictures_and_warnings_of_one_thread(box_model_f
 
     status, rows, messages, pictures = ran("2")
     assert status == 3 and rows.count("target") > 20 and len(pictures) > 80
-    assert sum("grey image" in each for each in messages) == 1
+    assert sum("The image is grey" in each for each in messages) == 10
     assert (status, rows, messages, pictures) == ran("1")
 
 
