@@ -65,7 +65,7 @@ print("threadpoolctl" in sys.modules)
 FORKING = """
 import os, signal, threading, cv2, numpy
 from numba.core.compiler_lock import global_compiler_lock
-from detector.networks.backbone import opening
+from detector.networks.sessions import _opening
 from detector.runtime import libraries
 from detector.runtime.products import dot_products
 
@@ -84,7 +84,7 @@ threading.Thread(target=work).start()
 inside.wait()
 if not os.fork():
     signal.alarm(200)
-    with libraries.single_threaded_opencv, opening:
+    with libraries.single_threaded_opencv, _opening:
         dot_products(*numpy.ones((2, 1, 64), "uint8"))
     os._exit(cv2.getNumThreads())
 forked.set()
@@ -93,7 +93,7 @@ print(os.waitstatus_to_exitcode(os.wait()[1]))
 
 
 @pytest.mark.parametrize(
-    "lock", ["libraries.single_threaded_opencv._holders.lock", "global_compiler_lock", "opening"]
+    "lock", ["libraries.single_threaded_opencv._holders.lock", "global_compiler_lock", "_opening"]
 )
 def test_a_child_works_though_another_thread_was_busy_at_the_fork(lock):
     program = FORKING.format(lock=lock)

@@ -22,7 +22,7 @@ KNOWN = apply(
 @pytest.fixture
 def model(box_model):
     ids = {label: label for label in box_model.labels}
-    return TaughtModel(box_model, Signature("", "", "", ids, True, False))
+    return TaughtModel(box_model, Signature("", "", "", ids, True))
 
 
 @pytest.mark.parametrize(
