@@ -181,7 +181,11 @@ def _choose_winners(trials: Sequence[Trial], labels: Sequence[str]) -> dict[Meth
     best = max(trials, key=lambda each: each.mean_ap - each.method.handicap)
     merits = {}
     for each in trials if len(labels) <= _MOST_LABELS else [best]:
-        handicap = 0 if each is best else each.method.handicap + SECOND_METHOD_HANDICAP
+        handicap = each.method.handicap
+        if each is not best:
+            handicap += SECOND_METHOD_HANDICAP
+        elif each.method.stage is not Stage.RESCUE:  # whose lack of angles costs every label
+            handicap = 0  # its time is spent anyway
         merits[each.method] = {k: own.merits() - handicap for k, own in each.matches.items()}
     choices, winners = choose_for_labels(merits, best.method), defaultdict(list)
     for label in labels:
