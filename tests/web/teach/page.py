@@ -88,7 +88,7 @@ def offer(session, detector, boxes, label="target"):
     """Put in a model that finds these boxes in every image, as if a round had just ended."""
     marks, status = session.marks(), session.learner.status
     ids = {label: marks.id_of[label] for label in detector.labels}
-    model = TaughtModel(detector, Signature(marks.id, "", "", ids, False, False))
+    model = TaughtModel(detector, Signature(marks.id, "", "", ids, False))
     boxes = np.reshape(boxes, (-1, 4)).astype(float)
     found = Detections(boxes, np.full(len(boxes), 0.9), np.full(len(boxes), label))
     session._detect = lambda *arguments: found
