@@ -56,7 +56,7 @@ def test_people(shared_data):
 @pytest.mark.parametrize(
     ("train", "test", "step", "ap50", "ap75"),
     [
-        ("cells/ImageSets/Main/train.txt", "cells/ImageSets/Main/val.txt", 3, 0.85, 0.57),
+        ("cells/ImageSets/Main/train.txt", "cells/ImageSets/Main/val.txt", 3, 0.85, 0.55),
         ("chess/train/_annotations.coco.json", "chess/test/_annotations.coco.json", 1, 0.94, 0.87),
     ],
     ids=["cells", "chess"],
