@@ -18,6 +18,7 @@ import public_sets as public
 from benchmark_accuracy import f1, label_metrics, name_methods
 from measuring import heading, row
 from msgspec.structs import replace
+from PIL import Image
 
 import detector
 from detector.datasets.annotations import read_annotations
@@ -29,8 +30,12 @@ MOST_IMAGES = 48
 Change = Callable[[list[Sample]], Iterable[Sample]]
 
 
+def in_colour(sample: Sample) -> np.ndarray:
+    return np.asarray(Image.fromarray(sample.pixels(True)).convert("RGB"))
+
+
 def each_image(change: Callable[[np.ndarray], np.ndarray]) -> Change:
-    return lambda samples: (each.resized(change(each.pixels(True))) for each in samples)
+    return lambda samples: (each.resized(change(in_colour(each))) for each in samples)
 
 
 def resized(x: float, y: float) -> Change:
@@ -47,11 +52,11 @@ def joined(samples: list[Sample]) -> Iterator[Sample]:
     for start in range(0, len(samples), 4):
         four = samples[start : start + 4]
         width, height = np.max([each.size for each in four], axis=0)
-        pixels = np.full((2 * height, 2 * width, 3), cv2.mean(four[0].pixels(True))[:3], np.uint8)
+        pixels = np.full((2 * height, 2 * width, 3), cv2.mean(in_colour(four[0]))[:3], np.uint8)
         boxes = []
         for index, each in enumerate(four):
             x, y = index % 2 * width, index // 2 * height
-            pixels[y : y + each.size[1], x : x + each.size[0]] = each.pixels(True)
+            pixels[y : y + each.size[1], x : x + each.size[0]] = in_colour(each)
             boxes.append(each.boxes + np.tile((x, y), 2))
         labels = tuple(label for each in four for label in each.labels)
         yield Sample(pixels, "joined", pixels.shape[1::-1], np.vstack(boxes), labels)
