@@ -100,6 +100,8 @@ class Learner:
         self._folder, self._output, self._look_ahead, self._jobs = folder, output, look_ahead, jobs
         self._changed, self._outdated, self._stopped = Event(), Event(), Event()
         self._last_seconds, self._may_replace = 0.0, False
+        # Whether a full round chose a network. A saved model would not say that one is at hand.
+        self._is_deep = False
         self._thread = Thread(target=self._work, name="learner", daemon=True)
 
     @property
@@ -167,7 +169,9 @@ class Learner:
             if self._changed.wait(_IDLE if is_new else 0):
                 return
             self._set(activity="refining")
-            self._adopt(*self._train(job, full, self._changed, is_full=True))
+            model, notes = self._train(job, full, self._changed, is_full=True)
+            self._is_deep = model.detector.model.has_network
+            self._adopt(model, notes)
         self._set(activity="measuring", stage="")
         with suppress(DetectorError), collect_warnings(get_ident()):  # it is only advice
             self._set(curve=measure_learning_curve(full.quick(), self._folder, self._changed))
@@ -182,7 +186,7 @@ class Learner:
     def _train_quickly(self, job: Job, full: Round) -> None:
         if first := full.first(self._rename_model(job.marks)):
             self._adopt(*self._train(job, first, self._outdated, is_whole=False))
-        started, quick = time.monotonic(), full.quick()
+        started, quick = time.monotonic(), full.quick(self._is_deep)
         model, notes = self._train(job, quick, self._outdated, quick.settings == full.settings)
         self._last_seconds = time.monotonic() - started
         if not _is_step_back(self.status.model, model):

@@ -14,6 +14,7 @@ from msgspec.structs import replace
 from detector.config import ANY_ANGLE, Settings
 from detector.detection.detector import Detector
 from detector.features import GREY_FEATURES
+from detector.networks import FAST
 from detector.runtime.progress import Progress
 from detector.teaching.coco import write_marks
 from detector.teaching.marks import Marks
@@ -38,8 +39,8 @@ class Round:
         marks = select_images(marks, filter(marks.state, marks.images))
         return cls(marks, settings, [label for label in marks.labels if marks.counts[label]])
 
-    def quick(self) -> "Round":
-        return Round(self.marks, make_quick(self.settings), self.labels)
+    def quick(self, is_deep: bool = False) -> "Round":
+        return Round(self.marks, make_quick(self.settings, is_deep), self.labels)
 
     def first(self, model: Detector | None) -> "Round | None":
         """Plan only the labels that `model` lacks, on a few images, unless that saves little."""
@@ -66,10 +67,15 @@ class Round:
         return [name for name, image in self.marks.images.items() if image.count_objects()[label]]
 
 
-def make_quick(settings: Settings) -> Settings:
-    """Pin HOG without rotation where the user chose nothing: choosing would delay the proposals."""
-    features = settings.features or (None if settings.backbone else GREY_FEATURES)
-    return replace(settings, effort="quick", features=features, rotation=settings.rotation or 0.0)
+def make_quick(settings: Settings, is_deep: bool = False) -> Settings:
+    """Pin HOG or the fast backbone, without rotation, where the user chose nothing.
+
+    Letting training choose would delay the proposals.
+    """
+    quick = replace(settings, effort="quick", rotation=settings.rotation or 0.0)
+    if settings.features or settings.backbone:
+        return quick
+    return replace(quick, backbone=FAST) if is_deep else replace(quick, features=GREY_FEATURES)
 
 
 def select_images(marks: Marks, names: Iterable[str]) -> Marks:

@@ -27,8 +27,9 @@ def test_quick_rounds_pin_what_the_user_left_open_and_full_rounds_pin_nothing():
     assert full.settings == make_settings()
     for plan in (full.quick(), full.first(None)):
         assert plan.settings == make_settings(features="hog", rotation=0, effort="quick")
+    assert full.quick(True).settings == make_settings(backbone="fast", rotation=0, effort="quick")
     chosen = make_settings(features="pixels", rotation=30)
-    quick = Round.of(marked("key"), chosen, False).quick()
+    quick = Round.of(marked("key"), chosen, False).quick(True)
     assert quick.settings == make_settings(chosen, effort="quick")
 
 

@@ -4,6 +4,7 @@ from threading import Event
 import pytest
 
 import detector
+from detector.config import make_settings
 from detector.geometry.overlap import best_iou
 from detector.teaching import learner
 from detector.teaching.edits import Edit
@@ -99,6 +100,26 @@ def test_a_quick_round_does_not_replace_a_clearly_better_full_model(photos, no_r
         monkeypatch.setattr(learner, "_CLEARLY_BETTER", 1)
         session.edit("3.png", photos.edit("3.png", 2))
         assert not settled(session).model.signature.is_full
+
+
+def test_quick_rounds_take_a_network_after_a_full_round_has(
+    photos, no_rest, tiny_backbone, monkeypatch
+):
+    def run(plan, *arguments):
+        if is_quick := plan.settings.effort == "quick":
+            backbones.append(plan.settings.backbone)
+        method = {"features": "hog"} if is_quick else {"backbone": tiny_backbone}
+        settings = make_settings(effort="quick", **method)
+        return run_round(Round(plan.marks, settings, plan.labels), *arguments)
+
+    backbones, run_round = [], Round.run
+    monkeypatch.setattr(Round, "run", run)
+    photos.mark("0.png")
+    with Session(photos.folder) as session:
+        wait_until_idle(session)
+        session.edit("1.png", photos.edit("1.png"))
+        wait_until_idle(session)
+    assert backbones == [None, "fast"]
 
 
 def test_the_learning_curve_is_scored_on_images_that_neither_model_saw(tmp_path, monkeypatch):
