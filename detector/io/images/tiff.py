@@ -13,7 +13,7 @@ from typing import IO, Any
 
 import numpy as np
 import tifffile
-from PIL import Image
+from PIL import Image, UnidentifiedImageError
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC
 
 from detector.errors import ImageError
@@ -87,7 +87,13 @@ class Tiff:
 
     @cached_property
     def _pillow_image(self) -> Image.Image:
-        return Image.open(self._stream, formats=["TIFF"])
+        try:
+            return Image.open(self._stream, formats=["TIFF"])
+        except UnidentifiedImageError:  # such as LogLuv, in which OpenCV 4 saves colour floats
+            raise ImageError(
+                f"Cannot read {self._name}: its colour encoding is not supported. "
+                "Save it as RGB or grey, without compression."
+            ) from None
 
     def _check_complete(self, page: Page) -> None:
         """Raise if a page lacks data that the decoders would fill in."""

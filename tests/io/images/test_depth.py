@@ -97,6 +97,7 @@ def test_depth_costs_at_most_twice_the_pixels_memory(tmp_path, suffix, dtype, ch
     shallow = np.tile(noise(50, 50, channels), (16, 20, 1))
     deep = shallow.astype(dtype) * 16
     cv2.imwrite(str(tmp_path / f"shallow.{suffix}"), shallow)
-    cv2.imwrite(str(tmp_path / f"deep.{suffix}"), deep)
+    plain = [cv2.IMWRITE_TIFF_COMPRESSION, 1] * (dtype == "f4")  # OpenCV 4 would choose LogLuv
+    cv2.imwrite(str(tmp_path / f"deep.{suffix}"), deep, plain)
     extra = peak_memory(tmp_path / f"deep.{suffix}") - peak_memory(tmp_path / f"shallow.{suffix}")
     assert extra <= 2 * deep.nbytes

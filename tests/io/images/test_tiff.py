@@ -65,6 +65,13 @@ def test_every_page_is_read(tmp_path, factor, compression):
         assert page.dtype == factor.dtype and np.array_equal(read_image(page, True), expected)
 
 
+def test_an_unknown_colour_encoding_is_not_called_damage(tmp_path):
+    log_luv = [cv2.IMWRITE_TIFF_COMPRESSION, tifffile.COMPRESSION.SGILOG]
+    cv2.imwrite(str(tmp_path / "a.tif"), RGB.astype("f4"), log_luv)
+    with pytest.raises(ImageError, match=r"a\.tif: its colour encoding is not supported"):
+        read_image(tmp_path / "a.tif", True)
+
+
 def test_a_thumbnail_is_no_page(tmp_path):
     with tifffile.TiffWriter(tmp_path / "a.tif") as writer:
         writer.write(RGB[::4, ::4], subfiletype=1)
