@@ -20,7 +20,7 @@ from detector.geometry.regions import Region
 from detector.io.images.files import read_image
 
 REGION_PHOTOGRAPHS = 4
-MODEL = "washers-line.npz"
+MODEL = "washers.npz"  # from plain training, as the accuracy benchmark leaves it
 VIEW = 320  # the camera's width in pixels
 LINE = (VIEW / 2, 0, VIEW / 2, 1080)
 
@@ -28,7 +28,7 @@ LINE = (VIEW / 2, 0, VIEW / 2, 1080)
 def _washers(data: Path, work: Path) -> tuple[detector.Detector, tuple]:
     """Return the model, and the test photographs."""
     if not (path := work / MODEL).exists():
-        trained(path, features="hog", rotation="none", **public.training_arguments(data, "washers"))
+        trained(path, **public.training_arguments(data, "washers"))
     samples = read_annotations(public.annotations(data, "washers", "test")).samples
     return detector.load(path), samples
 
