@@ -101,6 +101,7 @@ QUALITY_PENALTY = 15.0  # on the spread of a box's sides; it gains 0.005 of mAP
 # The race between methods. A handicap is the mAP50-95 that a slower method must gain on HOG.
 # Chance alone moves a trial by about 0.02.
 HANDICAPS = {"HOG": 0.0, "rotated": 0.01, "fast": 0.03, "accurate": 0.055}
+HARD_MEAN_AP = 0.4  # below this, a trial understates every gap, so handicaps shrink in proportion
 NO_ANGLES_HANDICAP = 0.15  # on upright HOG, where angles are wanted
 SECOND_METHOD_HANDICAP = 0.04  # for a label to leave the others: each method scans the image anew
 GOOD_AP50, FAILED_AP50 = 0.95, 0.6  # above one nothing more is tried; below the other, everything

@@ -25,6 +25,7 @@ from detector.training.held_out import Trained, detect_held_out
 from detector.training.hyperparameters import (
     FAILED_AP50,
     GOOD_AP50,
+    HARD_MEAN_AP,
     LIGHT_NETWORK_SLACK,
     SECOND_METHOD_HANDICAP,
 )
@@ -178,7 +179,8 @@ def _time_detection(trained: Sequence[Trained], source: Source) -> float:
 
 def _choose_winners(trials: Sequence[Trial], labels: Sequence[str]) -> dict[Method, list[str]]:
     """Give all labels the best method overall, but for those that another suits clearly better."""
-    best = max(trials, key=lambda each: each.mean_ap - each.method.handicap)
+    share = min(max(each.mean_ap for each in trials) / HARD_MEAN_AP, 1)
+    best = max(trials, key=lambda each: each.mean_ap - share * each.method.handicap)
     merits = {}
     for each in trials if len(labels) <= _MOST_LABELS else [best]:
         handicap = each.method.handicap

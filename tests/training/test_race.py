@@ -96,6 +96,10 @@ def run_with(monkeypatch, boxes, merits, **settings):
             {ACCURATE: ["target", "flag"]},
         ),
         (
+            {HOG: (0.1, 0.1), FAST: (0.18, 0.18), ACCURATE: (0.2, 0.2)},
+            {ACCURATE: ["target", "flag"]},
+        ),
+        (
             {HOG: (0.9, 0.1), FAST: (0.5, 0.8), ACCURATE: (0.5, 0.8)},
             {HOG: ["target"], FAST: ["flag"]},
         ),
