@@ -35,6 +35,7 @@ log = logging.getLogger(__name__)
 _CIRCLE = np.arange(0, 360, 15.0)
 _PLAIN = 0.17  # the part of a window that changes with a turn, alike in all the objects
 _STEADY, _VERY_STEADY = 0.86, 0.93  # its mean over its root mean square; Gaussian noise gives 0.8
+_LONG, _STEADY_ENDS = 3.0, 0.9  # an aspect ratio; the glint on a shiny screw reaches 0.88
 _ONE_SIDED, _FEWEST_LIT = 0.5, 15  # a mean direction's length: an even half circle gives 0.64
 _MOST = 0.8  # of the objects, to agree on one pose
 _SAMPLE, _SAMPLED_LABELS = 40, 4  # objects and labels, that are looked at
@@ -131,7 +132,8 @@ def _align_label(
     if not is_annotated and _share_one_pose(objects):
         log.info("%s: its boxes show one pose, from which angles are measured.", label)
         return stated, Symmetry(mirror_axis=_choose_mirror_axis(objects, stated))
-    boxes, period = _align_heads(objects, stated if is_annotated else _infer_angles(objects))
+    boxes = stated if is_annotated else _infer_angles(objects)
+    boxes, period = _align_heads(objects, boxes, are_fitted=not is_annotated)
     offsets = np.round((angles(stated) - angles(boxes)) / 90).astype(int) % (period // 90)
     if is_annotated and np.bincount(offsets).max() > _MOST * len(boxes):
         boxes = rotate_box_axes(boxes, np.bincount(offsets).argmax())  # as they were drawn
@@ -171,7 +173,9 @@ def _fit_roundness(upright: np.ndarray, boxes: np.ndarray) -> float:
     return min(choices, key=lambda each: _misfit(upright, boxes, each).mean())
 
 
-def _align_heads(objects: Thumbnails, boxes: np.ndarray) -> tuple[np.ndarray, Period]:
+def _align_heads(
+    objects: Thumbnails, boxes: np.ndarray, are_fitted: bool = False
+) -> tuple[np.ndarray, Period]:
     """Put long sides along x and heads one way. Also return the turn that changes nothing."""
     boxes = rotate_box_axes(boxes, np.less(*sizes(boxes).T))
     is_square = _aspect(boxes) < SQUARE
@@ -188,7 +192,11 @@ def _align_heads(objects: Thumbnails, boxes: np.ndarray) -> tuple[np.ndarray, Pe
         sideways, has_axis = _agree_signs(change(1, None, -np.eye(2)), _STEADY)
         boxes = rotate_box_axes(boxes, sideways)
     # The ends are compared first, since light from one side makes the flanks differ too.
-    for flips, least in (((None, _FLIPS[1]), _STEADY), ((None,), _VERY_STEADY)):
+    ends = None, _FLIPS[1]
+    tests = [(ends, _STEADY), ((None,), _VERY_STEADY)]
+    if are_fitted and aspect > _LONG:  # fitting lines thin objects up by their glints and shadows
+        tests = [(ends, _STEADY_ENDS)]
+    for flips, least in tests:
         backwards, has_head = _agree_signs(change(2, *flips), least)
         headed = rotate_box_axes(boxes, 2 * backwards)
         if has_head and not _follows_light(angles(headed)):

@@ -3,11 +3,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from detector.datasets.annotations import read_annotations
 from detector.datasets.sample import Sample
 from detector.geometry.rotated import enclosing_boxes, from_centres, rotate_box_axes
 from detector.model.template import Candidates
 from detector.training.dataset import Role, Source
-from detector.training.rotated.alignment import _follows_light
+from detector.training.rotated.alignment import _follows_light, align_objects
 from detector.training.rotated.heads import confirm_head
 from detector.training.spec import TemplateSpec
 from detector.training.validation import Validation
@@ -29,3 +30,10 @@ def test_heads_that_keep_to_half_the_circle_are_put_down_to_the_light():
     assert _follows_light(np.linspace(-30, 150, 40))
     assert not _follows_light(np.linspace(-180, 180, 40))
     assert not _follows_light(np.linspace(-10, 10, 40))  # objects in one pose
+
+
+def test_a_glint_is_not_taken_for_a_head(shared_data):
+    """Black screws have a plain head. Aligned by their looks, medium ones point either way."""
+    samples = read_annotations(shared_data / "screws/train").samples
+    _, found = align_objects(samples, ["Black screw", "Medium screw"], 180)
+    assert [each.period for each in found.values()] == [360, 180]
