@@ -7,8 +7,10 @@ import signal
 import sys
 import threading
 from collections.abc import Callable, Iterator
+from concurrent.futures import wait
 from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
 from contextlib import contextmanager
+from multiprocessing.process import BaseProcess
 from typing import Any
 
 from detector.errors import DetectorError
@@ -18,6 +20,7 @@ from detector.runtime.threads import Item, Result, run_single_threaded, thread_c
 
 _log = logging.getLogger("detector")
 _function: Callable[[Any], Any]  # set in each worker
+_SECONDS_TO_END = 10.0  # for the tasks under way, once their results are not wanted
 
 
 def can_fork() -> bool:
@@ -34,23 +37,46 @@ def in_processes(function: Callable[[Item], Result]) -> Iterator[Callable[[Item]
     logged: set[str] = set()
 
     def call(item: Item) -> Result:
-        result, warnings = pool.submit(_run_task, item).result()
+        task = pool.submit(_run_task, item)
+        while not wait([task], 1).done:
+            pool.submit(int)  # raises if the pool broke as it took the task, which loses that
+        result, warnings = task.result()
         for message in warnings:
             if message not in logged:  # what is said once would come from every worker
                 logged.add(message)
                 _log.warning(message)
         return result
 
-    fork = multiprocessing.get_context("fork")
+    fork, others = multiprocessing.get_context("fork"), set(multiprocessing.active_children())
     try:
         with ProcessPoolExecutor(thread_count(), fork, _start_worker, (function,)) as pool:
             with single_threaded_opencv:  # a worker would wait for ever for OpenCV's threads
                 pool.submit(int)  # forks them all, before the caller starts a thread
-            yield call
+            workers = set(multiprocessing.active_children()) - others
+            try:
+                yield call
+            finally:
+                _shut_down(pool, workers)
     except BrokenProcessPool as error:
         raise DetectorError(
             "A worker process was killed, perhaps for lack of memory. Try fewer --jobs."
         ) from error
+
+
+def _shut_down(pool: ProcessPoolExecutor, workers: set[BaseProcess]) -> None:
+    """Wait for the workers, but not for ever: one that is interrupted inside a lock can hang."""
+
+    def kill() -> None:
+        for each in workers:
+            each.kill()
+
+    timer = threading.Timer(_SECONDS_TO_END, kill)
+    timer.start()
+    try:
+        pool.shutdown()
+    finally:
+        timer.cancel()
+        timer.join()
 
 
 def _start_worker(function: Callable[[Any], Any]) -> None:

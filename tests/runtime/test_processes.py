@@ -127,3 +127,30 @@ def test_workers_end_quietly_with_their_parent(send, number, status):
         send(run.pid, number)
         assert run.communicate(timeout=60) == (b"", b"")  # the workers hold these pipes too
     assert run.returncode == status
+
+
+STUCK = """
+import multiprocessing, threading
+from contextlib import suppress
+from detector.runtime import processes
+
+processes._SECONDS_TO_END, began = 0.1, multiprocessing.get_context("fork").Event()
+
+def stick(_):
+    began.set()
+    threading.Event().wait()
+
+def ask():
+    with suppress(RuntimeError):
+        call(0)
+
+with suppress(KeyboardInterrupt), processes.in_processes(stick) as call:
+    threading.Thread(target=ask).start()
+    began.wait()
+    raise KeyboardInterrupt
+print(multiprocessing.active_children())
+"""
+
+
+def test_a_stuck_worker_does_not_hold_up_an_interrupt():
+    assert subprocess.check_output([sys.executable, "-c", STUCK], text=True, timeout=60) == "[]\n"
