@@ -20,6 +20,7 @@ from detector.runtime.threads import Item, Result, run_single_threaded, thread_c
 
 _log = logging.getLogger("detector")
 _function: Callable[[Any], Any]  # set in each worker
+_hears_interrupts: bool  # likewise: a background job does not
 _SECONDS_TO_END = 10.0  # for the tasks under way, once their results are not wanted
 
 
@@ -80,11 +81,12 @@ def _shut_down(pool: ProcessPoolExecutor, workers: set[BaseProcess]) -> None:
 
 
 def _start_worker(function: Callable[[Any], Any]) -> None:
-    global _function
+    global _function, _hears_interrupts
     _function = function
     _log.handlers, _log.propagate, sys.stderr = [], False, None  # the parent does the talking
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
-    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])  # half a reply would hang the pool
+    # Half a reply would hang the pool. A mask would not do, as a library's threads may lack it.
+    _hears_interrupts = signal.signal(signal.SIGINT, signal.SIG_IGN) is not signal.SIG_IGN
     threading.Thread(target=_exit_with_parent, daemon=True).start()
 
 
@@ -108,9 +110,10 @@ def _unwinding_on_signals() -> Iterator[None]:
     Between tasks they must not: the pool would catch that, and the worker would live on.
     """
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])
+    if _hears_interrupts:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
         yield
     finally:
-        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
         signal.signal(signal.SIGTERM, signal.SIG_DFL)
