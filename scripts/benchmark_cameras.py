@@ -30,12 +30,12 @@ MOST_IMAGES = 48
 Change = Callable[[list[Sample]], Iterable[Sample]]
 
 
-def in_colour(sample: Sample) -> np.ndarray:
+def read_rgb(sample: Sample) -> np.ndarray:
     return np.asarray(Image.fromarray(sample.pixels(True)).convert("RGB"))
 
 
 def each_image(change: Callable[[np.ndarray], np.ndarray]) -> Change:
-    return lambda samples: (each.resized(change(in_colour(each))) for each in samples)
+    return lambda samples: (each.resized(change(read_rgb(each))) for each in samples)
 
 
 def resized(x: float, y: float) -> Change:
@@ -52,11 +52,11 @@ def joined(samples: list[Sample]) -> Iterator[Sample]:
     for start in range(0, len(samples), 4):
         four = samples[start : start + 4]
         width, height = np.max([each.size for each in four], axis=0)
-        pixels = np.full((2 * height, 2 * width, 3), cv2.mean(in_colour(four[0]))[:3], np.uint8)
+        pixels = np.full((2 * height, 2 * width, 3), cv2.mean(read_rgb(four[0]))[:3], np.uint8)
         boxes = []
         for index, each in enumerate(four):
             x, y = index % 2 * width, index // 2 * height
-            pixels[y : y + each.size[1], x : x + each.size[0]] = in_colour(each)
+            pixels[y : y + each.size[1], x : x + each.size[0]] = read_rgb(each)
             boxes.append(each.boxes + np.tile((x, y), 2))
         labels = tuple(label for each in four for label in each.labels)
         yield Sample(pixels, "joined", pixels.shape[1::-1], np.vstack(boxes), labels)
